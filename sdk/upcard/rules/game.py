@@ -1,0 +1,127 @@
+"""A game: hands until somebody reaches the target, then the bonuses. And a series of games."""
+
+from collections.abc import Callable, Collection, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from upcard.rules.hand import Hand
+from upcard.rules.settings import Rules
+from upcard.rules.showdown import Verdict, clockwise
+
+MOST_SCORELESS_HANDS = 20
+
+
+class Outcome(StrEnum):
+    """How a game ended for one seat."""
+
+    WIN = "win"
+    LOSS = "loss"
+    DRAW = "draw"
+
+
+class Tally(NamedTuple):
+    """How one seat's total adds up."""
+
+    score: int = 0
+    line_bonus: int = 0
+    game_bonus: int = 0
+    shutout_bonus: int = 0
+    forfeit_bonus: int = 0
+
+
+class Game:
+    """Call `deal`, play the hand out, call `score_hand`, and repeat until the game is `over`."""
+
+    def __init__(self, rules: Rules, first_dealer: int, deck: Callable[[int], bytes]) -> None:
+        """`deck` gives the deck of each hand, counting from 0."""
+        self.rules = rules
+        self.hands: list[Hand] = []
+        self.scores = [0] * rules.players
+        self.hands_won = [0] * rules.players
+        self.at_fault: Collection[int] = ()
+        self.over = False
+        self._deck = deck
+        self._dealer = first_dealer
+        self._scoreless = 0
+
+    def deal(self) -> Hand:
+        hand = Hand(self.rules, self._dealer, self._deck(len(self.hands)))
+        self.hands.append(hand)
+        return hand
+
+    def score_hand(self) -> Verdict:
+        verdict = self.hands[-1].verdict
+        assert verdict is not None
+        scorer = verdict.scorer
+        if scorer is None:
+            self._scoreless += 1
+            self.over = self._scoreless >= MOST_SCORELESS_HANDS
+        else:
+            self._scoreless = 0
+            self.scores[scorer] += verdict.points[scorer]
+            self.hands_won[scorer] += 1
+            self.over = self.scores[scorer] >= self.rules.target
+            self._dealer = self._next_dealer(verdict, scorer)
+        return verdict
+
+    def forfeit(self, seats: Collection[int]) -> None:
+        if self.hands and self.hands[-1].verdict is None:
+            self.hands[-1].forfeit()
+        self.at_fault = seats
+        self.over = True
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return _outcomes(self.scores, self.at_fault)
+
+    @property
+    def tallies(self) -> list[Tally]:
+        rules = self.rules
+        tallies = []
+        for seat, outcome in enumerate(self.outcomes):
+            tally = Tally(self.scores[seat], rules.line_bonus * self.hands_won[seat])
+            if outcome is Outcome.WIN:
+                shutout = sum(self.hands_won) == self.hands_won[seat]
+                tally = tally._replace(
+                    game_bonus=rules.game_bonus,
+                    shutout_bonus=rules.shutout_bonus if shutout else 0,
+                    forfeit_bonus=2 * rules.target if self.at_fault else 0,
+                )
+            tallies.append(Tally() if seat in self.at_fault else tally)
+        return tallies
+
+    @property
+    def totals(self) -> list[int]:
+        return [sum(tally) for tally in self.tallies]
+
+    def _next_dealer(self, verdict: Verdict, scorer: int) -> int:
+        if self.rules.next_dealer == "winner":
+            return scorer
+        if self.rules.next_dealer == "alternate":
+            return (self._dealer + 1) % self.rules.players
+        others = clockwise(scorer, self.rules.players)
+        return max(others, key=lambda seat: verdict.spreads[seat].deadwood)
+
+
+def winner_of(outcomes: Sequence[Outcome]) -> int | None:
+    return outcomes.index(Outcome.WIN) if Outcome.WIN in outcomes else None
+
+
+def series_outcomes(best_of: int, games: Sequence[Sequence[Outcome]]) -> list[Outcome] | None:
+    """How a series ended for each seat, given its games' outcomes; None while it goes on."""
+    by_seat = list(zip(*games, strict=True))
+    wins = [outcomes.count(Outcome.WIN) for outcomes in by_seat]
+    if len(games) < best_of and 2 * max(wins, default=0) <= best_of:
+        return None
+    # A seat that lost every game does not share a draw, even if nobody won one.
+    beaten = [seat for seat, outcomes in enumerate(by_seat) if set(outcomes) == {Outcome.LOSS}]
+    return _outcomes(wins, beaten)
+
+
+def _outcomes(counts: Sequence[int], excluded: Collection[int]) -> list[Outcome]:
+    """The highest count wins, and equal highest counts draw."""
+    standing = {seat: count for seat, count in enumerate(counts) if seat not in excluded}
+    best = max(standing.values(), default=0)
+    leaders = [seat for seat, count in standing.items() if count == best]
+    top = Outcome.WIN if len(leaders) == 1 else Outcome.DRAW
+    return [top if seat in leaders else Outcome.LOSS for seat in range(len(counts))]

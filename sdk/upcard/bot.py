@@ -1,0 +1,97 @@
+"""The class that a bot extends, and the answers that it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from random import Random
+from typing import Self
+
+from upcard.events import GameEnd, GameStart, HandEnd, HandStart, Move
+from upcard.rules.cards import Card, CardsLike
+from upcard.view import View
+
+NOTE_LENGTH = 200
+
+
+class Pile(Enum):
+    """Where to draw from."""
+
+    STOCK = "stock"
+    DISCARD = "discard"
+
+
+@dataclass(frozen=True, slots=True)
+class Knock:
+    """Knock with this discard; `Knock(None)` is big gin.
+
+    Without `melds`, the referee lays down a least-deadwood arrangement.
+    """
+
+    card: Card | None
+    melds: Iterable[CardsLike] | None = None
+
+
+Choice = Pile | Card | Knock
+"""Anything that `draw` or `discard` returns."""
+
+
+class Bot:
+    """A Gin Rummy player. Write `draw` and `discard`; all the rest is optional.
+
+    Each game gets an instance of its own, made with no arguments, so `self` is private to
+    one table. A process may have hundreds of games open, but calls only one at a time.
+    """
+
+    _upcard_note = ""
+
+    @cached_property
+    def rng(self) -> Random:
+        """Seeded for this seat and deal. Use no other randomness, and a run can be repeated."""
+        return Random(vars(self).get("_upcard_seed"))
+
+    def draw(self, view: View) -> Pile:
+        """Choose the stock or the pile's top card."""
+        raise NotImplementedError(f"{type(self).__name__} has no draw method")
+
+    def discard(self, view: View) -> Card | Knock:
+        """Choose one of `view.legal_discards`, or a `Knock` with one of `view.legal_knocks`."""
+        raise NotImplementedError(f"{type(self).__name__} has no discard method")
+
+    def note(self, text: object) -> None:
+        """Leave a note on the move being decided. Logs show its first 200 characters."""
+        vars(self)["_upcard_note"] = str(text)[:NOTE_LENGTH]
+
+    @classmethod
+    def setup(cls) -> None:
+        """Runs once in each process, before any move clock: load a model here, onto `cls`."""
+
+    @classmethod
+    def decide_batch(cls, turns: Sequence[tuple[Self, View]]) -> Sequence[Choice]:
+        """Decide for many tables in one call: one choice for each (bot, view), in order.
+
+        Override this in place of `draw` and `discard` where a batch is cheaper than its parts.
+        A view whose `drawn` is None wants a `Pile`; any other wants a card or a `Knock`.
+        """
+        return [bot.draw(view) if view.drawn is None else bot.discard(view) for bot, view in turns]
+
+    def on_game_start(self, start: GameStart) -> None:
+        """Told first."""
+
+    def on_hand_start(self, start: HandStart) -> None:
+        """Told of each deal."""
+
+    def on_move(self, move: Move) -> None:
+        """Told of every move in order, this bot's own too, before its next decision."""
+
+    def on_hand_end(self, end: HandEnd) -> None:
+        """Told how each hand ended, with the cards at the showdown."""
+
+    def on_game_end(self, end: GameEnd) -> None:
+        """Told last, even after a forfeit."""
+
+
+def overrides(bot_class: type[Bot], method: str) -> bool:
+    return next(base for base in bot_class.__mro__ if method in vars(base)) is not Bot

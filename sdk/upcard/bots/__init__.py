@@ -1,0 +1,14 @@
+"""The house bots. Extend one to change a single decision."""
+
+from upcard.bot import Bot
+from upcard.bots.basic import GinOnly, Random, Simple
+
+__all__ = ["GinOnly", "Random", "Simple"]
+
+HOUSE_BOTS: dict[str, type[Bot]] = {"random": Random, "simple": Simple, "gin-only": GinOnly}
+
+
+def house_bot(name: str) -> type[Bot]:
+    if name not in HOUSE_BOTS:
+        raise ValueError(f"there is no house bot {name!r}: choose from {', '.join(HOUSE_BOTS)}")
+    return HOUSE_BOTS[name]

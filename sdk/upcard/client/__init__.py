@@ -1,0 +1,1 @@
+"""A bot process: load the bot, dial the referee, answer its batches."""

@@ -1,0 +1,175 @@
+"""The stream between a bot and its referee."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+import grpc
+
+from upcard.bot import Bot, overrides
+from upcard.client.dialing import explain, open_channel
+from upcard.client.session import Reply, Session
+from upcard.v1 import referee_pb2 as pb
+from upcard.v1.referee_pb2_grpc import RefereeServiceStub
+from upcard.wire.codes import VERSION
+
+FIRST_DIAL_SECONDS = 3.0
+EXTRA_REDIAL_SECONDS = 30.0  # past the grace time its games are lost, but an arena has more
+_DROPPED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.INTERNAL)
+
+Work = tuple[Session, pb.Batch]
+
+
+class Link:
+    """The bot's code runs on the calling thread, so that debuggers and signals work."""
+
+    def __init__(
+        self,
+        bot_class: type[Bot],
+        server: str,
+        token: str,
+        *,
+        tables: int = 0,
+        plaintext: bool = False,
+        say: Callable[[str], object] = lambda news: None,
+    ) -> None:
+        self._bot_class = bot_class
+        self._server = server
+        self._token = token
+        self._tables = tables
+        self._plaintext = plaintext
+        self._say = say
+        self._session: Session | None = None
+        self._welcomes = 0
+        self._leaving = False
+        self._wake: SimpleQueue[bool] = SimpleQueue()
+
+    def play_launched(self) -> None:
+        """Play on one stream: a launched bot that loses it is restarted."""
+        try:
+            self._answer(self._stream())
+        except grpc.RpcError as error:
+            raise ConnectionError(explain(error, self._server)) from None
+
+    def play_remotely(self) -> None:
+        """Play, and dial again whenever the link drops, even while the bot is thinking."""
+        inbox: SimpleQueue[Work | Exception | None] = SimpleQueue()
+
+        def receive() -> None:
+            try:
+                for work in self._streams():
+                    inbox.put(work)
+            except Exception as error:
+                inbox.put(error)
+            inbox.put(None)
+
+        def received() -> Iterator[Work]:
+            while work := inbox.get():
+                if isinstance(work, Exception):
+                    raise work
+                yield work
+
+        threading.Thread(target=receive, name="upcard-link", daemon=True).start()
+        self._answer(received())
+
+    def leave(self) -> None:
+        """Finish the open games and take no more. Safe in a signal handler."""
+        self._leaving = True
+        self._wake.put(True)
+
+    def _answer(self, batches: Iterator[Work]) -> None:
+        for session, batch in batches:
+            if session is self._session:
+                session.answer(batch)
+                self._wake.put(True)
+
+    def _streams(self) -> Iterator[Work]:
+        give_up = time.monotonic() + FIRST_DIAL_SECONDS
+        while True:
+            welcomes = self._welcomes
+            try:
+                yield from self._stream()
+                return
+            except grpc.RpcError as error:
+                problem = ConnectionError(explain(error, self._server))
+                if error.code() not in _DROPPED:
+                    raise problem from None
+            except ConnectionError as error:
+                problem = error
+            if self._session and self._welcomes > welcomes:
+                self._say("The link dropped. Dialling again...")
+                patience = self._session.welcome.grace_seconds + EXTRA_REDIAL_SECONDS
+                give_up = time.monotonic() + patience
+            elif time.monotonic() > give_up:
+                raise problem
+            else:
+                time.sleep(0.1)
+
+    def _stream(self) -> Iterator[Work]:
+        wake: SimpleQueue[bool] = SimpleQueue()
+        self._wake = wake
+        welcomed = threading.Event()
+        with open_channel(self._server, self._token, plaintext=self._plaintext) as channel:
+            try:
+                for message in RefereeServiceStub(channel).Play(self._outgoing(wake, welcomed)):
+                    body = message.WhichOneof("body")
+                    if body == "batch" and self._session:
+                        yield self._session, message.batch
+                    elif body == "welcome":
+                        self._greet(message.welcome)
+                        welcomed.set()
+                    elif body == "goodbye":
+                        self._say(message.goodbye.reason)
+                        return
+            finally:
+                wake.put(False)
+                welcomed.set()
+        raise ConnectionError(f"the referee at {self._server} hung up")
+
+    def _greet(self, welcome: pb.Welcome) -> None:
+        self._welcomes += 1
+        if self._session and self._session.welcome.session == welcome.session:
+            self._say("Back in play.")
+        else:
+            self._session = Session(self._bot_class, welcome)
+            self._say(f"Playing as {welcome.name} at {self._server}.")
+
+    def _outgoing(
+        self, wake: SimpleQueue[bool], welcomed: threading.Event
+    ) -> Iterator[pb.PlayRequest]:
+        """Runs on a thread of gRPC's, so it can send finished answers while the bot thinks."""
+        hello = pb.Hello(
+            version=VERSION,
+            token=self._token,
+            tables=self._tables,
+            prefers_batches=overrides(self._bot_class, "decide_batch"),
+            session=self._session.welcome.session if self._session else "",
+        )
+        yield pb.PlayRequest(hello=hello)
+        welcomed.wait()
+        session = self._session
+        if session is None:
+            return
+        patience = min(session.welcome.move_seconds / 8, 0.1)
+        replies: list[Reply] = []
+        sent, left = 0, False
+        while True:
+            if replies is not session.replies:
+                replies, sent = session.replies, 0
+            if fresh := replies[sent:]:
+                sent += len(fresh)
+                yield _answers(fresh)
+            if self._leaving and not left:
+                left = True
+                yield pb.PlayRequest(leave=pb.Leave())
+            with suppress(Empty):
+                if not wake.get(timeout=patience):
+                    return
+
+
+def _answers(replies: list[Reply]) -> pb.PlayRequest:
+    ids, actions, cards, details = zip(*replies, strict=True)
+    answers = pb.Answers(ids=ids, actions=actions, cards=cards, details=filter(None, details))
+    return pb.PlayRequest(answers=answers)

@@ -1,0 +1,154 @@
+"""A bot's tables with one referee. A failure at one table costs that table alone."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import repeat
+from typing import Any
+
+from upcard.bot import Bot, overrides
+from upcard.client.loading import bot_traceback
+from upcard.rules.masks import NO_CARD
+from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, PASS, IllegalMoveError, Request
+from upcard.v1 import referee_pb2 as pb
+from upcard.view import View
+from upcard.wire.chair import Chair, decide_all, to_answer
+from upcard.wire.codes import read_rules
+
+TRACEBACK_LENGTH = 3000  # so that a whole batch of failures fits in one message
+MOST_MELDS = 8
+
+Reply = tuple[int, int, int, pb.Detail | None]
+"""The request's id, the action, the card and any detail."""
+
+
+class Session:
+    def __init__(self, bot_class: type[Bot], welcome: pb.Welcome) -> None:
+        self.welcome = welcome
+        self.replies: list[Reply] = []
+        """The latest batch's replies so far. The link's thread reads them as they come."""
+        self._bot_class = bot_class
+        self._batched = overrides(bot_class, "decide_batch")
+        self._rules = read_rules(welcome.rules)
+        self._chairs: dict[int, Chair] = {}
+        self._broken: dict[int, pb.Failure] = {}
+        self._last_id = 0
+
+    def answer(self, batch: pb.Batch) -> None:
+        if not batch.ids or batch.ids[-1] <= self._last_id:
+            return  # sent again after a dropped link; the link repeats the replies
+        self._last_id = batch.ids[-1]
+        replies = self.replies = []
+        notices: dict[int, list[pb.Notice]] = defaultdict(list)
+        for notice in batch.notices:
+            notices[notice.table].append(notice)
+        chairs, broken, batched = self._chairs, self._broken, self._batched
+        turns: list[tuple[int, int, Chair, View]] = []
+        for request_id, table, request, seconds_left in _rows(batch):
+            # A table's callbacks run with its own request, so that they are on its clock.
+            if table in notices:
+                self._read(table, notices[table])
+            ask = request[0]
+            if ask == ASK_NOTHING:
+                self._leave(table)
+                replies.append((request_id, PASS, NO_CARD, None))
+                continue
+            if broken and table in broken:
+                replies.append(_failed(request_id, broken[table]))
+                continue
+            chair = chairs[table]
+            try:
+                view = chair.view(request, seconds_left)
+                if batched:
+                    turns.append((request_id, ask, chair, view))
+                    continue
+                bot = chair.bot
+                choice = bot.discard(view) if ask == ASK_DISCARD else bot.draw(view)
+                replies.append(_reply(request_id, ask, chair, choice))
+            except Exception as error:
+                replies.append(_failed(request_id, _failure(error)))
+        if turns:
+            self._decide_together(turns)
+
+    def _read(self, table: int, notices: list[pb.Notice]) -> None:
+        chair = self._chairs.get(table)
+        if chair is None:
+            clocks = self.welcome.move_seconds, self.welcome.game_seconds or None
+            chair = self._chairs[table] = Chair(self._bot_class, self._rules, *clocks)
+        for notice in notices:
+            try:
+                chair.read(notice)
+            except Exception as error:
+                if table not in self._broken:
+                    self._broken[table] = _failure(error)
+
+    def _leave(self, table: int) -> None:
+        self._chairs.pop(table, None)
+        if failure := self._broken.pop(table, None):
+            print(failure.traceback, end="", file=sys.stderr)
+
+    def _decide_together(self, turns: list[tuple[int, int, Chair, View]]) -> None:
+        try:
+            choices = decide_all(self._bot_class, [(chair.bot, view) for *_, chair, view in turns])
+        except Exception as error:
+            if len(turns) == 1:
+                self.replies.append(_failed(turns[0][0], _failure(error)))
+                return
+            # Halving finds the tables at fault, and spares the rest.
+            self._decide_together(turns[: len(turns) // 2])
+            self._decide_together(turns[len(turns) // 2 :])
+            return
+        for (request_id, ask, chair, _), choice in zip(turns, choices, strict=True):
+            try:
+                self.replies.append(_reply(request_id, ask, chair, choice))
+            except Exception as error:
+                self.replies.append(_failed(request_id, _failure(error)))
+
+
+def _rows(batch: pb.Batch) -> Iterator[tuple[int, int, Request, float | None]]:
+    # A slice copies a column in one call, several times faster than iterating over it.
+    requests = zip(
+        batch.asks[:],
+        batch.hands[:],
+        batch.top_discards[:],
+        batch.drawn[:],
+        batch.stock_sizes[:],
+        batch.legal_discards[:],
+        batch.legal_knocks[:],
+        batch.seen[:],
+        strict=True,
+    )
+    clocks: Any = batch.seconds_left[:] or repeat(None)
+    return zip(batch.ids[:], batch.tables[:], requests, clocks, strict=False)
+
+
+def _reply(request_id: int, ask: int, chair: Chair, choice: object) -> Reply:
+    action, card, melds = to_answer(choice, ask)
+    if melds is None and not chair.bot._upcard_note:
+        return request_id, action, card, None
+    named = None if melds is None else pb.Melds(melds=melds[:MOST_MELDS])
+    detail = pb.Detail(id=request_id, note=_sendable(chair.take_note()), melds=named)
+    return request_id, action, card, detail
+
+
+def _failed(request_id: int, failure: pb.Failure) -> Reply:
+    return request_id, pb.ACTION_UNSPECIFIED, NO_CARD, pb.Detail(id=request_id, failure=failure)
+
+
+def _failure(error: Exception) -> pb.Failure:
+    if isinstance(error, IllegalMoveError):
+        return pb.Failure(kind=pb.FAULT_KIND_ILLEGAL_MOVE, message=_sendable(str(error)[:200]))
+    try:
+        said = f": {error}".partition("\n")[0].removesuffix(": ")
+    except Exception:
+        said = ""
+    return pb.Failure(
+        kind=pb.FAULT_KIND_ERROR,
+        message=_sendable(f"raised {type(error).__name__}{said}"[:200]),
+        traceback=_sendable(bot_traceback(error), TRACEBACK_LENGTH),
+    )
+
+
+def _sendable(text: str, last_bytes: int = 800) -> str:
+    """Protobuf refuses lone surrogates."""
+    return text.encode(errors="replace")[-last_bytes:].decode(errors="ignore")

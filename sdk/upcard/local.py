@@ -1,0 +1,45 @@
+"""A game between bots in this process, over the same notices and requests as on the wire."""
+
+import secrets
+from collections.abc import Sequence
+
+from upcard.bot import Bot
+from upcard.bots import house_bot
+from upcard.events import GameEnd
+from upcard.rules.deals import Deal, seed_from_text
+from upcard.rules.moves import IllegalMoveError
+from upcard.rules.settings import Rules
+from upcard.wire.chair import Chair
+from upcard.wire.table import Seat, Table
+
+_set_up: set[type[Bot]] = set()
+
+
+def play_game(
+    bots: Sequence[Bot | type[Bot] | str], rules: Rules, seed: int | str | None
+) -> GameEnd:
+    if len(bots) != rules.players:
+        raise ValueError(f"these rules seat {rules.players} bots, and {len(bots)} were given")
+    chairs = [Chair(house_bot(bot) if isinstance(bot, str) else bot, rules) for bot in bots]
+    for chair in chairs:
+        if chair.bot_class not in _set_up:
+            chair.bot_class.setup()
+            _set_up.add(chair.bot_class)
+    deal = Deal(secrets.token_bytes(32) if seed is None else seed_from_text(str(seed)), 1, 0)
+    seats = [Seat(index) for index in range(rules.players)]
+    rng_seeds = [deal.rng_seed(seat.number) for seat in seats]
+    table = Table(rules, seats, deal.first_dealer(rules.players), deal.deck, rng_seeds)
+    while seat := table.on_turn:
+        chair = chairs[seat.number]
+        for notice in seat.take_notices():
+            chair.read(notice)
+        try:
+            table.play(*chair.decide(table.request(seat)))
+        except IllegalMoveError as error:
+            who = f"{chair.bot_class.__name__} (seat {seat.number})"
+            raise IllegalMoveError(f"{who} {error}") from None
+    for seat, chair in zip(seats, chairs, strict=True):
+        for notice in seat.take_notices():
+            chair.read(notice)
+    game = table.game
+    return GameEnd(tuple(game.outcomes), tuple(game.scores), tuple(game.totals), ())

@@ -1,0 +1,49 @@
+"""The two ways to set a bot playing from Python."""
+
+from __future__ import annotations
+
+import os
+
+from upcard.bot import Bot
+from upcard.events import GameEnd
+from upcard.rules.settings import Rules
+
+# Both import what they need when called, so that `import upcard` loads no gRPC or protobuf.
+
+
+def play(
+    *bots: Bot | type[Bot] | str, rules: Rules | None = None, seed: int | str | None = None
+) -> GameEnd:
+    """Play one game in this process, with no clock, and return how it ended.
+
+    Give one bot for each seat: a class, a fresh instance that you want to look at afterwards,
+    or a house bot's name. The same `seed` gives the same cards to the same seats. Nothing is
+    caught: a bot's exception reaches you, and so does `IllegalMoveError`.
+    """
+    from upcard.local import play_game
+
+    return play_game(bots, rules or Rules(players=len(bots)), seed)
+
+
+def connect(
+    bot: type[Bot],
+    server: str | None = None,
+    token: str | None = None,
+    *,
+    tables: int = 0,
+    plaintext: bool = False,
+) -> None:
+    """Play for a referee until it says goodbye, returning by itself if the link drops.
+
+    `server` and `token` default to UPCARD_ADDRESS and UPCARD_TOKEN. `tables` caps the games
+    played at once. `plaintext` allows a link without TLS to another machine. Raises
+    `ConnectionError` with the reason if the referee refuses the bot or cannot be reached.
+    """
+    from upcard.client.link import Link
+
+    server = server or os.environ.get("UPCARD_ADDRESS")
+    token = token or os.environ.get("UPCARD_TOKEN")
+    if not server or not token:
+        raise ValueError("give a server and a token, or set UPCARD_ADDRESS and UPCARD_TOKEN")
+    bot.setup()
+    Link(bot, server, token, tables=tables, plaintext=plaintext).play_remotely()

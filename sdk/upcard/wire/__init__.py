@@ -1,0 +1,1 @@
+"""The protocol's messages, made from a game and read back for a bot. No I/O."""

@@ -1,0 +1,133 @@
+"""A game as its seats are told it. All that a bot learns passes through here."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from upcard.events import Fault
+from upcard.rules.game import Game
+from upcard.rules.masks import NO_CARD
+from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, DRAW, FORCED_DRAW, Request
+from upcard.rules.settings import Rules
+from upcard.rules.showdown import Verdict
+from upcard.v1 import referee_pb2 as pb
+from upcard.wire.codes import FAULT_NUMBERS, OUTCOME_NUMBERS, RESULT_NUMBERS
+
+FAREWELL: Request = (ASK_NOTHING, 0, NO_CARD, NO_CARD, 0, 0, 0, b"")
+"""The request that goes with a game's last notice."""
+
+
+class Seat:
+    """What one seat has yet to be told."""
+
+    __slots__ = ("notices", "number", "told")
+
+    def __init__(self, number: int = 0) -> None:
+        self.number = number
+        """The table's number, as this seat's bot knows it."""
+        self.notices: list[pb.Notice] = []
+        self.told = 0
+        """How much of this hand's log it has seen."""
+
+    def take_notices(self) -> list[pb.Notice]:
+        notices, self.notices = self.notices, []
+        return notices
+
+
+SeatT = TypeVar("SeatT", bound=Seat)
+
+
+class Table(Generic[SeatT]):
+    """Deals, scores and makes forced moves, so that its driver only has to ask and `play`."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        seats: Sequence[SeatT],
+        first_dealer: int,
+        deck: Callable[[int], bytes],
+        rng_seeds: Sequence[int],
+    ) -> None:
+        self.seats = seats
+        self.game = Game(rules, first_dealer, deck)
+        for index, seat in enumerate(seats):
+            start = pb.GameStart(seat=index, rng_seed=rng_seeds[index])
+            seat.notices.append(pb.Notice(table=seat.number, game_start=start))
+        self._deal()
+
+    @property
+    def on_turn(self) -> SeatT | None:
+        return None if self.game.over else self.seats[self.hand.turn]
+
+    def request(self, seat: Seat) -> Request:
+        """The request for the seat on turn, or the farewell for any seat once the game is over."""
+        if self.game.over:
+            return FAREWELL
+        hand = self.hand
+        told, seat.told = seat.told, len(hand.log)
+        return hand.request(told)
+
+    def play(self, action: int, card: int, melds: Sequence[int] | None = None) -> SeatT | None:
+        """Make a move, or raise IllegalMoveError. Returns the seat on turn next, if any."""
+        hand = self.hand
+        hand.play(action, card, melds)
+        if hand.ask <= ASK_DISCARD:
+            return self.seats[hand.turn]
+        if hand.ask == FORCED_DRAW:
+            hand.play(DRAW)
+        else:
+            self._tell_hand_end(self.game.score_hand())
+            if self.game.over:
+                self._tell_game_end(())
+            else:
+                self._deal()
+        return self.on_turn
+
+    def forfeit(self, faults: Sequence[Fault]) -> None:
+        self.game.forfeit([fault.seat for fault in faults])
+        assert self.hand.verdict is not None
+        self._tell_hand_end(self.hand.verdict)
+        self._tell_game_end(faults)
+
+    def call_off(self) -> None:
+        """End the game with no result."""
+        self.game.over = True
+        for seat in self.seats:
+            seat.notices = [pb.Notice(table=seat.number, game_end=pb.GameEnd())]
+
+    def _deal(self) -> None:
+        hand = self.hand = self.game.deal()
+        for seat, cards in zip(self.seats, hand.cards, strict=True):
+            start = pb.HandStart(
+                number=len(self.game.hands),
+                dealer=hand.dealer,
+                hand=cards,
+                upcard=hand.upcard,
+                knock_limit=hand.knock_limit,
+                scores=self.game.scores,
+            )
+            seat.notices.append(pb.Notice(table=seat.number, hand_start=start))
+            seat.told = 0
+
+    def _tell_hand_end(self, verdict: Verdict) -> None:
+        end = pb.HandEnd(
+            result=RESULT_NUMBERS[verdict.result],
+            knocker=verdict.knocker,
+            points=verdict.points,
+            scores=self.game.scores,
+        )
+        if verdict.shown:
+            for cards, melds, laid_off, deadwood in verdict.spreads:
+                end.shown.add(cards=cards, melds=melds, laid_off=laid_off, deadwood=deadwood)
+        for seat in self.seats:
+            seen = self.hand.log[seat.told :]
+            seat.notices.append(pb.Notice(table=seat.number, seen=seen, hand_end=end))
+
+    def _tell_game_end(self, faults: Sequence[Fault]) -> None:
+        outcomes: list[Any] = [OUTCOME_NUMBERS[outcome] for outcome in self.game.outcomes]
+        totals = self.game.totals
+        for index, seat in enumerate(self.seats):
+            end = pb.GameEnd(outcomes=outcomes, scores=self.game.scores, totals=totals)
+            for fault in faults:
+                message = fault.message if fault.seat == index else ""
+                end.faults.add(seat=fault.seat, kind=FAULT_NUMBERS[fault.kind], message=message)
+            seat.notices.append(pb.Notice(table=seat.number, game_end=end))

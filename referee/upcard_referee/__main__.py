@@ -1,0 +1,3 @@
+from upcard_referee.cli import main
+
+main()

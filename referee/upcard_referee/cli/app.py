@@ -1,0 +1,39 @@
+"""The commands, in the order that `--help` lists them."""
+
+from typing import Annotated
+
+import typer
+
+from upcard_referee.cli import arena, authoring, duel, logs, report, standings, tournaments
+
+# Plain help: Rich's would double the time that it takes to appear.
+app = typer.Typer(
+    help="A Gin Rummy arena for bots. Try: upcard run",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+for module in tournaments, standings, logs, report, authoring, duel, arena:
+    for command in module.COMMANDS:
+        app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"upcard {version('upcard')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass

@@ -1,0 +1,24 @@
+"""The two ways a command fails. Each text gives the cause and the way out."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UpcardError(Exception):
+    """The job could not be done."""
+
+    exit_code = 1
+
+
+class InputError(UpcardError):
+    """What the user gave cannot be used."""
+
+    exit_code = 2
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence for a word that is not among the known ones."""
+    choices = list(known)
+    if close := difflib.get_close_matches(word[:100], choices, n=1):
+        return f"Did you mean {close[0]}?"
+    return f"Choose from {', '.join(choices[:30])}{', ...' if len(choices) > 30 else ''}."

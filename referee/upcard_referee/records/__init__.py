@@ -1,0 +1,1 @@
+"""What is kept of bots and games, as plain values."""

@@ -1,0 +1,70 @@
+"""Pairings and their contests. Every id follows from the schedule, not the order of play."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import NamedTuple
+
+from upcard.rules.deals import Deal
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The bots of one table, and the contests that they play."""
+
+    id: int
+    bots: tuple[int, ...]
+    paired: bool
+    """Whether each deal is played once in every rotation of the seats."""
+    contests: int
+    first_contest: int
+    first_pair: int
+    seed_id: int
+    seed: bytes = field(repr=False)
+    """Empty where the file does not hold it."""
+
+    @property
+    def legs(self) -> int:
+        return len(self.bots) if self.paired else 1
+
+    def contest(self, index: int) -> Contest:
+        return Contest(self, index)
+
+
+class Contest(NamedTuple):
+    """One game, or one series under `best_of`: what `--games` and the standings count."""
+
+    pairing: Pairing
+    place: int
+    """Its place in the pairing, from 0."""
+
+    @property
+    def number(self) -> int:
+        return self.pairing.first_contest + self.place
+
+    @property
+    def leg(self) -> int:
+        return self.place % self.pairing.legs
+
+    @property
+    def pair(self) -> int | None:
+        pairing = self.pairing
+        return pairing.first_pair + self.place // pairing.legs if pairing.paired else None
+
+    @property
+    def bots(self) -> tuple[int, ...]:
+        """By seat. Each full rotation has another order round the table than the last."""
+        first, *others = self.pairing.bots
+        rotation, turn = divmod(self.place, len(self.pairing.bots))
+        orders = list(permutations(others))
+        order = (first, *orders[rotation % len(orders)])
+        return order[turn:] + order[:turn]
+
+    def deal(self, game_in_series: int) -> Deal:
+        pairing = self.pairing
+        return Deal(pairing.seed, pairing.id, self.place // pairing.legs, game_in_series)
+
+    def game_id(self, game_in_series: int, best_of: int) -> int:
+        """A series that ends early leaves the rest of its ids unused."""
+        return (self.number - 1) * best_of + game_in_series + 1

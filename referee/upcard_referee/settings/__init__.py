@@ -1,0 +1,1 @@
+"""Settings as users give them: on the command line and in TOML files."""

@@ -1,0 +1,9 @@
+"""Default values, apart from everything else so that `--help` can show them at no cost."""
+
+GAMES = 100
+MOVE_TIME = 1.0
+START_TIME = 10.0
+GRACE = 30.0
+TABLES = 512
+STRIKES = 5
+MEMORY = 2048

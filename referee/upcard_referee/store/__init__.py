@@ -1,0 +1,1 @@
+"""The tournament file: one SQLite database. All SQL lives in this package."""

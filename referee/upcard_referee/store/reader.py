@@ -1,0 +1,149 @@
+"""Read a tournament file, finished or still running."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from upcard import FaultKind, Outcome
+from upcard_referee.errors import InputError
+from upcard_referee.records.entry import Entry
+from upcard_referee.records.game import FaultRecord, GameRecord, Note, SeatRecord
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store.schema import APPLICATION_ID, FORMAT
+
+
+class Seed(NamedTuple):
+    id: int
+    hash: str
+    published: str | None
+    """The seed in hex, once its games are over."""
+
+
+class Store:
+    """The facts in a file. Other modules of this package query `db` for their own needs."""
+
+    def __init__(self, path: Path, db: sqlite3.Connection) -> None:
+        self.path = path
+        self.db = db
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        try:
+            return Conditions.from_json(self.meta("conditions"))
+        except (TypeError, ValueError, KeyError) as error:
+            raise _damaged(self.path, error) from None
+
+    def meta(self, key: str) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def bots(self) -> dict[int, Entry]:
+        rows = self.db.execute("SELECT * FROM bots ORDER BY id")
+        return {
+            id_: Entry(id_, name, kind, os.fsdecode(source), digest, version, bool(current))
+            for id_, name, kind, source, digest, version, current in rows
+        }
+
+    def seeds(self) -> list[Seed]:
+        rows = self.db.execute("SELECT * FROM seeds ORDER BY id")
+        return [Seed(id_, hash_, secret.hex() if out else None) for id_, hash_, secret, out in rows]
+
+    def pairings(self, after: int = 0) -> list[Pairing]:
+        """These hold their seeds, published or not: never show or send one."""
+        rows = self.db.execute(
+            "SELECT pairings.*, secret FROM pairings JOIN seeds ON seeds.id = seed"
+            " WHERE pairings.id > ? ORDER BY pairings.id",
+            (after,),
+        )
+        return [
+            Pairing(id_, tuple(json.loads(bots)), bool(paired), *rest)
+            for id_, bots, paired, *rest in rows
+        ]
+
+    def contests_done(self) -> dict[int, int]:
+        """By pairing. Contests are stored whole and in order, so these are each one's first."""
+        query = "SELECT pairing, count(DISTINCT contest) FROM games GROUP BY pairing"
+        return dict(self.db.execute(query))
+
+    def game(self, game_id: int) -> GameRecord | None:
+        return next(self.games(game_id, game_id), None)
+
+    def games(self, first: int = 0, last: int = 2**62) -> Iterator[GameRecord]:
+        """The games with ids in that range, in order."""
+        rows = self.db.execute(
+            "SELECT id, pairing, contest, pair, leg, ended_at, games.hands, decisions, plays.hands"
+            " FROM games JOIN plays ON game = id WHERE id BETWEEN ? AND ? ORDER BY id",
+            [max(0, min(bound, 2**62)) for bound in (first, last)],
+        )
+        for row in rows:
+            try:
+                yield GameRecord(*row, **self._parts(row[0]))
+            except ValueError as error:
+                raise _damaged(self.path, f"game {row[0]}: {error}") from None
+
+    def _parts(self, game_id: int) -> dict[str, Any]:
+        def rows(table: str) -> sqlite3.Cursor:
+            return self.db.execute(f"SELECT * FROM {table} WHERE game = ? ORDER BY 2, 3", [game_id])
+
+        return {
+            "seats": tuple(
+                SeatRecord(bot, Outcome(outcome), final and Outcome(final), *rest)
+                for _, _, bot, outcome, final, *rest in rows("seats")
+            ),
+            "faults": tuple(
+                FaultRecord(seat, FaultKind(kind), *rest) for _, seat, kind, *rest in rows("faults")
+            ),
+            "notes": tuple(Note(*rest) for _, *rest in rows("notes")),
+        }
+
+
+@contextmanager
+def open_store(path: Path) -> Iterator[Store]:
+    """One consistent, read-only look at the file.
+
+    Keep it short: while a reader is open, a run that ends cannot fold its log into one file.
+    """
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on an overlong name
+        raise InputError(f"There is no file {path}. Give the file that `upcard run` wrote.")
+    try:
+        uri = f"{path.resolve().as_uri()}?mode=ro"
+        with closing(sqlite3.connect(uri, uri=True, isolation_level=None, timeout=10)) as db:
+            db.execute("BEGIN")
+            _check_format(path, db)
+            yield Store(path, db)
+    except sqlite3.DatabaseError as error:
+        name = getattr(error, "sqlite_errorname", "")
+        if name == "SQLITE_NOTADB":
+            raise _not_a_tournament(path) from None
+        if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_IOERR")):
+            raise InputError(
+                f"Cannot read {path}: {error}. Check the permissions on it and on its folder."
+            ) from None
+        raise _damaged(path, error) from None
+
+
+def _check_format(path: Path, db: sqlite3.Connection) -> None:
+    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise _not_a_tournament(path)
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT:
+        raise InputError(
+            f"{path} was written by a newer Upcard (format {version}; this one reads up to "
+            f"{FORMAT}). Upgrade Upcard to open it. The file was not touched."
+        )
+
+
+def _not_a_tournament(path: Path) -> InputError:
+    return InputError(f"{path} is not a tournament file. Give the file that `upcard run` wrote.")
+
+
+def _damaged(path: Path, cause: object) -> InputError:
+    return InputError(f"{path} is damaged ({cause}). Restore it from a copy.")

@@ -1,0 +1,189 @@
+"""Write a tournament file. It is in WAL mode while open, and a single file at rest."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.records.entry import Entry
+from upcard_referee.records.game import GameRecord
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store.lock import sole_writer
+from upcard_referee.store.reader import Store, open_store
+from upcard_referee.store.schema import TABLES, checksum
+
+
+class WriteError(UpcardError):
+    """The disk refused. What was stored before is whole."""
+
+
+class Writer(Store):
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. Inside another transaction, it is part of that one."""
+        if self.db.in_transaction:
+            yield
+            return
+        try:
+            with self.db:
+                self.db.execute("BEGIN IMMEDIATE")
+                yield
+        except sqlite3.OperationalError as error:
+            raise _cannot_write(self.path, error) from None
+
+    def set_meta(self, key: str, value: Any) -> None:
+        with self.transaction():
+            self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+
+    def add_bots(self, entries: Iterable[Entry]) -> None:
+        rows = [
+            (bot.id, bot.name, bot.kind, _path(bot.source), bot.digest, bot.version, bot.current)
+            for bot in entries
+        ]
+        with self.transaction():
+            self._insert("bots", rows)
+
+    def add_pairings(
+        self, seatings: Iterable[Sequence[int]], games: int, seed: bytes
+    ) -> list[Pairing]:
+        """Schedule `games` contests for each seating, rounded up to whole turns of the seats."""
+        with self.transaction():
+            remote = {id_ for (id_,) in self.db.execute("SELECT id FROM bots WHERE kind='remote'")}
+            row = hashlib.sha256(seed).hexdigest(), seed
+            seed_id = self.db.execute("INSERT INTO seeds VALUES (NULL, ?, ?, 0)", row).lastrowid
+            last_id, contest, pair = self.db.execute(
+                "SELECT id, first_contest + contests,"
+                " first_pair + paired * contests / json_array_length(bots)"
+                " FROM pairings ORDER BY id DESC"
+            ).fetchone() or (0, 1, 1)
+            rows = []
+            for id_, bots in enumerate(seatings, last_id + 1):
+                turns = -(-games // len(bots))
+                paired = remote.isdisjoint(bots)
+                contests = turns * len(bots)
+                rows.append((id_, json.dumps(bots), paired, contests, contest, pair, seed_id))
+                contest += contests
+                pair += turns * paired
+            self._insert("pairings", rows)
+        return self.pairings(after=last_id)
+
+    def add_games(self, games: Sequence[GameRecord]) -> None:
+        heads = [
+            (g.id, g.pairing, g.contest, g.pair, g.leg, g.ended_at, g.hand_count, g.decisions,
+             checksum(g))
+            for g in games
+        ]  # fmt: skip
+        with self.transaction():
+            self._insert("games", heads)
+            self._insert("plays", [(g.id, g.packed_hands) for g in games])
+            self._insert("seats", [(g.id, i, *s) for g in games for i, s in enumerate(g.seats)])
+            self._insert("faults", [(g.id, *fault) for g in games for fault in g.faults])
+            self._insert("notes", [(g.id, *note) for g in games for note in g.notes])
+
+    def end_pairing(self, pairing_id: int, contests: int) -> None:
+        """Cut a pairing's schedule short, after that many contests."""
+        with self.transaction():
+            self.db.execute("UPDATE pairings SET contests = ? WHERE id = ?", (contests, pairing_id))
+
+    def publish_seed(self, seed_id: int) -> None:
+        with self.transaction():
+            self.db.execute("UPDATE seeds SET published = 1 WHERE id = ?", (seed_id,))
+
+    def _insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self.db.executemany(
+                f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows
+            )
+
+
+def create_store(
+    path: Path,
+    conditions: Conditions,
+    bots: Sequence[Entry] = (),
+    seatings: Sequence[Sequence[int]] = (),
+    seed: bytes = b"",
+    *,
+    overwrite: bool = False,
+) -> None:
+    """The file appears whole or not at all. Only its owner can read it, as it holds the seed."""
+    draft = Path(f"{path}.new")
+    with sole_writer(path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give --out the name of a file.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists already. Choose another name, or add --force.")
+        try:
+            draft.unlink(missing_ok=True)
+            draft.touch(0o600)
+            with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+                db.execute("PRAGMA journal_mode = MEMORY")
+                db.executescript(f"BEGIN; {TABLES}")
+                writer = Writer(path, db)
+                writer.set_meta("conditions", conditions.to_json())
+                writer.set_meta("created_at", time.time())
+                writer.add_bots(bots)
+                if seatings:
+                    writer.add_pairings(seatings, conditions.games, seed)
+                db.commit()
+            for leftover in "-wal", "-shm":
+                Path(f"{path}{leftover}").unlink(missing_ok=True)
+            draft.replace(path)
+        except (OSError, sqlite3.OperationalError) as error:
+            with suppress(OSError):
+                draft.unlink()
+            raise _cannot_write(path, error) from None
+
+
+@contextmanager
+def open_writer(path: Path) -> Iterator[Writer]:
+    with open_store(path):
+        pass  # refuses a foreign or newer file before anything is written
+    with sole_writer(path), closing(sqlite3.connect(path, isolation_level=None, timeout=10)) as db:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            # A power cut may lose the last games, which are played again, but never the file.
+            db.execute("PRAGMA synchronous = NORMAL")
+        except sqlite3.OperationalError as error:
+            raise _cannot_write(path, error) from None
+        try:
+            yield Writer(path, db)
+        finally:
+            _come_to_rest(db)
+
+
+def _come_to_rest(db: sqlite3.Connection) -> None:
+    """Leave one file. A reader that stays open, or a full disk, leaves the log beside it."""
+    db.execute("PRAGMA busy_timeout = 500")
+    with suppress(sqlite3.OperationalError):
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        for _ in range(100):
+            try:
+                db.execute("PRAGMA journal_mode = DELETE")
+                return
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorname != "SQLITE_BUSY":
+                    raise
+                time.sleep(0.02)
+
+
+def _path(source: str) -> str | bytes:
+    """A path that is not valid Unicode is stored as its bytes."""
+    try:
+        source.encode()
+    except UnicodeEncodeError:
+        return os.fsencode(source)
+    return source
+
+
+def _cannot_write(path: Path, error: Exception) -> WriteError:
+    cause = getattr(error, "strerror", None) or error
+    return WriteError(f"Cannot write {path}: {cause}. Free some disk space, or check permissions.")

@@ -1,0 +1,19 @@
+import os
+
+from hypothesis import HealthCheck, settings
+
+# Property tests are seeded and quick, and never fail for being slow.
+settings.register_profile(
+    "upcard",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("upcard")
+
+# The tests start hundreds of processes, which must not each compile the source again,
+# nor pick up the developer's own arena or terminal settings.
+for name in "PYTHONDONTWRITEBYTECODE", "UPCARD_SERVER", "UPCARD_TOKEN", "FORCE_COLOR", "NO_COLOR":
+    os.environ.pop(name, None)

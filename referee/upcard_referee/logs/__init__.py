@@ -1,0 +1,1 @@
+"""Stored games, told to people: as a list, one by one, and live."""

@@ -2,10 +2,16 @@
 
 from upcard.bot import Bot
 from upcard.bots.basic import GinOnly, Random, Simple
+from upcard.bots.expert import Expert
 
-__all__ = ["GinOnly", "Random", "Simple"]
+__all__ = ["Expert", "GinOnly", "Random", "Simple"]
 
-HOUSE_BOTS: dict[str, type[Bot]] = {"random": Random, "simple": Simple, "gin-only": GinOnly}
+HOUSE_BOTS: dict[str, type[Bot]] = {
+    "random": Random,
+    "simple": Simple,
+    "gin-only": GinOnly,
+    "expert": Expert,
+}
 
 
 def house_bot(name: str) -> type[Bot]:

@@ -1,0 +1,1 @@
+"""Ratings, error bars and the sequential test. Pure arithmetic: no I/O and no NumPy."""

@@ -1,0 +1,133 @@
+"""The standings as plain values, field for field as in their JSON.
+
+Every "games" counts contests: series, under `best_of`. Nothing here is private to a bot's owner.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+
+class Row(NamedTuple):
+    """It holds no times, so the same seed gives the same rows."""
+
+    rank: int
+    bot: str
+    games: int
+    wins: int
+    losses: int
+    draws: int
+    forfeits: int
+    score: float
+    elo: float
+    elo_error: float
+    margin: float
+    """Its total less the mean of the others' at its table, for each game."""
+    too_close_to_next: bool
+    """Whether the games cannot yet tell it from the bot in the next row."""
+    games_to_separate: int | None
+    """If so, about how many more for each pairing would. None if no number would."""
+    provisional: bool
+    games_left: int
+    version: int
+
+
+class Cell(NamedTuple):
+    """One bot's record at the tables that it shared with another."""
+
+    games: int
+    wins: int
+    losses: int
+    draws: int
+    score: float
+    margin: float
+
+
+class Thinking(NamedTuple):
+    """Seconds for a decision."""
+
+    mean: float
+    worst: float
+
+
+class Faults(NamedTuple):
+    """One bot's faults of one kind."""
+
+    bot: str
+    kind: str
+    games: int
+    """Single games, even in a series."""
+    first_game: int
+
+
+class Seed(NamedTuple):
+    hash: str
+    seed: str | None
+    """In hex, once it is published."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standings:
+    complete: bool
+    games: int
+    planned_games: int
+    hands: int
+    decisions: int
+    players: int
+    best_of: int
+    rank_by: str
+    even_schedule: bool
+    """Whether all bots have met equally often. If not, ranks allow for who met whom."""
+    sandbox: bool
+    rows: list[Row]
+    """`standings` in the JSON."""
+    crosstable: dict[str, dict[str, Cell]]
+    """By bot, then opponent. Bots that have not met have no cell."""
+    thinking: dict[str, Thinking]
+    faults: list[Faults]
+    seeds: list[Seed]
+
+    @property
+    def noun(self) -> str:
+        """What is counted, for `text.plural`."""
+        return "series" if self.best_of > 1 else "game"
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
+            "standings": [row._asdict() for row in self.rows],
+            "crosstable": {
+                bot: {opponent: cell._asdict() for opponent, cell in cells.items()}
+                for bot, cells in self.crosstable.items()
+            },
+            "thinking": {bot: times._asdict() for bot, times in self.thinking.items()},
+            "faults": [faults._asdict() for faults in self.faults],
+            "seeds": [seed._asdict() for seed in self.seeds],
+        }
+
+    @staticmethod
+    def from_json(data: dict[str, Any]) -> Standings:
+        """Keys that a newer Upcard has added are ignored."""
+        return Standings(
+            **{name: data[name] for name in _PLAIN_FIELDS},
+            rows=[_read(Row, row) for row in data["standings"]],
+            crosstable={
+                bot: {opponent: _read(Cell, cell) for opponent, cell in cells.items()}
+                for bot, cells in data["crosstable"].items()
+            },
+            thinking={bot: _read(Thinking, times) for bot, times in data["thinking"].items()},
+            faults=[_read(Faults, faults) for faults in data["faults"]],
+            seeds=[_read(Seed, seed) for seed in data["seeds"]],
+        )
+
+
+_PLAIN_FIELDS = (
+    *("complete", "games", "planned_games", "hands", "decisions"),
+    *("players", "best_of", "rank_by", "even_schedule", "sandbox"),
+)
+_Part = TypeVar("_Part", Row, Cell, Thinking, Faults, Seed)
+
+
+def _read(part: type[_Part], data: dict[str, Any]) -> _Part:
+    return part._make(data[name] for name in part._fields)

@@ -1,0 +1,105 @@
+"""Results summed up by SQLite, so that standings never read the games one by one."""
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+from typing import Literal, NamedTuple
+
+from upcard import FaultKind
+from upcard_referee.store.reader import Store
+
+_MEASURES = {
+    "score": "CASE contest_outcome WHEN 'win' THEN 1 WHEN 'draw' THEN 0.5 ELSE 0 END",
+    "total": "total",
+}
+
+
+class Tally(NamedTuple):
+    """What one bot did in one pairing."""
+
+    pairing: int
+    bot: int
+    contests: int
+    wins: int
+    draws: int
+    total: int
+    hands: int
+    decisions: int
+    """Both count the whole table's."""
+    answers: int
+    thinking: float
+    longest_wait: float
+
+
+class FaultTally(NamedTuple):
+    """One bot's faults of one kind in one pairing."""
+
+    pairing: int
+    bot: int
+    kind: FaultKind
+    games: int
+    first_game: int
+
+
+def tallies(store: Store) -> Iterator[Tally]:
+    rows = store.db.execute(
+        "SELECT pairing, bot, count(contest_outcome), sum(contest_outcome IS 'win'),"
+        " sum(contest_outcome IS 'draw'), sum(total), sum(hands), sum(decisions),"
+        " sum(answers), total(thinking), max(longest_wait)"
+        " FROM seats CROSS JOIN games ON id = game GROUP BY pairing, bot"
+    )
+    return map(Tally._make, rows)
+
+
+def products(store: Store, measure: Literal["score", "total"]) -> dict[int, tuple[float, ...]]:
+    """By pairing: its number of deals, then the sums over deals of each product of two measures.
+
+    A deal is a pair, or a contest that is not paired, and a bot's measure is summed over it.
+    Bots go in the order of their ids, and products as in `combinations_with_replacement`.
+    """
+    places = range(store.conditions.rules.players)
+    by_id = "SELECT value FROM json_each(bots) ORDER BY value LIMIT 1 OFFSET"
+    bots = ", ".join(f"({by_id} {place}) AS bot{place}" for place in places)
+    sums = ", ".join(
+        f"total({_MEASURES[measure]}) FILTER (WHERE bot = bot{place}) AS sum{place}"
+        for place in places
+    )
+    terms = ", ".join(
+        f"total(sum{a} * sum{b})" for a, b in combinations_with_replacement(places, 2)
+    )
+    # `LIMIT -1` makes SQLite parse each pairing's JSON once, rather than once for each seat.
+    rows = store.db.execute(
+        f"SELECT pairing, count(*), {terms} FROM ("
+        f" SELECT pairing, {sums} FROM seats CROSS JOIN games ON games.id = game"
+        f" CROSS JOIN (SELECT id, {bots} FROM pairings LIMIT -1) AS seated ON seated.id = pairing"
+        " GROUP BY pairing, coalesce(pair, contest)"
+        ") GROUP BY pairing"
+    )
+    return {row[0]: row[1:] for row in rows}
+
+
+def fault_tallies(store: Store) -> Iterator[FaultTally]:
+    rows = store.db.execute(
+        "SELECT pairing, bot, kind, count(*), min(game)"
+        " FROM faults CROSS JOIN seats USING (game, seat) CROSS JOIN games ON id = game"
+        " GROUP BY pairing, bot, kind"
+    )
+    return (FaultTally(pairing, bot, FaultKind(kind), *rest) for pairing, bot, kind, *rest in rows)
+
+
+def contests_with_faults(store: Store) -> Iterator[tuple[int, int, int]]:
+    """A pairing, a bot, and the contests in which it forfeited a game."""
+    return store.db.execute(
+        "SELECT pairing, bot, count(DISTINCT contest)"
+        " FROM faults CROSS JOIN seats USING (game, seat) CROSS JOIN games ON id = game"
+        " GROUP BY pairing, bot"
+    )
+
+
+def fault_message(store: Store, game: int, name: str) -> str:
+    """It is for the bot's owner and the organizer alone."""
+    row = store.db.execute(
+        "SELECT message FROM faults JOIN seats USING (game, seat) JOIN bots ON bots.id = bot"
+        " WHERE game = ? AND name = ?",
+        (game, name),
+    ).fetchone()
+    return str(row[0]) if row else ""

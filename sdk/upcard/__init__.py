@@ -3,6 +3,7 @@
 The names listed here, and the house bots in `upcard.bots`, are the whole public API.
 """
 
+from upcard import bots
 from upcard.analysis import best_discard, best_melds, deadwood, meldable
 from upcard.bot import Bot, Choice, Knock, Pile
 from upcard.events import (
@@ -16,7 +17,8 @@ from upcard.events import (
     Move,
     Shown,
 )
-from upcard.playing import connect, play
+from upcard.hidden import Layout, sample_layout
+from upcard.playing import connect, play, play_out
 from upcard.rules.cards import Card, Cards
 from upcard.rules.game import Outcome
 from upcard.rules.moves import IllegalMoveError
@@ -38,6 +40,7 @@ __all__ = [
     "HandStart",
     "IllegalMoveError",
     "Knock",
+    "Layout",
     "Move",
     "Outcome",
     "Pile",
@@ -47,8 +50,11 @@ __all__ = [
     "View",
     "best_discard",
     "best_melds",
+    "bots",
     "connect",
     "deadwood",
     "meldable",
     "play",
+    "play_out",
+    "sample_layout",
 ]

@@ -93,5 +93,13 @@ class Bot:
         """Told last, even after a forfeit."""
 
 
+def seeded(bot_class: type[Bot], seed: int | bytes) -> Bot:
+    """A new bot, made in two steps so that `self.rng` is right already in its __init__."""
+    bot = bot_class.__new__(bot_class)
+    object.__setattr__(bot, "_upcard_seed", seed)
+    bot_class.__init__(bot)
+    return bot
+
+
 def overrides(bot_class: type[Bot], method: str) -> bool:
     return next(base for base in bot_class.__mro__ if method in vars(base)) is not Bot

@@ -1,5 +1,6 @@
 """What a bot's callbacks are told. Tuples are by seat."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -111,7 +112,11 @@ class GameEnd:
 _ACTIONS = {number: Action(verb) for number, verb in VERBS.items()}
 
 
+def triples(log: bytes) -> Iterator[tuple[int, int, int]]:
+    """The seat, action and card of each move in a log."""
+    numbers = iter(log)
+    return zip(numbers, numbers, numbers, strict=True)
+
+
 def moves_in(log: bytes) -> list[Move]:
-    return [
-        Move(log[i], _ACTIONS[log[i + 1]], CARD_OR_NONE[log[i + 2]]) for i in range(0, len(log), 3)
-    ]
+    return [Move(seat, _ACTIONS[action], CARD_OR_NONE[card]) for seat, action, card in triples(log)]

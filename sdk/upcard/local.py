@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from dataclasses import replace
 
 from upcard.bot import Bot
 from upcard.bots import house_bot
@@ -15,12 +16,22 @@ from upcard.wire.table import Seat, Table
 _set_up: set[type[Bot]] = set()
 
 
+def as_bot(given: object) -> Bot | type[Bot]:
+    if isinstance(given, str):
+        return house_bot(given)
+    if isinstance(given, Bot) or (isinstance(given, type) and issubclass(given, Bot)):
+        return given
+    raise TypeError(f"expected an upcard.Bot, its class or a house bot's name, not {given!r:.60}")
+
+
 def play_game(
-    bots: Sequence[Bot | type[Bot] | str], rules: Rules, seed: int | str | None
+    bots: Sequence[Bot | type[Bot] | str], rules: Rules | str | None, seed: int | str | None
 ) -> GameEnd:
+    if not isinstance(rules, Rules):
+        rules = replace(Rules.preset(rules or "basic"), players=len(bots))
     if len(bots) != rules.players:
         raise ValueError(f"these rules seat {rules.players} bots, and {len(bots)} were given")
-    chairs = [Chair(house_bot(bot) if isinstance(bot, str) else bot, rules) for bot in bots]
+    chairs = [Chair(as_bot(bot), rules) for bot in bots]
     for chair in chairs:
         if chair.bot_class not in _set_up:
             chair.bot_class.setup()

@@ -1,28 +1,42 @@
-"""The two ways to set a bot playing from Python."""
+"""The ways to set a bot playing from Python."""
 
 from __future__ import annotations
 
 import os
 
-from upcard.bot import Bot
-from upcard.events import GameEnd
+from upcard.bot import Bot, Choice
+from upcard.events import GameEnd, HandEnd
+from upcard.hidden import Layout
 from upcard.rules.settings import Rules
+from upcard.view import View
 
-# Both import what they need when called, so that `import upcard` loads no gRPC or protobuf.
+# Each imports what it needs when called, so that `import upcard` loads no gRPC or protobuf.
 
 
 def play(
-    *bots: Bot | type[Bot] | str, rules: Rules | None = None, seed: int | str | None = None
+    *bots: Bot | type[Bot] | str, rules: Rules | str | None = None, seed: int | str | None = None
 ) -> GameEnd:
     """Play one game in this process, with no clock, and return how it ended.
 
     Give one bot for each seat: a class, a fresh instance that you want to look at afterwards,
-    or a house bot's name. The same `seed` gives the same cards to the same seats. Nothing is
-    caught: a bot's exception reaches you, and so does `IllegalMoveError`.
+    or a house bot's name. `rules` may be a preset's name. The same `seed` gives the same cards
+    to the same seats. Nothing is caught: a bot's exception reaches you, and so does
+    `IllegalMoveError`.
     """
     from upcard.local import play_game
 
-    return play_game(bots, rules or Rules(players=len(bots)), seed)
+    return play_game(bots, rules, seed)
+
+
+def play_out(view: View, layout: Layout, choice: Choice, *bots: Bot | type[Bot] | str) -> HandEnd:
+    """Imagine making `choice` with the cards lying as in `layout`, and return how the hand ends.
+
+    The rest of the hand is played by `bots`: one for each seat, or one for all, or by default
+    `simple`. They are only asked to decide: neither `setup` nor any callback is called.
+    """
+    from upcard.imagined import finish_hand
+
+    return finish_hand(view, layout, choice, bots or ("simple",))
 
 
 def connect(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from upcard.events import HandStart, Move, moves_in
+from upcard.events import HandStart, Move, moves_in, triples
 from upcard.rules.cards import CARD_OR_NONE, CARDS, Card, Cards, CardsLike, cards_of
 from upcard.rules.hand import Hand
-from upcard.rules.masks import DECK, NO_CARD, cards_in
-from upcard.rules.moves import ASK_OFFER, DRAW, PASS, TAKE, Request
+from upcard.rules.masks import BIT, DECK, NO_CARD, cards_in
+from upcard.rules.moves import ASK_OFFER, DISCARD, DRAW, PASS, TAKE, Request
 from upcard.rules.settings import Rules
 
 Setting = tuple[int, Rules, HandStart]
@@ -134,6 +134,42 @@ class View:
     def moves(self) -> tuple[Move, ...]:
         """This hand's moves as the whole table saw them: no draw from the stock has its card."""
         return tuple(moves_in(self._log))
+
+    @property
+    def discard_pile(self) -> tuple[Card, ...]:
+        """The cards in the pile now, from the bottom to the top."""
+        pile = [self.upcard]
+        for action, card in zip(self._log[1::3], self._log[2::3], strict=True):
+            if action == TAKE:
+                pile.pop()
+            elif action == DISCARD:
+                pile.append(CARDS[card])
+        return tuple(pile)
+
+    @property
+    def known(self) -> tuple[Cards, ...]:
+        """By seat, the cards certain to be in its hand: those it took and kept, or all of ours."""
+        held = [0] * self.rules.players
+        for seat, action, card in triples(self._log):
+            if action == TAKE:
+                held[seat] |= BIT[card]
+            elif action == DISCARD:
+                held[seat] &= ~BIT[card]
+        held[self.seat] = self._request[1]
+        return tuple(map(cards_of, held))
+
+    @property
+    def seen(self) -> Cards:
+        """Every card whose place is certain: in this hand, in the pile, or `known`."""
+        mask = self._request[1] | BIT[self.upcard.index]
+        for card in self._log[2::3]:
+            mask |= BIT[card]
+        return cards_of(mask & DECK)
+
+    @property
+    def unseen(self) -> Cards:
+        """All other cards. Each is in the stock or in another seat's hand."""
+        return cards_of(DECK ^ self.seen.mask)
 
     @property
     def time_left(self) -> float | None:

@@ -1,9 +1,10 @@
 """Look at games: log, watch, verify, judge and rules."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from upcard_referee.cli import options
 
@@ -19,13 +20,59 @@ def log(
         str | None, Option(metavar="win|loss|draw|forfeit", help="Only this result for --bot.")
     ] = None,
     faults: Annotated[bool, Option("--faults", help="Only games with a fault.")] = False,
+    seat: Annotated[
+        str | None,
+        Option(metavar="NAME|NUMBER", help="Tell GAME with only what this seat knew."),
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """List a tournament's games, or tell one move by move."""
-    from upcard_referee.logs.selection import Selection, json_lines
+    from upcard_referee.logs.log import print_log
+    from upcard_referee.logs.selection import Selection
 
-    for line in json_lines(file, Selection(bot, opponent, result, faults), game):
-        print(line)
+    print_log(file, game, Selection(bot, opponent, result, faults), seat=seat, as_json=json)
 
 
-COMMANDS: list[Callable[..., None]] = [log]
+def verify(file: options.File) -> None:
+    """Deal and judge every game of a tournament again.
+
+    Exits 1, naming the first game that was altered or is missing.
+    """
+    from upcard_referee.judging.verify import print_verification
+
+    print_verification(file)
+
+
+def judge(
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A hand on each line, as JSON; - is standard input.")
+    ],
+    rules: options.RulesName = None,
+    assignments: options.Set = None,
+) -> None:
+    """Judge hands given as JSON lines.
+
+    Prints each hand with its verdict, or an error that names the illegal move, and then exits 1.
+    """
+    from upcard_referee.judging.judge import judge_file
+    from upcard_referee.settings.house_rules import choose_rules
+
+    if judge_file(file, choose_rules(rules, assignments)):
+        raise Exit(1)
+
+
+def rules(
+    file: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A tournament file, to see its rules.")
+    ] = None,
+    rules: options.RulesName = None,
+    assignments: options.Set = None,
+    json: options.Json = False,
+) -> None:
+    """Say the rules in force, and the name of each setting."""
+    from upcard_referee.judging.rulebook import print_rules, rules_asked_for
+
+    print_rules(rules_asked_for(file, rules, assignments), as_json=json)
+
+
+COMMANDS: list[Callable[..., None]] = [log, verify, judge, rules]

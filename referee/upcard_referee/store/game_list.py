@@ -104,6 +104,16 @@ def list_games(
         yield ListedGame(*row, seats=_seats(store, row[0]))
 
 
+def series_games(store: Store, number: int) -> list[ListedGame]:
+    best_of = store.conditions.rules.best_of
+    following = list_games(store, GameFilter(), after=(number - 1) * best_of, limit=best_of)
+    return [game for game in following if game.contest == number]
+
+
+def last_game_id(store: Store) -> int:
+    return store.db.execute("SELECT max(id) FROM games").fetchone()[0] or 0
+
+
 def _seats(store: Store, game_id: int) -> tuple[ListedSeat, ...]:
     rows = store.db.execute(
         "SELECT bot, outcome, contest_outcome, score, total, kind, message"

@@ -1,0 +1,43 @@
+"""What `verify` needs to know of a file beyond its games."""
+
+from upcard_referee.store.reader import Store
+
+
+def damage(store: Store) -> str | None:
+    """What SQLite finds wrong with the file's own structure."""
+    (finding,) = store.db.execute("PRAGMA quick_check(1)").fetchone()
+    return None if finding == "ok" else " ".join(finding.split())
+
+
+def last_game_ids(store: Store) -> dict[int, int]:
+    """By pairing."""
+    return dict(store.db.execute("SELECT pairing, max(id) FROM games GROUP BY pairing"))
+
+
+def checksums(store: Store, first: int, last: int) -> dict[int, bytes]:
+    query = "SELECT id, checksum FROM games WHERE id BETWEEN ? AND ?"
+    return dict(store.db.execute(query, (first, last)))
+
+
+def first_unscheduled_game(store: Store) -> int | None:
+    """A game whose id does not belong to the pairing that it names."""
+    (game_id,) = store.db.execute(
+        "SELECT min(games.id) FROM games LEFT JOIN pairings ON pairings.id = pairing"
+        " WHERE pairings.id IS NULL OR seed NOT IN (SELECT id FROM seeds) OR games.id"
+        " NOT BETWEEN (first_contest - 1) * ?1 + 1 AND (first_contest + contests - 1) * ?1",
+        [store.conditions.rules.best_of],
+    ).fetchone()
+    return game_id  # type: ignore[no-any-return]
+
+
+def first_partial_game(store: Store) -> int | None:
+    """A game that is in some of the tables and not in others."""
+    orphans = [
+        f"SELECT game FROM {table} WHERE game NOT IN (SELECT id FROM games)"
+        for table in ("plays", "seats", "faults", "notes")
+    ]
+    (game_id,) = store.db.execute(
+        "SELECT min(id) FROM (SELECT id FROM games WHERE id NOT IN (SELECT game FROM plays)"
+        f" UNION ALL {' UNION ALL '.join(orphans)})"
+    ).fetchone()
+    return game_id  # type: ignore[no-any-return]

@@ -36,42 +36,34 @@ def crosstable(result: Standings, width: int = 80) -> RenderableType | None:
     names = [row.bot for row in result.rows]
     if len(names) <= _MOST_BOTS:
         numbers = [str(place) for place in range(1, len(names) + 1)]
-        whose = "each row against each column"
-        if result.players > 2:
-            whose = "each row at its tables with each column"
-        for caption, titles, show, gap in (
-            (f"Wins-losses of {whose}", list(map(one_line, names)), _record, 2),
-            (f"Wins-losses of {whose}", numbers, _record, 2),
-            (f"Score in % of {whose}", numbers, _percent, 1),
-            (
-                f"Score in tenths (9 is 90% or more) of {whose}",
-                [n[-1] for n in numbers],
-                _tenths,
-                1,
-            ),
+        stacked = [[number[:-1] for number in numbers], [number[-1] for number in numbers]]
+        whose = f"each row {'against' if result.players == 2 else 'at tables with'} each column"
+        for caption, heads, show, gap in (
+            (f"Wins-losses of {whose}", [list(map(one_line, names))], _record, 2),
+            (f"Wins-losses of {whose}", [numbers], _record, 2),
+            (f"Score in % of {whose}", [numbers], _percent, 1),
+            (f"Score of {whose}: 0 is under 10%, 9 is 90% up", stacked, _tenths, 1),
         ):
-            if table := _matrix(result, titles, show, gap, width):
+            if table := _matrix(result, heads, show, gap, width):
                 return Group(Text(caption, "bold"), table)
     return Group(Text("Each bot's best and worst score", "bold"), _extremes(result, width))
 
 
 def _matrix(
-    result: Standings, titles: list[str], show: Callable[[Cell], str], gap: int, width: int
+    result: Standings, heads: list[list[str]], show: Callable[[Cell], str], gap: int, width: int
 ) -> Text | None:
-    """Plain lines, as Rich takes about a second to lay out a table of a thousand cells."""
+    """Plain lines, as Rich is slow to lay out a table of a thousand cells."""
     names = [row.bot for row in result.rows]
     cells = [[result.crosstable[name].get(other) for other in names] for name in names]
     texts = [[show(cell) if cell else "·" for cell in row] for row in cells]
-    widths = [gap + max(map(cell_len, column)) for column in zip(titles, *texts, strict=True)]
+    widths = [gap + max(map(cell_len, column)) for column in zip(*heads, *texts, strict=True)]
     digits = len(str(len(names)))
     longest = max(cell_len(one_line(name)) for name in names)
     room = min(longest, width - sum(widths) - digits - 1)
     if room < min(longest, _LEAST_NAME):
         return None
-    heads = "".join(
-        " " * (w - cell_len(title)) + title for title, w in zip(titles, widths, strict=True)
-    )
-    text = Text.assemble((" " * (digits + 1 + room) + heads, "bold"))
+    lines = (" " * (digits + 1 + room) + "".join(map(_flush_right, head, widths)) for head in heads)
+    text = Text.assemble(("\n".join(lines), "bold"))
     for place, name in enumerate(names):
         label = name_cell(name, room)
         label.align("left", room)
@@ -97,6 +89,10 @@ def _extremes(result: Standings, width: int) -> Table:
                 )
             table.add_row(*row)
     return table
+
+
+def _flush_right(text: str, width: int) -> str:
+    return " " * (width - cell_len(text)) + text
 
 
 def _record(cell: Cell) -> str:

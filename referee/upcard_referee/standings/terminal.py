@@ -83,19 +83,20 @@ def standings_table(result: Standings, width: int = 80) -> Table:
         columns["Left"] = [f"{row.games_left:,}" if row.provisional else "" for row in rows]
     if any(times.mean for times in result.thinking.values()):
         columns["Think"] = [_duration(result.thinking[row.bot].mean) for row in rows]
-    ranks = [f"{row.rank}{_CLOSE if row.too_close_to_next else ' '}" for row in rows]
+    digits = len(str(len(rows)))
+    ranks = [f"{row.rank:>{digits}}{_CLOSE * row.too_close_to_next}" for row in rows]
     names = max((cell_len(one_line(row.bot)) for row in rows), default=0)
 
     def room(gap: int) -> int:
         taken = sum(gap + max(map(len, [title, *cells])) for title, cells in columns.items())
-        return width - taken - gap - max(map(len, ["# ", *ranks]))
+        return width - taken - gap - max(map(len, ranks), default=1)
 
     for title in _SPARE_COLUMNS:
         if room(2 if title == "Think" else 1) < min(names, _NAME_ROOM):
             columns.pop(title, None)
     gap = 2 if room(2) >= names else 1
     table = grid(gap)
-    table.add_column("# ", justify="right")
+    table.add_column("#".rjust(digits), no_wrap=True)
     table.add_column("Bot", no_wrap=True)
     for title in columns:
         series = title == "Games" and result.best_of > 1

@@ -45,7 +45,7 @@ def tallies(store: Store) -> Iterator[Tally]:
         "SELECT pairing, bot, count(contest_outcome), sum(contest_outcome IS 'win'),"
         " sum(contest_outcome IS 'draw'), sum(total), sum(hands), sum(decisions),"
         " sum(answers), total(thinking), max(longest_wait)"
-        " FROM seats CROSS JOIN games ON id = game GROUP BY pairing, bot"
+        " FROM seats CROSS JOIN games ON id = game GROUP BY pairing, bot ORDER BY pairing, bot"
     )
     return map(Tally._make, rows)
 

@@ -1,0 +1,1 @@
+"""A sequential test of whether one bot is better than another."""

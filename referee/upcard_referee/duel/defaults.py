@@ -1,0 +1,4 @@
+"""A duel's defaults, apart from the rest so that `--help` can show them at no cost."""
+
+ELO = 20.0
+GAMES = 10_000

@@ -1,3 +1,36 @@
-from collections.abc import Callable
+"""`upcard report`."""
 
-COMMANDS: list[Callable[..., None]] = []
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from upcard_referee.cli import options
+
+
+def report(
+    file: options.File,
+    out: Annotated[
+        Path, Option(metavar="PAGE.html", help="Where to write the page.", show_default=False)
+    ],
+    private: Annotated[
+        bool, Option("--private", help="Include the bots' notes, output and tracebacks.")
+    ] = False,
+    force: options.Force = False,
+) -> None:
+    """Write the web viewer as one page that opens offline."""
+    from upcard_referee.text import one_line, plural
+    from upcard_referee.viewer.report import RULE, write_report
+
+    games, stored, size = write_report(file, out, private=private, force=force)
+    print(f"Wrote {one_line(str(out))} ({size / 1e6:.1f} MB).")
+    if games < stored:
+        print(f"Its standings count all {stored:,} games, and it replays {games:,}: {RULE}.")
+    else:
+        print(f"It replays {plural(games, 'game')}.")
+    if not private:
+        print("Notes, output and tracebacks are left out; --private includes them.")
+
+
+COMMANDS: list[Callable[..., None]] = [report]

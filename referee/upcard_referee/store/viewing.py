@@ -1,0 +1,56 @@
+"""What the viewer asks of a file, beyond the standings and the list of games."""
+
+from typing import NamedTuple
+
+from upcard_referee.store.reader import Seed, Store
+
+
+class Habits(NamedTuple):
+    """How one version of a bot has played, over all its single games."""
+
+    games: int = 0
+    wins: int = 0
+    hands: int = 0
+    hands_won: int = 0
+    knocks: int = 0
+    gins: int = 0
+    undercuts: int = 0
+    answers: int = 0
+    thinking: float = 0.0
+    longest_wait: float = 0.0
+
+
+def habits(store: Store) -> dict[int, Habits]:
+    """By entry id, for the bots that have played."""
+    rows = store.db.execute(
+        "SELECT bot, count(*), sum(outcome = 'win'), sum(hands), sum(hands_won), sum(knocks),"
+        " sum(gins), sum(undercuts), sum(answers), sum(thinking), max(longest_wait)"
+        " FROM seats JOIN games ON id = game GROUP BY bot"
+    )
+    return {bot: Habits(*rest) for bot, *rest in rows}
+
+
+def fault_counts(store: Store) -> dict[int, dict[str, int]]:
+    """By entry id, then kind."""
+    counts: dict[int, dict[str, int]] = {}
+    for bot, kind, count in store.db.execute(
+        "SELECT bot, kind, count(*) FROM faults CROSS JOIN seats USING (game, seat) GROUP BY 1, 2"
+    ):
+        counts.setdefault(bot, {})[kind] = count
+    return counts
+
+
+def contests_since(store: Store, moment: float) -> tuple[int, float | None]:
+    """How many contests ended after that time, and when the first of their games did."""
+    query = "SELECT count(DISTINCT contest), min(ended_at) FROM games WHERE ended_at > ?"
+    count, first = store.db.execute(query, [moment]).fetchone()
+    return count, first
+
+
+def seed_of(store: Store, pairing_id: int) -> Seed:
+    id_, hash_, secret = store.db.execute(
+        "SELECT seeds.id, hash, iif(published, secret, NULL)"
+        " FROM seeds JOIN pairings ON seed = seeds.id WHERE pairings.id = ?",
+        [pairing_id],
+    ).fetchone()
+    return Seed(id_, hash_, secret.hex() if secret else None)

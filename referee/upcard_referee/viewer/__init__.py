@@ -1,0 +1,1 @@
+"""The web viewer: its pages, the JSON behind them, and the same pages as one offline file."""

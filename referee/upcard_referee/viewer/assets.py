@@ -1,0 +1,27 @@
+"""The pages' own files, and JSON in the form that is sent or embedded."""
+
+import gzip
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+# Not from `mimetypes`: on Windows it may call a script plain text, which browsers refuse to run.
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+
+@cache
+def static_files() -> dict[str, str]:
+    files = sorted(Path(__file__).with_name("static").iterdir())
+    return {file.name: file.read_text("utf-8") for file in files if file.suffix in MEDIA_TYPES}
+
+
+def packed(data: Any) -> bytes:
+    """Gzipped JSON. The same data always gives the same bytes."""
+    text = json.dumps(data, separators=(",", ":"), allow_nan=False)
+    return gzip.compress(text.encode(), compresslevel=5, mtime=0)

@@ -1,0 +1,98 @@
+"""Serve the viewer with uvicorn."""
+
+import errno
+import ipaddress
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import uvicorn
+
+from upcard_referee import console
+from upcard_referee.errors import InputError
+from upcard_referee.store.reader import open_store
+from upcard_referee.viewer.app import create_app
+from upcard_referee.viewer.guards import for_local_names_only
+
+_DEFAULT_PORT = 8000
+_MOST_CONNECTIONS = 500
+
+
+class _GuestServer(uvicorn.Server):
+    """It leaves the signals to the program that it runs in."""
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+
+def serve(path: Path, address: str | None, private: bool) -> None:
+    """Print the viewer's URL, and serve it until the process is interrupted."""
+    with open_store(path):
+        pass  # a wrong file is refused here, not in the browser
+    with listen(address) as listener:
+        server = web_server(path, listener, private=private, kind=uvicorn.Server)
+        print(site_url(listener), flush=True)
+        shown = "with" if private else "without"
+        console.progress().print(
+            f"Open that in a browser. It is served {shown} notes and tracebacks. Ctrl-C stops it."
+        )
+        server.run([listener])
+
+
+def listen(address: str | None) -> socket.socket:
+    """With no address, on loopback: at the usual port, or at any if that is taken."""
+    if address is None:
+        with suppress(InputError):
+            return listen(f"127.0.0.1:{_DEFAULT_PORT}")
+        return listen("127.0.0.1:0")
+    host, _, port = address.strip().rpartition(":")
+    if not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) < 2**16):
+        raise InputError(f"{address!r} is not an address. Give HOST:PORT, as in 127.0.0.1:8000.")
+    host = host.strip("[]") or "127.0.0.1"
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server(
+            (socket.getaddrinfo(host, 0, family)[0][4][0], int(port)), family=family
+        )
+    except (OSError, UnicodeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            cause = "the port is in use. Choose another, or stop the program that has it"
+        elif isinstance(error, PermissionError):
+            cause = "that port is not allowed. Choose one above 1023"
+        else:
+            cause = "it is no address of this machine. Try 127.0.0.1, or 0.0.0.0 for all of them"
+        raise InputError(f"Cannot serve the viewer on {address}: {cause}.") from None
+
+
+def site_url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        return f"http://{socket.gethostname()}:{port}/"
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def web_server(
+    path: Path,
+    listener: socket.socket,
+    *,
+    private: bool,
+    kind: type[uvicorn.Server] = _GuestServer,
+) -> uvicorn.Server:
+    """Give `[listener]` to its `run` or `serve`, and set `should_exit` to stop it."""
+    app = create_app(path, private=private, closing=lambda: server.should_exit)
+    if ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+        app = for_local_names_only(app)
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        limit_concurrency=_MOST_CONNECTIONS,
+        timeout_graceful_shutdown=5,
+    )
+    server: uvicorn.Server = kind(config)
+    return server

@@ -1,0 +1,98 @@
+// A bot's page: its standing, how it plays, whom it beats, and where it went wrong.
+
+import { heatOf, own, recordText } from "./crosstable.js";
+import { figures, html, joined, panel, refill, table } from "./dom.js";
+import { count, duration, percent, plural, signed, words } from "./format.js";
+import { gameRows } from "./game-rows.js";
+import { botLink, botUrl, gamesUrl, nameOf } from "./links.js";
+import { load } from "./source.js";
+import { eloText } from "./standings.js";
+
+const versionOf = (bot) => !bot.current && bot.version;
+
+function heading(bot, row, summary) {
+  const state = [
+    bot.versions.length > 1 && `Version ${bot.version}`,
+    !bot.current && "No longer in play",
+    row?.provisional && `Provisional, with ${count(row.games_left)} left`,
+    html("a", { href: gamesUrl({ bot: bot.bot, version: versionOf(bot) }) }, plural(bot.games, "game")),
+  ];
+  const standing =
+    row?.games > 0 &&
+    figures([
+      ["Rank", [row.rank, html("span.soft", ` / ${summary.standings.length}`)]],
+      ["Elo", eloText(row)],
+      ["Score", percent(row.score)],
+      [`${summary.best_of > 1 ? "Series won" : "Won"}–lost${row.draws ? "–drawn" : ""}`, recordText(row)],
+      ["Margin", signed(row.margin, 1)],
+    ]);
+  return html("div.heading", html("div", html("h1", nameOf(bot.bot)), html("p.soft", joined(state.filter(Boolean), " · "))), standing);
+}
+
+function habits(bot) {
+  const rate = (label, part) => [label, percent(part, bot.hands), plural(part, "hand")];
+  const time = (seconds) => (bot.thinking ? duration(seconds) : "–");
+  return panel(
+    null,
+    figures([
+      rate("Hands won", bot.hands_won),
+      rate("Knock rate", bot.knocks),
+      rate("Gin rate", bot.gins),
+      rate("Undercut rate", bot.undercuts),
+      ["Mean thinking", time(bot.thinking / bot.answers), "a decision"],
+      ["Worst thinking", time(bot.longest_wait), "on the move clock"],
+    ]),
+    html("p.soft.small", `Rates are of its ${plural(bot.hands, "hand")}. Knocks include gins, and undercuts are those that it won.`),
+  );
+}
+
+function opponents(bot, summary) {
+  const heat = heatOf(summary);
+  const met = summary.standings
+    .map((row) => ({ name: row.bot, ...own(own(summary.crosstable, bot.bot), row.bot) }))
+    .filter((cell) => cell.games);
+  const balance = (cell) => html(`div.balance.${heat(cell) < 0 ? "behind" : "ahead"}`, { "--size": `${50 * Math.abs(heat(cell))}%` });
+  const columns = [
+    ["Opponent", ".grow", (cell) => botLink(cell.name, ".clip")],
+    ["Won–lost", ".number", (cell) => html("a", { href: gamesUrl({ bot: bot.bot, opponent: cell.name }) }, recordText(cell))],
+    ["Score", ".number", (cell) => percent(cell.score)],
+    ["Margin", ".number", (cell) => signed(cell.margin, 1)],
+    ["", ".bar.wide", balance],
+  ];
+  return met.length > 0 && panel(null, table("", columns, met));
+}
+
+function faults(bot) {
+  const kinds = Object.entries(bot.faults).map(([kind, games]) => html("span.tag.bad", `${words(kind)} × ${count(games)}`));
+  if (!kinds.length) return panel("Faults", html("p.soft", "None."));
+  const all = html("a", { href: gamesUrl({ bot: bot.bot, version: versionOf(bot), result: "forfeit" }) }, "All its forfeits");
+  return panel("Faults", html("p.kinds", joined(kinds, " ")), gameRows(bot.first_faults), html("p.small", all));
+}
+
+function versions(bot) {
+  const link = (each) => [
+    html("a", { href: botUrl(bot.bot, versionOf(each)), "aria-current": each.version === bot.version && "page" }, `Version ${each.version}`),
+    each.current && [" ", html("span.tag", "in play")],
+  ];
+  const columns = [
+    ["Versions", "", link],
+    ["Games", ".number", (each) => count(each.games)],
+    ["Won", ".number", (each) => percent(each.wins, each.games)],
+    ["Gin rate", ".number", (each) => percent(each.gins, each.hands)],
+  ];
+  return bot.versions.length > 1 && panel(null, table(".versions", columns, bot.versions));
+}
+
+export async function botPage({ parts, params, summary }) {
+  const name = decodeURIComponent(parts[1]);
+  const element = html("div.stack");
+  async function refresh(latest) {
+    const bot = await load("bot", { name, version: params.get("version") });
+    const row = bot.current ? latest.standings.find((each) => each.bot === bot.bot) : null;
+    const losses = panel("Worst losses", gameRows(bot.worst_losses, "None."));
+    const results = html("div.stack", habits(bot), versions(bot), row && opponents(bot, latest));
+    refill(element, heading(bot, row, latest), html("div.columns", results, html("div.stack", losses, faults(bot))));
+  }
+  await refresh(summary);
+  return { title: name, element, refresh };
+}

@@ -1,0 +1,95 @@
+// Every bot against every other, as a heat map. A cell opens its games.
+
+import { fill, html, refill } from "./dom.js";
+import { count, percent, signed } from "./format.js";
+import { botLink, gamesUrl, nameOf } from "./links.js";
+
+// The more bots there are, the less a cell says.
+const MOST_ROOMY = 9;
+const MOST_NUMBERED = 32;
+const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+
+/** By name. A plain lookup would find something for a bot called "constructor". */
+export const own = (byName, name) => (Object.hasOwn(byName, name) ? byName[name] : null);
+
+export const recordText = (cell) => [cell.wins, cell.losses, ...(cell.draws ? [cell.draws] : [])].map(count).join("–");
+
+/** A function from a cell to how far it is above par, from -1 to 1. */
+export function heatOf({ crosstable, players, rank_by: rankBy }) {
+  const par = 1 / players;
+  if (rankBy !== "points") return ({ score }) => (score - par) / (score > par ? 1 - par : par);
+  const cells = Object.values(crosstable).flatMap(Object.values);
+  const widest = cells.reduce((most, cell) => Math.max(most, Math.abs(cell.margin)), 1);
+  return (cell) => cell.margin / widest;
+}
+
+const shade = (heat) => `heat-${Math.round(5 * Math.sign(heat) * Math.abs(heat) ** 0.75) + 5}`;
+
+function grid(summary) {
+  const names = summary.standings.map((row) => row.bot);
+  const size = names.length <= MOST_ROOMY ? "roomy" : names.length <= MOST_NUMBERED ? "numbered" : "dense";
+  const heat = heatOf(summary);
+  const value = (cell) => (summary.rank_by === "points" ? signed(cell.margin) : [Math.round(100 * cell.score), size === "roomy" && "%"]);
+  const cellOf = (bot, opponent) => {
+    const cell = own(summary.crosstable[bot], opponent);
+    if (!cell) return html(bot === opponent ? "td.self" : "td");
+    const link = { href: gamesUrl({ bot, opponent }), tabindex: -1, "aria-label": `${bot} against ${opponent}: ${recordText(cell)}` };
+    const text = size !== "dense" && [html("b", value(cell)), size === "roomy" && html("small", recordText(cell))];
+    return html(`td.${shade(heat(cell))}`, html("a", link, text));
+  };
+  const head = (name, at) => {
+    const number = (size !== "dense" || at % 5 === 4) && html("span.place", at + 1);
+    return html("th", { scope: "col", title: name }, size === "roomy" ? html("span.clip", number, html("span.wide", nameOf(name))) : number);
+  };
+  const row = (bot, at) =>
+    html("tr", html("th", { scope: "row" }, html("span.clip", html("span.place", at + 1), botLink(bot))), names.map((other) => cellOf(bot, other)));
+  return html(`table.cross.${size}`, { "--bots": names.length }, html("thead", html("tr", html("td"), names.map(head))), html("tbody", names.map(row)));
+}
+
+function legend(summary) {
+  const swatches = Array.from({ length: 11 }, (_, step) => html(`i.heat-${step}`));
+  const [low, high] = summary.rank_by === "points" ? ["Behind", "Ahead"] : ["Lost all", "Won all"];
+  return html("p.legend.soft.small", low, html("span", swatches), high);
+}
+
+/** The grid is one stop for Tab, and the arrow keys move within it. */
+function moveFocus(event) {
+  const cell = event.target.closest("td");
+  if (!cell || !(event.key in STEPS) || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  const [down, across] = STEPS[event.key];
+  const { rows } = cell.closest("table");
+  let [row, column] = [cell.parentElement.rowIndex, cell.cellIndex];
+  for (let next; (next = rows[(row += down)]?.cells[(column += across)]); ) {
+    if (next.matches("td") && next.firstChild) return next.firstChild.focus();
+  }
+}
+
+export function crosstablePage({ summary }) {
+  const readout = html("p.readout.clip", "Choose a cell to open its games.");
+  function describe({ target }) {
+    const link = target.closest("td a");
+    if (!link) return;
+    const [bot, opponent] = new URLSearchParams(link.hash.split("?")[1]).values();
+    const cell = summary.crosstable[bot][opponent];
+    const facts = `: ${recordText(cell)}, score ${percent(cell.score)}, margin ${signed(cell.margin, 1)}`;
+    fill(readout, html("b", nameOf(bot)), " against ", html("b", nameOf(opponent)), facts);
+  }
+  function keepTabStop({ target }) {
+    if (!target.matches("td a")) return;
+    frame.querySelector('td a[tabindex="0"]')?.setAttribute("tabindex", -1);
+    target.tabIndex = 0;
+  }
+  const frame = html("div.scroller", { onkeydown: moveFocus, onpointerover: describe, onfocusin: describe });
+  frame.addEventListener("focusin", keepTabStop);
+  function refresh(latest) {
+    summary = latest;
+    refill(frame, summary.games ? grid(summary) : html("p.empty", "No game is over yet."));
+    if (!frame.querySelector('td a[tabindex="0"]')) frame.querySelector("td a")?.setAttribute("tabindex", 0);
+  }
+  refresh(summary);
+  const measure = summary.rank_by === "points" ? "mean margin" : "score";
+  const meaning = `Each row's ${measure} ${summary.players > 2 ? "at the tables that it shared with" : "against"} each column`;
+  const heading = html("div.heading", html("div", html("h1", "Crosstable"), html("p.soft", meaning)), legend(summary));
+  return { title: "Crosstable", refresh, element: html("div.stack", heading, html("section.panel", readout, frame)) };
+}

@@ -1,0 +1,26 @@
+// A short list of games, as the standings and the bots' pages show it.
+
+import { html, joined } from "./dom.js";
+import { words } from "./format.js";
+import { gameUrl, nameOf } from "./links.js";
+import { has } from "./source.js";
+
+/** Each seat's name and score, with the winner in bold and a forfeit named. */
+function seatsOf(game) {
+  return game.bots.map((name, seat) => {
+    const fault = game.faults.find((each) => each.seat === seat);
+    return html(
+      `span.side${seat === game.winner ? ".won" : ""}`,
+      html("span.clip", { title: name }, nameOf(name), game.versions[seat] > 1 && html("span.soft.small", ` v${game.versions[seat]}`)),
+      fault && html("span.tag.bad", { title: fault.message || null }, words(fault.kind)),
+      html("span.points", game.scores[seat]),
+    );
+  });
+}
+
+export function gameRows(games, ifNone, classes = "") {
+  if (!games.length) return html("p.soft", ifNone);
+  const row = (game) =>
+    html("a", { href: has(game.id) && gameUrl(game.id) }, html("span.id", `#${game.id}`), " ", html("span.sides", joined(seatsOf(game), " ")));
+  return html(`ol.games${classes}`, games.map((game) => html("li", row(game))));
+}

@@ -1,0 +1,78 @@
+// Where the data comes from: the server, or a report's own file.
+
+import { query } from "./links.js";
+
+const embedded = JSON.parse(document.getElementById("embedded")?.textContent ?? "null");
+
+async function unpack(base64) {
+  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+/** A report's data, or null when the page is served. */
+export const report = embedded && (await unpack(embedded.data));
+
+/** Whether a game can be replayed here. */
+export const has = (id) => !embedded || Object.hasOwn(embedded.replays, id);
+
+function reportedBot(name, version) {
+  const versions = report.bots.filter((bot) => bot.bot === name);
+  const found = version
+    ? versions.find((bot) => bot.version === Number(version))
+    : (versions.find((bot) => bot.current) ?? versions.at(-1));
+  if (!found) throw new Error(`There is no bot called ${name}${version ? ` in version ${version}` : ""}.`);
+  return found;
+}
+
+/** The filter of /api/games, over the games that a report holds. */
+function reportedGames({ bot, version, opponent, result, faults, offset }) {
+  const [own, other] = [bot && reportedBot(bot, version), opponent && reportedBot(opponent)];
+  const sits = (who, row, seat) => row.bots[seat] === who.bot && row.versions[seat] === who.version;
+  const fits = (row, seat) =>
+    (!own || sits(own, row, seat)) &&
+    (!other || row.bots.some((_, at) => at !== seat && sits(other, row, at))) &&
+    (!result || row.outcomes[seat] === result || (result === "forfeit" && row.faults.some((fault) => fault.seat === seat)));
+  const rows = report.rows.filter((row) => (!faults || row.faults.length) && row.bots.some((_, seat) => fits(row, seat)));
+  const first = Number(offset ?? 0);
+  return { total: rows.length, limit: report.limit, games: rows.slice(first, first + report.limit) };
+}
+
+function fromReport(route, params) {
+  if (route === "summary") return report.summary;
+  if (route === "bot") return reportedBot(params.name, params.version);
+  if (route === "games") return reportedGames(params);
+  const id = route.split("/")[1];
+  if (!has(id)) throw new Error(`Game ${id} is not in this report.`);
+  return unpack(embedded.replays[id]);
+}
+
+export async function load(route, params = {}) {
+  if (report) return fromReport(route, params);
+  const response = await fetch(`api/${route}${query(params)}`).catch(() => {
+    throw new Error("The server does not answer. Is Upcard still running?");
+  });
+  const body = await response.json().catch(() => ({ error: "The server is busy. Try again soon." }));
+  if (body.error) throw new Error(body.error);
+  return body;
+}
+
+/** Call `changed` when there is a new summary, and `lost` when the server is gone. */
+export function subscribe(changed, lost) {
+  let events = null;
+  let retry = null;
+  function connect() {
+    events?.close();
+    clearTimeout(retry);
+    // A browser allows a site six connections, which tabs in the background must not use up.
+    if (document.hidden) return;
+    events = new EventSource("api/events");
+    events.onmessage = changed;
+    events.onerror = () => {
+      lost();
+      events.close();
+      retry = setTimeout(connect, 2000);
+    };
+  }
+  document.addEventListener("visibilitychange", connect);
+  connect();
+}

@@ -33,6 +33,26 @@ def log(
     print_log(file, game, Selection(bot, opponent, result, faults), seat=seat, as_json=json)
 
 
+def watch(
+    source: Annotated[
+        str, Argument(metavar="FILE|URL", help="A tournament file, or a viewer's URL.")
+    ],
+    web: Annotated[bool, Option("--web", help="Serve the viewer, to watch in a browser.")] = False,
+    listen: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="Where --web serves.  [default: 127.0.0.1:8000]"),
+    ] = None,
+    private: Annotated[
+        bool,
+        Option("--private", help="With --listen, show notes and tracebacks to other machines too."),
+    ] = False,
+) -> None:
+    """Watch a tournament live, here or in a browser."""
+    from upcard_referee.logs.live.start import start_watching
+
+    start_watching(source, web=web, listen=listen, private=private)
+
+
 def verify(file: options.File) -> None:
     """Deal and judge every game of a tournament again.
 
@@ -75,4 +95,4 @@ def rules(
     print_rules(rules_asked_for(file, rules, assignments), as_json=json)
 
 
-COMMANDS: list[Callable[..., None]] = [log, verify, judge, rules]
+COMMANDS: list[Callable[..., None]] = [log, watch, verify, judge, rules]

@@ -17,7 +17,7 @@ class CardText:
         self.symbols = console.color_system is not None and console.encoding.startswith("utf")
 
     def card(self, name: str) -> Text:
-        rank, suit = name
+        rank, suit = name[0], name[1]
         return Text(rank + (_SYMBOLS[suit] if self.symbols else suit), _COLOURS[suit])
 
     def cards(self, names: Iterable[str]) -> Text:

@@ -10,7 +10,6 @@ from upcard_referee.logs import phrases
 from upcard_referee.logs.selection import Selection, pages
 from upcard_referee.store.game_list import ListedGame, last_game_id, series_games
 from upcard_referee.store.reader import Store, open_store
-from upcard_referee.text import one_line
 
 
 def list_pages(path: Path, selection: Selection) -> Iterator[list[Text]]:
@@ -72,7 +71,7 @@ class _Columns:
         )
         for name, seat in zip(names, game.seats, strict=True):
             if seat.fault:
-                line.append(f"  {fault_line(name, seat.fault, seat.fault_message)}", "red")
+                line.append(f"  {phrases.fault_line(name, seat.fault, seat.fault_message)}", "red")
         return line
 
     def _line(
@@ -83,7 +82,3 @@ class _Columns:
             f"{game:>{self._number}}  {pair:>{self._number}}  {result}  "
             f"{scores:{self._points}}  {totals:{self._points}}  {hands:>5}"
         )
-
-
-def fault_line(name: str, kind: str, message: str | None) -> str:
-    return one_line(f"{kind}: {name} {message or 'forfeited'}")

@@ -58,6 +58,10 @@ def series_result(names: Sequence[str], games: Sequence[ListedGame]) -> str:
     return f"{who_beat_whom(names, outcomes, order)} {dashed(wins, order)} ({each})"
 
 
+def fault_line(name: str, kind: str, message: str | None) -> str:
+    return one_line(f"{name} {message or 'forfeited'} ({kind})")
+
+
 def how_it_ended(ending: Ending, names: Sequence[str]) -> str:
     """What ended a hand, and how its points add up."""
     if ending.result is Result.FORFEIT:

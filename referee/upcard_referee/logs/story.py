@@ -20,7 +20,7 @@ from upcard.rules.moves import DISCARD, TAKE, VERBS, unpack
 from upcard.rules.replay import play_kept
 from upcard.rules.showdown import Spread, spread
 from upcard_referee.errors import InputError
-from upcard_referee.records.game import FaultRecord, GameRecord, HandRecord
+from upcard_referee.records.game import FaultRecord, GameRecord, HandRecord, Note
 
 Names = tuple[str, ...]
 
@@ -106,7 +106,7 @@ class Story:
 def tell(record: GameRecord, rules: Rules) -> Story:
     """The whole game with every card face up, and all its notes and faults."""
     with damage_named(record):
-        return _tell(record, rules)
+        return tell_hands(rules, record.hands, record.notes, record.faults)
 
 
 @contextmanager
@@ -145,15 +145,16 @@ def as_seen_by(story: Story, seat: int) -> Story:
     return replace(story, hands=tuple(map(hand, story.hands)), faults=tuple(faults))
 
 
-def _tell(record: GameRecord, rules: Rules) -> Story:
-    kept = record.hands
+def tell_hands(
+    rules: Rules, kept: Sequence[HandRecord], notes: Sequence[Note], faults: Sequence[FaultRecord]
+) -> Story:
     game = Game(rules, kept[0].dealer if kept else 0, lambda index: kept[index].deck)
     hands = []
     for index, each in enumerate(kept):
         hand = game.deal()
-        notes = {note.move: note.text for note in record.notes if note.hand == index}
+        by_move = {note.move: note.text for note in notes if note.hand == index}
         dealt = _position(hand, [hand.upcard], 0)
-        moves, taken = _play(hand, each, notes)
+        moves, taken = _play(hand, each, by_move)
         if hand.verdict is None:
             hand.forfeit()
         else:
@@ -164,11 +165,11 @@ def _tell(record: GameRecord, rules: Rules) -> Story:
                 dealt, moves, _ending(hand, taken), tuple(game.scores),
             )
         )  # fmt: skip
-    if record.faults:
-        game.forfeit([fault.seat for fault in record.faults])
+    if faults:
+        game.forfeit([fault.seat for fault in faults])
     return Story(
         tuple(hands), tuple(game.outcomes), tuple(game.scores), tuple(game.hands_won),
-        tuple(game.tallies), tuple(game.totals), record.faults,
+        tuple(game.tallies), tuple(game.totals), tuple(faults),
     )  # fmt: skip
 
 

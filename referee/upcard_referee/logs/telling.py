@@ -81,7 +81,7 @@ class Teller:
         row = self._row(
             last.seat, did, None if last.verb == "pass" else last.after.holdings[last.seat]
         )
-        below = []
+        below: list[Text] = []
         for move in moves:
             if move.note:
                 about = f"{move.verb}: " if len(moves) > 1 else ""

@@ -101,7 +101,7 @@ def list_games(
         [*values, -1 if limit is None else _bounded(limit), _bounded(offset)],
     )
     for row in rows:
-        yield ListedGame(*row, seats=_seats(store, row[0]))
+        yield ListedGame._make((*row, _seats(store, row[0])))
 
 
 def series_games(store: Store, number: int) -> list[ListedGame]:

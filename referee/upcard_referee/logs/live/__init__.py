@@ -1,0 +1,1 @@
+"""`upcard watch` in the terminal."""

@@ -1,4 +1,4 @@
-"""The two ways a command fails. Each text gives the cause and the way out."""
+"""The ways a command fails. Each text gives the cause and the way out."""
 
 import difflib
 from collections.abc import Iterable
@@ -14,6 +14,12 @@ class InputError(UpcardError):
     """What the user gave cannot be used."""
 
     exit_code = 2
+
+
+class InterruptedRunError(UpcardError):
+    """The user stopped the job."""
+
+    exit_code = 130
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

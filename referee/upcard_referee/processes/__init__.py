@@ -1,0 +1,1 @@
+"""Bots as processes of this machine: launching, confining, watching and ending them."""

@@ -1,0 +1,32 @@
+"""The contests of one leg of one pairing. All of them are played by the same processes."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from upcard_referee.floor.player import Player
+from upcard_referee.floor.table import Table
+from upcard_referee.records.recording import Series
+from upcard_referee.schedule.pairing import Pairing
+
+
+@dataclass(eq=False, slots=True)
+class Lane:
+    pairing: Pairing
+    players: dict[int, Player]
+    """By entry id."""
+    order: tuple[int, ...]
+    """Lanes start in this order."""
+    pending: deque[int | Series] = field(default_factory=deque)
+    """The places of contests not begun, behind any series whose next game is due."""
+    tables: set[Table] = field(default_factory=set)
+
+    def take(self) -> Series:
+        item = self.pending.popleft()
+        return item if isinstance(item, Series) else Series(self.pairing.contest(item), [])
+
+
+def block_order(pairing: Pairing, leg: int, block: int) -> tuple[int, ...]:
+    """One block of bots stays in the pool while the others pass through, so few are relaunched."""
+    return min(pairing.bots) // block, *sorted(pairing.bots, reverse=True), pairing.id, leg

@@ -1,0 +1,28 @@
+"""One bot's gRPC stream. Sending never waits, so no table waits on a bot that stops reading."""
+
+import asyncio
+
+import grpc
+
+from upcard.v1 import referee_pb2 as pb
+
+Ending = tuple[grpc.StatusCode, str]
+
+
+class Stream:
+    def __init__(self) -> None:
+        self.outbox: asyncio.Queue[bytes | Ending] = asyncio.Queue()
+        self.closed = False
+
+    def send(self, message: pb.PlayResponse) -> None:
+        if not self.closed:
+            self.outbox.put_nowait(message.SerializeToString())
+
+    def close(self, code: grpc.StatusCode = grpc.StatusCode.OK, reason: str = "") -> None:
+        if not self.closed:
+            self.closed = True
+            self.outbox.put_nowait((code, reason))
+
+    def say_goodbye(self, reason: str) -> None:
+        self.send(pb.PlayResponse(goodbye=pb.Goodbye(reason=reason)))
+        self.close()

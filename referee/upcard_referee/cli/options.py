@@ -88,6 +88,10 @@ Python = Annotated[
 Jobs = Annotated[
     int | None, Option(metavar="N", help="Referee processes.  [default: to suit the machine]")
 ]
+Processes = Annotated[
+    int | None,
+    Option(metavar="N", help=f"Bot processes alive at once.  [default: {defaults.PROCESSES}]"),
+]
 
 Server = Annotated[
     str | None, Option(metavar="HOST:PORT", envvar="UPCARD_SERVER", help="The referee's address.")

@@ -51,6 +51,8 @@ class Conditions:
     @staticmethod
     def given(**options: Any) -> Conditions:
         """From options, of which some are not conditions and some are None for the default."""
+        if options.get("rank_by"):
+            options["rank_by"] = options["rank_by"].lower()
         names = {each.name for each in fields(Conditions)}
         return Conditions(**{k: v for k, v in options.items() if k in names and v is not None})
 

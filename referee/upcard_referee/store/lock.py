@@ -15,7 +15,6 @@ from upcard_referee.errors import InputError
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
     lock_path = _lock_path(path)
-    taken = InputError(f"Another run is writing {path}. Wait for it, or stop it first.")
     try:
         lock_path.touch()
         identity = lock_path.stat().st_ino
@@ -27,9 +26,9 @@ def sole_writer(path: Path) -> Iterator[None]:
             lock.execute("BEGIN EXCLUSIVE")
             # The last holder removes the file, so what we locked may no longer be the lock.
             if lock_path.stat().st_ino != identity:
-                raise taken
+                raise _taken(path)
         except (sqlite3.OperationalError, FileNotFoundError):
-            raise taken from None
+            raise _taken(path) from None
         try:
             yield
         finally:
@@ -46,6 +45,15 @@ def has_writer(path: Path) -> bool:
     except sqlite3.OperationalError as error:
         return error.sqlite_errorname == "SQLITE_BUSY"
     return False
+
+
+def refuse_if_written(path: Path) -> None:
+    if has_writer(path):
+        raise _taken(path)
+
+
+def _taken(path: Path) -> InputError:
+    return InputError(f"Another run is writing {path}. Wait for it, or stop it first.")
 
 
 def _lock_path(path: Path) -> Path:

@@ -1,0 +1,1 @@
+"""The referee's public port: addresses, TLS and tokens."""

@@ -1,0 +1,1 @@
+"""Run a tournament: hand out its contests, and store what comes back."""

@@ -1,0 +1,110 @@
+"""What a run shows on stderr while it plays."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
+
+from upcard_referee import console
+from upcard_referee.floor.reports import CannotStart, LinkNews
+from upcard_referee.records.entry import Entry
+from upcard_referee.store.reader import open_store
+from upcard_referee.text import lines, one_line, plural
+from upcard_referee.tournament.director import Audience
+
+SECONDS_BETWEEN_LINES = 10
+TRACEBACK_LINES = 12
+
+
+class Announcer(Audience):
+    """Tells of the bots: who is awaited, who came and went, and who cannot start."""
+
+    def __init__(self) -> None:
+        self.console = console.progress()
+        self._bots: Mapping[int, Entry] = {}
+        self._reported: set[int] = set()
+
+    def say(self, text: str, style: str = "") -> None:
+        self.console.print(lines(text), style=style, soft_wrap=True)
+
+    def began(self, path: Path, bots: Mapping[int, Entry], done: int, planned: int) -> None:
+        self._bots = bots
+
+    def invite(self, bot: Entry, connect_line: str) -> None:
+        self.say(f"Waiting for {bot.name}. On its machine, with its file in place of BOT, run:")
+        self.say(f"  {connect_line}", "bold")
+
+    def news(self, report: CannotStart | LinkNews) -> None:
+        name = self._bots[report.bot].name
+        if isinstance(report, LinkNews):
+            self.say(f"{name} {report.text}.")
+        elif report.bot not in self._reported:
+            self._reported.add(report.bot)
+            self.say(f"{name} {report.fault.message}", "red")
+            detail = report.fault.detail.splitlines()[-TRACEBACK_LINES:]
+            if detail and not report.fault.message.endswith("\n".join(detail)):
+                self.say("\n".join(f"  {line}" for line in detail), "dim")
+            self.say("  It forfeits its games, and the others play on.")
+
+
+class ProgressBar(Announcer):
+    """A bar on a terminal, and a line now and then in a log. Use it in a `with`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bar = Progress(
+            BarColumn(bar_width=None),
+            TextColumn("{task.description}", markup=False),
+            TimeRemainingColumn(),
+            TextColumn("left"),
+            console=self.console,
+            transient=True,
+            refresh_per_second=4,
+            speed_estimate_period=60,
+            redirect_stdout=False,
+            disable=not self.console.is_terminal,
+        )
+        self._task = TaskID(0)
+        self._done_before = self._planned = 0
+        self._unit = "games"
+        self._began = self._last_line = time.monotonic()
+
+    def __enter__(self) -> ProgressBar:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def began(self, path: Path, bots: Mapping[int, Entry], done: int, planned: int) -> None:
+        super().began(path, bots, done, planned)
+        with open_store(path) as store:
+            best_of, seed = store.conditions.rules.best_of, store.seeds()[-1]
+            pairings = len({pairing.bots for pairing in store.pairings()})
+        unit = "series" if best_of > 1 else "game"
+        self._unit = plural(2, unit).split()[1]
+        self._done_before, self._planned = done, planned
+        self._began = self._last_line = time.monotonic()
+        size = f"{plural(len(bots), 'bot')}, {plural(pairings, 'pairing')}, {plural(planned, unit)}"
+        so_far = f" ({done:,} played already)" if done else ""
+        self.say(f"{size}{so_far}, into {one_line(str(path))}")
+        self.say(f"Seed hash {seed.hash}", "dim")
+        self._task = self._bar.add_task(self._describe(0), total=planned, completed=done)
+        self._bar.start()
+
+    def progressed(self, contests: int) -> None:
+        done, text = self._done_before + contests, self._describe(contests)
+        self._bar.update(self._task, completed=done, description=text)
+        now = time.monotonic()
+        if self._bar.disable and contests and now - self._last_line > SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            left = round((self._planned - done) * (now - self._began) / contests)
+            self.say(f"{text}  {left // 3600}:{left // 60 % 60:02}:{left % 60:02} left")
+
+    def _describe(self, contests: int) -> str:
+        speed = contests / max(time.monotonic() - self._began, 1e-3)
+        pace = f"{speed:,.0f}/s" if speed >= 2 or not speed else f"{60 * speed:.1f}/min"
+        return f"{self._done_before + contests:,}/{self._planned:,} {self._unit}  {pace}"

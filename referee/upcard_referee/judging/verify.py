@@ -29,6 +29,10 @@ class Findings:
     """Those that the file holds. Each matches its hash."""
     unplayed: int
     """The contests that the schedule still has to come."""
+    cut_short: int
+    """The pairings that were ended before the games asked for, as a duel's may be."""
+    excerpt: bool
+    """Whether the file says that it holds only some games, as a download from an arena does."""
     games: int = 0
     hands: int = 0
     undealt: int = 0
@@ -51,7 +55,8 @@ def verify(path: Path, progress: Callable[[int, int], object] = lambda *_: None)
             raise UpcardError(f"{path} is damaged ({damage}). Restore it from a copy.")
         try:
             rules, seeds, pairings = store.conditions.rules, store.seeds(), store.pairings()
-            held = _seeds_held(seeds, pairings)
+            held, excerpt = _seeds_held(seeds, pairings), bool(store.meta("excerpt"))
+            cut_short = sum(pairing.contests < store.conditions.games for pairing in pairings)
             due = _contests_due(pairings, seeds, audit.last_game_ids(store), rules)
         except (TypeError, ValueError, AttributeError) as error:
             raise UpcardError(f"The schedule in {path} was altered: {error}.") from None
@@ -60,10 +65,13 @@ def verify(path: Path, progress: Callable[[int, int], object] = lambda *_: None)
             for game_id, problem in (
                 (audit.first_partial_game(store), "is missing in part"),
                 (audit.first_unscheduled_game(store), "is not in the schedule"),
+                (None if excerpt else _first_of_lost_pairing(pairings, rules), "is missing"),
             )
             if game_id is not None
         ]
-    findings = Findings(rules, held, sum(each.contests - count for each, count in due))
+    findings = Findings(
+        rules, held, sum(each.contests - count for each, count in due), cut_short, excerpt
+    )
     done, total = 0, sum(count for _, count in due)
     try:
         for pairing, places in _stretches(due, rules):
@@ -89,6 +97,16 @@ def _seeds_held(seeds: Sequence[Seed], pairings: Sequence[Pairing]) -> list[Seed
                 "Do not trust the deals."
             )
     return held
+
+
+def _first_of_lost_pairing(pairings: Sequence[Pairing], rules: Rules) -> int | None:
+    """Pairings are numbered from 1, so a gap means that one was taken out with its games."""
+    next_contest = 1
+    for expected_id, pairing in enumerate(pairings, 1):
+        if pairing.id != expected_id:
+            return (next_contest - 1) * rules.best_of + 1
+        next_contest = pairing.first_contest + pairing.contests
+    return None
 
 
 def _contests_due(
@@ -123,7 +141,8 @@ def _check_stretch(path: Path, pairing: Pairing, places: range, findings: Findin
                 stored = list(store.games(first, last))
             except InputError as error:
                 raise UpcardError(str(error)) from None
-            recount(contest, rules, stored, audit.checksums(store, first, last))
+            if stored or not findings.excerpt:
+                recount(contest, rules, stored, audit.checksums(store, first, last))
             findings.games += len(stored)
             findings.hands += sum(game.hand_count for game in stored)
             findings.undealt += 0 if pairing.seed else len(stored)
@@ -149,6 +168,11 @@ def _report(findings: Findings) -> Iterator[str]:
             f"The deals of {plural(findings.undealt, 'game')} could not be checked, "
             "as the file does not hold their seed."
         )
+    if findings.excerpt:
+        yield "The file is an excerpt, so games that are not in it do not count as missing."
+        return
+    if findings.cut_short:
+        yield f"The schedule of {plural(findings.cut_short, 'pairing')} was ended early."
     if findings.unplayed:
         noun = "series" if findings.rules.best_of > 1 else "game"
         yield f"The tournament is unfinished, with {plural(findings.unplayed, noun)} to play."

@@ -10,7 +10,7 @@ from typing import Any
 from upcard import Rules
 from upcard.rules.settings import PRESETS, SETTINGS
 from upcard_referee.errors import InputError, suggestion
-from upcard_referee.settings.toml_file import known_keys, read_toml
+from upcard_referee.settings.toml_file import known_keys, plain_key, read_toml
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -24,8 +24,15 @@ def base_rules(preset_or_file: str, folder: Path = Path()) -> Rules:
     name, path = preset_or_file.strip().lower(), folder / preset_or_file
     if name in PRESETS or not (name.endswith(".toml") or os.access(path, os.F_OK)):
         return _preset(name)
-    settings = known_keys(read_toml(path), ["preset", *SETTINGS], path)
-    return change(_preset(str(settings.pop("preset", "basic")).strip().lower()), settings, path)
+    table = read_toml(path)
+    match list(table.items()):
+        case [(heading, dict() as under_it)] if plain_key(heading) == "rules":
+            table = under_it
+    settings = known_keys(table, ["preset", *SETTINGS], path)
+    preset = settings.pop("preset", "basic")
+    if not isinstance(preset, str):
+        raise InputError(f'{path}: preset must be a name in quotes, such as "standard".')
+    return change(_preset(preset.strip().lower()), settings, path)
 
 
 def assign(rules: Rules, assignments: Iterable[str]) -> Rules:

@@ -35,9 +35,10 @@ def screen(
     results = _news("Latest games", snapshot.results, room - len(faults), "")
     lines = [*top, Text(), *places, *table, *results, *faults][: max(1, console.height - 1)]
     lines += [Text()] * (console.height - 1 - len(lines))
-    whole = Text("\n").join([*lines, footer][: console.height])
-    whole.no_wrap, whole.overflow = True, "ellipsis"
-    return whole
+    cut = [line.copy() for line in [*lines, footer][: console.height]]
+    for line in cut:
+        line.truncate(console.width, overflow="ellipsis")
+    return Text("\n").join(cut)
 
 
 def _bar(console: Console, standings: Standings) -> Text:

@@ -1,5 +1,6 @@
 """Choose what to watch, and whether in this terminal or in a browser."""
 
+import ipaddress
 from pathlib import Path
 
 from upcard_referee.errors import InputError
@@ -17,4 +18,12 @@ def start_watching(source: str, *, web: bool, listen: str | None, private: bool)
     else:
         from upcard_referee.viewer.server import serve
 
-        serve(Path(source), listen, private)
+        serve(Path(source), listen, private or listen is None or _is_loopback(listen))
+
+
+def _is_loopback(address: str) -> bool:
+    host = address.strip().rpartition(":")[0].strip("[]")
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() in ("", "localhost")

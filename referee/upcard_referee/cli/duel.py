@@ -1,3 +1,64 @@
-from collections.abc import Callable
+"""`duel`."""
 
-COMMANDS: list[Callable[..., None]] = []
+from collections.abc import Callable
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from upcard_referee.cli import options as o
+from upcard_referee.duel import defaults
+
+EXIT_CODES = {"better": 0, "not_better": 3, "undecided": 4}
+
+
+def duel(
+    new: Annotated[str, Argument(metavar="NEW", help="The bot on trial.", show_default=False)],
+    old: Annotated[str, Argument(metavar="OLD", help="The bot to beat.", show_default=False)],
+    elo: Annotated[
+        float,
+        Option(metavar="GAIN", help="The gain to look for. Half of it takes four times the games."),
+    ] = defaults.ELO,
+    normalized: Annotated[
+        bool, Option("--normalized", help="Take --elo as normalized Elo.")
+    ] = False,
+    games: Annotated[
+        int, Option(metavar="N", help="Give up after this many games.")
+    ] = defaults.GAMES,
+    rules: o.RulesName = None,
+    set_: o.Set = None,
+    seed: o.Seed = None,
+    out: o.Out = None,
+    force: o.Force = False,
+    move_time: o.MoveTime = None,
+    game_time: o.GameTime = None,
+    start_time: o.StartTime = None,
+    tables: Annotated[
+        int, Option(metavar="N", help="Games at once in a bot's process; 1 gives strict clocks.")
+    ] = defaults.TABLES,
+    sandbox: o.Sandbox = None,
+    memory: o.Memory = None,
+    python: o.Python = None,
+    jobs: o.Jobs = None,
+    as_json: o.Json = False,
+) -> None:
+    """Play until it is clear whether NEW is better than OLD.
+
+    Exits with 0 if it is better, 3 if it is not, and 4 if the games run out first.
+    A bot that cannot start is a failure, 1.
+    """
+    flags = dict(locals())
+    import json
+
+    from upcard_referee.duel.running import duellists, run_duel
+    from upcard_referee.settings.conditions import Conditions
+    from upcard_referee.settings.house_rules import choose_rules
+    from upcard_referee.tournament.plan import Plan, Venue
+
+    conditions = Conditions.given(**flags | {"rules": choose_rules(rules, set_)})
+    plan = Plan(duellists(new, old), [(1, 2)], conditions, Venue.given(flags), seed, out, force)
+    result = run_duel(plan, elo, normalized)
+    print(json.dumps(result.to_json(), allow_nan=False) if as_json else result.sentence())
+    raise Exit(EXIT_CODES[result.trial.verdict])
+
+
+COMMANDS: list[Callable[..., None]] = [duel]

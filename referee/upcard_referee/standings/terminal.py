@@ -39,7 +39,8 @@ def print_standings(path: Path, as_json: bool = False) -> Standings:
     with open_store(path) as store:
         result = standings(store)
         examples = {each: fault_message(store, each.first_game, each.bot) for each in result.faults}
-    show(result, as_json, path, examples)
+        extendable = not store.meta("arena")
+    show(result, as_json, path, examples, extendable=extendable)
     return result
 
 
@@ -48,6 +49,8 @@ def show(
     as_json: bool = False,
     path: Path | None = None,
     examples: Mapping[Faults, str] | None = None,
+    *,
+    extendable: bool = False,
 ) -> None:
     if as_json:
         print(json.dumps(result.to_json(), allow_nan=False))
@@ -55,7 +58,7 @@ def show(
     out = console.results()
     parts: list[RenderableType | None] = [
         standings_table(result, out.width),
-        footnotes(result, path),
+        footnotes(result, path if extendable else None),
         crosstable(result, out.width),
         faults_summary(result, path, examples),
         _totals(result),

@@ -1,0 +1,111 @@
+import json
+import signal
+import subprocess
+
+import pytest
+
+from tests.support.commands import UPCARD, upcard, upcard_json, wait_until
+from tests.support.results import read_standings
+from tests.support.tournaments import stored_games
+
+QUICK = "--set", "target=20", "--move-time", 60, "--start-time", 100, "--seed", "duel"
+BOT = """
+import upcard
+
+class Plain(upcard.Bot):
+    def draw(self, view):
+        return upcard.Pile.STOCK
+
+    def discard(self, view):
+        card = min(view.legal_discards, key=lambda card: upcard.deadwood(view.hand - card))
+        return upcard.Knock(card) if card in view.legal_knocks else card
+"""
+
+
+def write(path, code):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(code)
+    return path
+
+
+def test_a_stronger_bot_is_better_and_leaves_no_file(tmp_path):
+    done = upcard("duel", "simple", "random", *QUICK, cwd=tmp_path)
+    assert done.stdout.startswith("simple is better than random: simple scored ")
+    assert done.stdout.count("\n") == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_copy_with_the_same_stem_is_soon_not_better(tmp_path):
+    new, old = (write(tmp_path / version / "bot.py", BOT) for version in ("v2", "v1"))
+    done = upcard("duel", new, old, *QUICK, expect=3)
+    assert done.stdout == (
+        "new is not better than old: new scored 50.0% in 100 games (+0 ± 14 Elo).\n"
+    )
+    assert "All 50 pairs were tied" in done.stderr
+
+
+def test_the_verdict_comes_from_the_first_pairs_of_the_schedule(tmp_path):
+    duel = "duel", "gin-only", "simple", "--elo", 100, *QUICK
+    many = upcard_json(*duel, "--out", tmp_path / "duel.db", expect=None)
+    assert many == upcard_json(*duel, "--tables", 1, expect=None)
+    assert abs(many["llr"]) >= many["llr_bounds"][1]
+
+    games = stored_games(tmp_path / "duel.db")[: many["games"]]
+    won = [game["bots"][game["winner"]] == "gin-only" for game in games]
+    pairs = [2 * (first + second) for first, second in zip(won[::2], won[1::2], strict=True)]
+    assert many["pentanomial"] == [pairs.count(half_wins) for half_wins in range(5)]
+    assert many["wins"] == sum(won)
+    kept = read_standings(tmp_path / "duel.db")
+    assert kept.complete
+    assert kept.seeds[0].seed
+
+
+def test_at_the_limit_it_is_undecided_and_series_count_once():
+    done = upcard("duel", "simple", "random", "--games", 3, "--set", "best_of=3", *QUICK, expect=4)
+    assert "undecided at the limit" in done.stdout
+    assert " in 4 series " in done.stdout
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["new", "old"])
+def test_a_bot_that_cannot_start_gives_no_verdict(tmp_path, order):
+    bots = [write(tmp_path / "broken.py", "import no_such_module"), "simple"][::order]
+    done = upcard("duel", *bots, "--json", *QUICK, expect=1)
+    assert not done.stdout
+    assert "broken could not start" in done.stderr
+    assert "no_such_module" in done.stderr
+
+
+def test_a_verdict_won_by_forfeits_says_so(tmp_path):
+    old = write(tmp_path / "faulty.py", BOT.replace("upcard.Pile.STOCK", "1 / 0"))
+    done = upcard("duel", "simple", old, "--elo", 200, "--out", tmp_path / "d.db", *QUICK)
+    assert done.stdout.endswith(", but faulty forfeited 16 games.\n")
+    assert "ZeroDivisionError" in done.stderr
+    assert f"upcard log {tmp_path / 'd.db'} 1" in done.stderr
+
+
+def test_an_interrupted_duel_exits_130_with_no_verdict(tmp_path):
+    started = tmp_path / "started"
+    bot = write(tmp_path / "new.py", f"open({json.dumps(str(started))}, 'w').close()\n{BOT}")
+    command = [*UPCARD, "duel", bot, "simple", "--elo", "0.1", *map(str, QUICK)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            wait_until(started.exists)
+            process.send_signal(signal.SIGINT)
+            stdout, stderr = process.communicate(timeout=100)
+        finally:
+            process.kill()
+    assert (process.returncode, stdout) == (130, b"")
+    assert b"Stopped after" in stderr
+    assert b"resume" not in stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["remote:far"], "remote bot"),
+        (["random", "--set", "players=3"], "two players"),
+        (["random", "--elo", "nan"], "--elo must be"),
+    ],
+)
+def test_what_cannot_be_a_duel_is_refused(arguments, cause):
+    assert cause in upcard("duel", "simple", *arguments, expect=2).stderr

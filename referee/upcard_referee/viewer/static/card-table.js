@@ -24,12 +24,13 @@ function held(holding, seat, moved) {
     cards.length > 0 && html(`div.group.${kind}`, { role: "group", "aria-label": label }, cards);
   const faces = (cards) => cards.map((card) => placed(card, card, card === moved));
   const backs = Array.from({ length: holding.hidden }, (_, at) => placed(null, `${seat}-${at}`));
-  return html(
-    "div.held",
-    holding.melds.map((meld) => group("meld", faces(meld), "meld")),
+  const groups = [
+    ...holding.melds.map((meld) => group("meld", faces(meld), "meld")),
     group("laid-off", faces(holding.laid_off), "laid off"),
     group("loose", [...backs, ...faces(holding.loose)], holding.hidden ? "hand" : "deadwood"),
-  );
+  ].filter(Boolean);
+  const overlaps = groups.reduce((sum, each) => sum + each.children.length - 1, 0);
+  return html("div.held", { "--groups": groups.length, "--overlaps": overlaps }, groups);
 }
 
 function seatElement(scene, seat, place) {

@@ -80,7 +80,7 @@ function pip(suit, x, y, size) {
 
 function picture([rank, suit]) {
   if (rank === "A") return pip(suit, 50, 70, suit === "s" ? 2.9 : 2.1);
-  if (rank in PIPS) return PIPS[rank].map(([x, y]) => pip(suit, x, y, 1.02));
+  if (rank in PIPS) return PIPS[rank].map(([x, y]) => pip(suit, x, y, 0.95));
   const figure = () => COURTS[rank].map(([part, d]) => svg(`path.${part}`, { d }));
   return svg(
     "g.court",

@@ -85,7 +85,7 @@ export function crosstablePage({ summary }) {
   function refresh(latest) {
     summary = latest;
     refill(frame, summary.games ? grid(summary) : html("p.empty", "No game is over yet."));
-    if (!frame.querySelector('td a[tabindex="0"]')) frame.querySelector("td a")?.setAttribute("tabindex", 0);
+    (frame.querySelector("td a:focus") ?? frame.querySelector("td a"))?.setAttribute("tabindex", 0);
   }
   refresh(summary);
   const measure = summary.rank_by === "points" ? "mean margin" : "score";

@@ -34,12 +34,35 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** Like `fill`, but the keyboard's focus stays on the link that had it. */
+/**
+ * Like `fill`, but changes only what differs, so that focus, selected text and a click under way
+ * outlast a live update. The children's event listeners are not carried over.
+ */
 export function refill(element, ...children) {
-  const focused = element.contains(document.activeElement) && document.activeElement;
-  fill(element, children);
-  const href = focused && focused.getAttribute("href");
-  if (href) element.querySelector(`[href="${CSS.escape(href)}"]`)?.focus({ preventScroll: true });
+  const href = element.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  patchChildren(element, fill(element.cloneNode(), children));
+  if (href && document.activeElement.getAttribute("href") !== href) {
+    element.querySelector(`[href="${CSS.escape(href)}"]`)?.focus({ preventScroll: true });
+  }
+}
+
+function patchChildren(element, model) {
+  const [present, wanted] = [[...element.childNodes], [...model.childNodes]];
+  wanted.forEach((node, at) => (present[at] ? patch(present[at], node) : element.append(node)));
+  for (const extra of present.slice(wanted.length)) extra.remove();
+}
+
+function patch(node, model) {
+  if (node.isEqualNode(model)) return;
+  if (node.nodeName !== model.nodeName || !node.attributes) return node.replaceWith(model);
+  for (const name of node.getAttributeNames()) {
+    if (!model.hasAttribute(name)) node.removeAttribute(name);
+  }
+  for (const { name, value } of model.attributes) {
+    if (name === "style") node.style.cssText = value; // the security policy forbids the attribute
+    else if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+  }
+  patchChildren(node, model);
 }
 
 export function panel(title, ...children) {
@@ -47,7 +70,7 @@ export function panel(title, ...children) {
 }
 
 export function joined(items, separator) {
-  return items.flatMap((item, index) => (index ? [separator, item] : [item]));
+  return items.flatMap((item, index) => (index ? [separator.cloneNode?.(true) ?? separator, item] : [item]));
 }
 
 /** A table. Each column is `[heading, classes, row => content]`. */

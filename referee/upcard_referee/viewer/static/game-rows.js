@@ -2,7 +2,7 @@
 
 import { html, joined } from "./dom.js";
 import { words } from "./format.js";
-import { gameUrl, nameOf } from "./links.js";
+import { endUrl, gameUrl, nameOf } from "./links.js";
 import { has } from "./source.js";
 
 /** Each seat's name and score, with the winner in bold and a forfeit named. */
@@ -20,7 +20,8 @@ function seatsOf(game) {
 
 export function gameRows(games, ifNone, classes = "") {
   if (!games.length) return html("p.soft", ifNone);
+  const url = (game) => (game.faults.length ? endUrl(game.id) : gameUrl(game.id));
   const row = (game) =>
-    html("a", { href: has(game.id) && gameUrl(game.id) }, html("span.id", `#${game.id}`), " ", html("span.sides", joined(seatsOf(game), " ")));
+    html("a", { href: has(game.id) && url(game) }, html("span.id", `#${game.id}`), " ", html("span.sides", joined(seatsOf(game), " ")));
   return html(`ol.games${classes}`, games.map((game) => html("li", row(game))));
 }

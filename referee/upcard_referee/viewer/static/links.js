@@ -14,6 +14,8 @@ export const gamesUrl = (filter) => `#/games${query(filter)}`;
 
 export const gameUrl = (id) => `#/games/${id}`;
 
+export const endUrl = (id) => `${gameUrl(id)}/end`;
+
 /** Hands, moves and seats count from 1 here. Move 0 is the deal. */
 export const moveUrl = (id, hand, move, seat) => `${gameUrl(id)}/${hand}/${move}${query({ seat })}`;
 

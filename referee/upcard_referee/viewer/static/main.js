@@ -67,6 +67,7 @@ function showStatus(text, kind = "") {
 
 function showState() {
   if (summary.running) showStatus("Live", "live");
+  else if (!summary.planned_games) showStatus("");
   else showStatus(summary.complete ? "Finished" : "Unfinished");
 }
 

@@ -77,7 +77,7 @@ export function createPlayer(steps, show, signal) {
   function onKey(event) {
     if (event.altKey || event.ctrlKey || event.metaKey || !(event.key in keys)) return;
     // These controls have their own use for the key.
-    if (event.target.matches(event.key === " " ? "select, button, summary" : "select")) return;
+    if (event.target.matches(event.key === " " ? "select, pre, button, summary" : "select, pre")) return;
     event.preventDefault();
     keys[event.key]();
   }

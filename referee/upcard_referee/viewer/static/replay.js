@@ -2,7 +2,7 @@
 
 import { drawTable, seatColour } from "./card-table.js";
 import { cardName } from "./cards.js";
-import { banner, endingTitle, faultWords, moveWords, showdownWords } from "./commentary.js";
+import { banner, endingTitle, moveWords, showdownWords } from "./commentary.js";
 import { fill, html, joined, panel, refill } from "./dom.js";
 import { faultPanel, relatedLinks, resultPanel, seedPanel } from "./game-facts.js";
 import { moveUrl, nameOf } from "./links.js";
@@ -57,7 +57,6 @@ function captionOf(game, step, viewer) {
     const frame = seen(game, hand.frames[step.move], viewer);
     return [frameWords(game, hand, frame), frame.note && [" ", html("q.note", frame.note)]];
   }
-  if (hand.ending.result === "forfeit") return game.faults.map((fault) => [faultWords(fault, game.bots), " "]);
   return showdownWords(hand.ending, seen(game, hand.ending, viewer).holdings, game.bots);
 }
 
@@ -107,7 +106,7 @@ export async function replayPage({ parts, signal, summary }) {
     const step = steps[index];
     const viewer = view.value ? view.value - 1 : null;
     drawTable(felt, sceneOf(game, step, viewer), glide);
-    fill(caption, captionOf(game, step, viewer));
+    fill(caption, html("span", captionOf(game, step, viewer)));
     if (listed !== urlOf(step.hand, 0)) {
       listed = urlOf(step.hand, 0);
       fill(handTitle, `Hand ${step.hand + 1} of ${game.hands.length}`);
@@ -120,7 +119,10 @@ export async function replayPage({ parts, signal, summary }) {
     moves.scrollTop = row.offsetTop - moves.clientHeight / 2;
     // Browsers refuse a flood of history changes, which a held key would make.
     clearTimeout(addressTimer);
-    addressTimer = setTimeout(() => signal.aborted || history.replaceState(null, "", urlOf(step.hand, step.move)), 150);
+    const from = location.hash;
+    addressTimer = setTimeout(() => {
+      if (location.hash === from) history.replaceState(null, "", urlOf(step.hand, step.move));
+    }, 150);
   }
 
   /** Go to the move in an address, if it is one of this game's. */
@@ -139,6 +141,6 @@ export async function replayPage({ parts, signal, summary }) {
     faultPanel(game),
     seedPanel(game),
   );
-  const side = html("div.stack", resultPanel(game, chart), panel(handTitle, moves));
+  const side = html("div.stack.beside", resultPanel(game, chart), panel(handTitle, moves));
   return { title, follow, element: html("div.stack.replay", heading(game), html("div.columns", stage, side)) };
 }

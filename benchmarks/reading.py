@@ -1,0 +1,128 @@
+"""How long the viewer's pages, `standings` and `log` take on a file of 100,000 games.
+
+The file is made quickly: 200 real games are played, and their records are stored again and again
+under new ids and bots. Readers do the same work on it as on a real one, but `verify` would
+refuse it. Each page is asked for once, from a fresh server, so no answer comes from a cache.
+"""
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from tests.support.tournaments import write_tournament
+from upcard_referee.records.entry import Entry
+from upcard_referee.records.game import GameRecord
+from upcard_referee.schedule.seatings import round_robin
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store.reader import open_store
+from upcard_referee.store.writer import create_store, open_writer
+
+GAMES = 100_000
+FIELDS = 5, 100
+"""The numbers of bots: a few long pairings, and many short ones."""
+UPCARD = [sys.executable, "-m", "upcard_referee"]
+GAME = GAMES // 2 + 1
+PAGES = {
+    "standings and crosstable": "summary",
+    "list of games": "games",
+    "its last page": f"games?offset={GAMES - 50}",
+    "a cell's games": "games?bot=bot-2&opponent=bot-4",
+    "a bot's losses": "games?bot=bot-4&result=loss",
+    "a bot's page": "bot?name=bot-2",
+    "a replay": f"games/{GAME}",
+}
+
+
+def build(path: Path, bots: int, real: list[GameRecord]) -> None:
+    entries = [Entry(id_, f"bot-{id_}", "house", "simple") for id_ in range(1, bots + 1)]
+    seatings = round_robin([entry.id for entry in entries], 2)
+    conditions = Conditions(games=-(-GAMES // len(seatings)))
+    create_store(path, conditions, entries, seatings, bytes(32))
+    won_by = [[game for game in real if game.winner == seat] for seat in (0, 1)]
+    rng = random.Random(1)
+    with open_writer(path) as writer:
+        for pairing in writer.pairings():
+            games = []
+            for contest in map(pairing.contest, range(pairing.contests)):
+                first, second = contest.bots
+                game = rng.choice(won_by[rng.random() < 0.5 + 0.4 * (first - second) / bots])
+                seats = game.seats[0]._replace(bot=first), game.seats[1]._replace(bot=second)
+                place = {"contest": contest.number, "pair": contest.pair, "leg": contest.leg}
+                ids = {"id": contest.number, "pairing": pairing.id}
+                games.append(replace(game, **ids, **place, ended_at=contest.number, seats=seats))
+            writer.add_games(games)
+
+
+@contextmanager
+def viewer(path: Path) -> Iterator[tuple[str, psutil.Process]]:
+    command = [*UPCARD, "watch", str(path), "--web"]
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            site = server.stdout.readline().decode().strip()
+            fetch(site)
+            yield site, server
+        finally:
+            server.terminate()
+
+
+def fetch(url: str) -> None:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(urllib.request.Request(url, headers={"Accept-Encoding": "gzip"})) as answer:
+        answer.read()
+
+
+def timed(job: Callable[[], object], process: psutil.Process) -> str:
+    """Wall time, and the CPU time of that process and its children."""
+    began, used = time.perf_counter(), sum(process.cpu_times()[:4])
+    job()
+    return f"{time.perf_counter() - began:.2f} ({sum(process.cpu_times()[:4]) - used:.2f})"
+
+
+def measure(path: Path) -> dict[str, str]:
+    with viewer(path) as (site, server):
+        times = {
+            name: timed(partial(fetch, f"{site}api/{route}"), server)
+            for name, route in PAGES.items()
+        }
+    for name, words in {
+        "upcard standings": ["standings", path],
+        "upcard log FILE GAME": ["log", path, GAME],
+        "upcard report": ["report", path, "--out", path.with_suffix(".html")],
+    }.items():
+        command = [*UPCARD, *map(str, words)]
+        job = partial(subprocess.run, command, check=True, capture_output=True)
+        times[name] = timed(job, psutil.Process())
+    return times
+
+
+def main() -> None:
+    columns = {}
+    with tempfile.TemporaryDirectory() as folder:
+        played = Path(folder, "real.db")
+        write_tournament(played, {"a": "simple", "b": "gin-only"}, games=200)
+        with open_store(played) as store:
+            real = list(store.games())
+        for bots in FIELDS:
+            path = Path(folder, f"{bots}.db")
+            build(path, bots, real)
+            with open_store(path) as store:
+                games = sum(store.contests_done().values())
+            columns[f"{bots} bots, {games:,} games"] = measure(path)
+    print(f"{len(real)} real games, repeated under new ids. Seconds of wall time (and of CPU).")
+    print(f"{'':26}", *(f"{title:>26}" for title in columns))
+    for name in next(iter(columns.values())):
+        print(f"{name:26}", *(f"{times[name]:>26}" for times in columns.values()))
+
+
+if __name__ == "__main__":
+    main()

@@ -106,9 +106,9 @@ class Teller:
     def _fault(self, fault: FaultRecord, *, dealt: bool) -> Iterator[Text]:
         name = self._names[fault.seat]
         yield from self._heading(f"Fault: {fault.kind}")
-        forfeits = f"{name} forfeits the game{'' if dealt else ' before the deal'}."
-        told = f"{name} {one_line(fault.message).rstrip('.')}. " if fault.message else ""
-        yield Text(told + forfeits, "red")
+        if fault.message:
+            yield Text(f"{name} {one_line(fault.message)}", "bold red")
+        yield Text(f"{name} forfeits the game{'' if dealt else ' before the deal'}.")
         for title, text in (
             ("Position", fault.position),
             ("Legal moves", fault.legal_moves),

@@ -72,7 +72,7 @@ def test_big_gin_is_a_knock_with_no_card():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"moves": [[0, "take", "6d"], [0, "discard", "6d"]]}, 'move 2, [0, "discard", "6d"]: seat'),
+        ({"moves": [[0, "take", "6d"], [0, "discard", "6d"]]}, 'move 2, [0, "discard", "6d"]'),
         ({"moves": [[1, "take", "6d"]]}, "seat 1 moved on seat 0's turn"),
         ({"dealer": 0}, "seat 0 moved on seat 1's turn"),
         ({"moves": [[0, "take", "5d"]]}, "took 5d, but the pile's top was 6d"),

@@ -76,7 +76,9 @@ def _matrix(
 def _extremes(result: Standings, width: int) -> Table:
     table = grid(2)
     for title in "Bot", "Best", "against", "Worst", "against":
-        table.add_column(title, justify="right" if title.endswith("st") else "left", no_wrap=True)
+        table.add_column(
+            title, justify="right" if title in ("Best", "Worst") else "left", no_wrap=True
+        )
     room = (width - 17) // 3
     for name, cells in result.crosstable.items():
         if cells:

@@ -9,6 +9,7 @@ from fractions import Fraction
 from operator import add
 from typing import Literal
 
+from upcard_referee.errors import InputError
 from upcard_referee.ratings.evidence import Meeting
 from upcard_referee.store import results
 from upcard_referee.store.reader import Store
@@ -73,7 +74,13 @@ class Totals:
         self.records = {bot: Record() for bot in self.bots}
         self.against: dict[int, dict[int, Record]] = {bot: defaultdict(Record) for bot in self.bots}
         self.met: Counter[tuple[int, ...]] = Counter()
-        for table in self.tables.values():
+        for pairing, table in self.tables.items():
+            seated = {tally.bot for tally in table if tally.contests}
+            if len(table) != self.players or seated != set(self.pairings[pairing].bots):
+                raise InputError(
+                    f"{store.path} is damaged (the results of pairing {pairing} do not fit its "
+                    "bots). Restore it from a copy."
+                )
             self._add(table)
 
     def _add(self, table: list[results.Tally]) -> None:

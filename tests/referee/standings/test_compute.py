@@ -8,6 +8,7 @@ import pytest
 from tests.support.results import FORFEIT, in_order, play_on, read_standings, write_results
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
+from upcard_referee.errors import InputError
 from upcard_referee.records.entry import Entry
 from upcard_referee.standings.model import Cell, Faults, Standings
 from upcard_referee.store.writer import open_writer
@@ -176,6 +177,22 @@ def test_only_current_versions_count(standings):
     assert column(result, "forfeits") == [0, 4]
     assert result.faults == [Faults("b", "crash", 4, first_game=5)]
     assert result.crosstable["a"] == {"b": Cell(4, 4, 0, 0, 1.0, 200.0)}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "DELETE FROM seats WHERE bot = 1",
+        "UPDATE seats SET bot = 9 WHERE game = 1",
+        "UPDATE seats SET contest_outcome = NULL",
+    ],
+)
+def test_results_that_do_not_fit_the_schedule_are_refused(tmp_path, edit):
+    path = write_results(tmp_path / "t.db", "ab", in_order("a", "b"))
+    with open_writer(path) as writer:
+        writer.db.execute(edit)
+    with pytest.raises(InputError, match="damaged"):
+        read_standings(path)
 
 
 def test_the_json_holds_nothing_private(standings):

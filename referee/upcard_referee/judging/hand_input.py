@@ -2,8 +2,9 @@
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from upcard import IllegalMoveError, Result, Rules
 from upcard.rules.cards import parse_card, parse_cards
@@ -13,6 +14,7 @@ from upcard.rules.moves import DISCARD, PASS, VERBS
 from upcard.rules.replay import play_kept
 
 _ACTIONS = {verb: action for action, verb in VERBS.items()}
+_Parsed = TypeVar("_Parsed")
 
 
 class HandError(ValueError):
@@ -96,21 +98,20 @@ def _list(value: Any, what: str) -> list[Any]:
 
 
 def _card(value: Any, what: str) -> int:
-    if not isinstance(value, str):
-        raise HandError(f'{what}: a card is text such as "Ts", not {_shown(value)}')
-    try:
-        return parse_card(value)
-    except ValueError as error:
-        raise HandError(f"{what}: {error}") from None
+    return _parsed(parse_card, value, what)
 
 
 def _cards(value: Any, what: str) -> list[int]:
     if isinstance(value, list):
         return [_card(each, what) for each in value]
+    return _parsed(parse_cards, value, what)
+
+
+def _parsed(parse: Callable[[str], _Parsed], value: Any, what: str) -> _Parsed:
     if not isinstance(value, str):
-        raise HandError(f'{what}: cards are text such as "As 2s", not {_shown(value)}')
+        raise HandError(f'{what}: cards are written as text, such as "Ts", not {_shown(value)}')
     try:
-        return parse_cards(value)
+        return parse(value)
     except ValueError as error:
         raise HandError(f"{what}: {error}") from None
 

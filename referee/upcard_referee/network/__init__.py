@@ -1,1 +1,1 @@
-"""The referee's public port: addresses, TLS and tokens."""
+"""Both ends of the referee's public port: addresses, TLS, tokens, and playing from afar."""

@@ -1,6 +1,7 @@
 """Serve gRPC to other machines."""
 
-import secrets
+import errno
+import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -8,10 +9,25 @@ from pathlib import Path
 
 import grpc
 
-from upcard.client.dialing import KEEPALIVE
+from upcard.client.dialing import KEEPALIVE, is_loopback
 from upcard_referee.errors import InputError
 from upcard_referee.floor.door import SERVER_OPTIONS
+from upcard_referee.network.address import Address
+from upcard_referee.network.identity import Identity, new_token
 from upcard_referee.text import command_line
+
+CONNECTIONS = 1024
+IDLE_SECONDS = 30
+"""A connection with no call open is closed after this."""
+
+_OPTIONS = [
+    *SERVER_OPTIONS,
+    *KEEPALIVE,
+    ("grpc.http2.min_ping_interval_without_data_ms", 500),
+    ("grpc.http2.max_ping_strikes", 0),  # pings that a stalled link delivers together are no abuse
+    ("grpc.max_allowed_incoming_connections", CONNECTIONS),
+    ("grpc.max_connection_idle_ms", 1000 * IDLE_SECONDS),
+]
 
 
 @dataclass(frozen=True)
@@ -23,31 +39,100 @@ class Listen:
     tls_cert: Path | None = None
     tls_key: Path | None = None
 
+    def __post_init__(self) -> None:
+        Address.parse(self.address, "--listen")
+        if bool(self.tls_cert) != bool(self.tls_key):
+            raise InputError("--tls-cert and --tls-key go together. Give both, or neither.")
+        if self.plaintext and self.tls_cert:
+            raise InputError("Choose --plaintext or --tls-cert, not both.")
+
 
 @dataclass(frozen=True)
 class Listener:
-    address: str
+    address: Address
     """What a client dials."""
+    identity: Identity | None
+    """What its tokens pin. None in plain text."""
+
+    @property
+    def needs_plaintext_flag(self) -> bool:
+        return self.identity is None and not is_loopback(self.address.host)
 
     def new_token(self) -> str:
-        return secrets.token_hex(16)
+        return new_token(self.identity)
 
     def connect_line(self, token: str) -> str:
-        return command_line("upcard", "connect", "BOT", "--server", self.address, "--token", token)
+        words = ["upcard", "connect", "BOT", "--server", self.address, "--token", token]
+        return command_line(*words, *["--plaintext"] * self.needs_plaintext_flag)
 
 
 @asynccontextmanager
 async def listening(
-    listen: Listen, handlers: Sequence[grpc.GenericRpcHandler]
+    listen: Listen, handlers: Sequence[grpc.GenericRpcHandler], identity: Identity | None = None
 ) -> AsyncIterator[Listener]:
-    options = [*SERVER_OPTIONS, *KEEPALIVE, ("grpc.http2.min_ping_interval_without_data_ms", 500)]
-    server = grpc.aio.server(handlers=handlers, options=options)
+    """`identity` is for a referee whose tokens outlive it. Otherwise one is made if need be."""
+    address = Address.parse(listen.address, "--listen")
+    server = grpc.aio.server(handlers=handlers, options=_OPTIONS)
+    await _add_standard_services(server, handlers)
+    _check_free(address)
     try:
-        port = server.add_insecure_port(listen.address)
+        if listen.plaintext or (is_loopback(address.host) and not listen.tls_cert):
+            identity, port = None, server.add_insecure_port(str(address))
+        else:
+            identity = identity or Identity.make()
+            port = server.add_secure_port(str(address), _credentials(listen, identity))
     except RuntimeError:
-        raise InputError(f"Cannot listen on {listen.address}. Choose another port.") from None
+        raise InputError(f"Cannot listen on {address}. Choose another port.") from None
     await server.start()
     try:
-        yield Listener(f"{listen.address.rpartition(':')[0]}:{port}")
+        yield Listener(address._replace(port=port).dialable(), identity)
     finally:
         await server.stop(1)
+
+
+def _credentials(listen: Listen, own: Identity) -> grpc.ServerCredentials:
+    """The first certificate is the default. Tokens keep working when the organizer's is renewed."""
+    identities = [own]
+    if listen.tls_cert and listen.tls_key:
+        identities.insert(0, Identity.read(listen.tls_cert, listen.tls_key))
+    pairs = [(each.key.encode(), each.certificate.encode()) for each in identities]
+    return grpc.ssl_server_credentials(pairs)
+
+
+def _check_free(address: Address) -> None:
+    """gRPC gives no cause, and is content with any one of a name's addresses."""
+    try:
+        found = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        found = []
+    causes = []
+    for family, *_, place in found:
+        try:
+            socket.create_server(place, family=family).close()
+        except OSError as error:
+            causes.append(error.errno)
+    if errno.EADDRINUSE in causes:
+        cause = "the port is in use. Choose another, or stop the program that has it"
+    elif errno.EACCES in causes:
+        cause = "that port is not allowed. Choose one above 1023"
+    elif len(causes) == len(found):
+        cause = "it is no address of this machine. Try 127.0.0.1, or 0.0.0.0 for all of them"
+    else:
+        return
+    raise InputError(f"Cannot listen on {address}: {cause}.")
+
+
+async def _add_standard_services(
+    server: grpc.aio.Server, handlers: Sequence[grpc.GenericRpcHandler]
+) -> None:
+    from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+    from grpc_reflection.v1alpha import reflection
+
+    names = [each.service_name() for each in handlers if isinstance(each, grpc.ServiceRpcHandler)]
+    checks = health.aio.HealthServicer()
+    for name in names:
+        await checks.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    reflection.enable_server_reflection(
+        [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+    )

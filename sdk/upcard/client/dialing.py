@@ -1,4 +1,8 @@
-"""Open a channel to a referee."""
+"""Open a channel to a referee: in plain text on this machine, and with TLS beyond it.
+
+A token is SECRET or SECRET.PIN, where the pin is the start of the SHA-256 of the referee's own
+certificate. Every launched bot imports this module, so what only TLS needs is imported late.
+"""
 
 import grpc
 
@@ -10,18 +14,106 @@ KEEPALIVE = [
 ]
 """Finds a silent link within four seconds. Both ends of a TCP link use it."""
 
+PINNED_NAME = "referee.upcard.invalid"
+"""A client that asks for this name gets the referee's own certificate, whatever others it has."""
+
+_PIN_DIGITS = 32
+_HANDSHAKE_SECONDS = 15
+_LARGEST_MESSAGE = 64 * 2**20
+_UNREACHABLE = "cannot reach a referee at {}. Check the address, and that it is running"
+_UNKNOWN_HOST = "cannot find the host of {}. Check its spelling"
+
 
 def open_channel(server: str, token: str, *, plaintext: bool = False) -> grpc.Channel:
     """Raises ConnectionError, with advice, if the referee cannot be dialled safely."""
     # A pool of its own spares a new channel the back-off of the last one.
-    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
-    if not server.startswith("unix:"):
-        options += KEEPALIVE
-    return grpc.insecure_channel(server, options)
+    options: list[tuple[str, int | str]] = [
+        ("grpc.enable_http_proxy", 0),
+        ("grpc.use_local_subchannel_pool", 1),
+        ("grpc.max_receive_message_length", _LARGEST_MESSAGE),
+    ]
+    if server.startswith("unix:"):
+        return grpc.insecure_channel(server, options)
+    options += KEEPALIVE
+    host, _, port = server.rpartition(":")
+    host, pin = host.strip("[]"), token.partition(".")[2]
+    if plaintext or (is_loopback(host) and not pin):
+        return grpc.insecure_channel(server, options)
+    certificate = _shown_certificate(host, int(port), server)
+    if certificate is None:
+        if is_loopback(host):
+            return grpc.insecure_channel(server, options)
+        raise ConnectionError(
+            f"{server} does not speak TLS, so your token was not sent. Check the port; "
+            "or if the organizer runs it with --plaintext, add that flag too"
+        )
+    if pin == pin_of(certificate):
+        import ssl
+
+        trusted = ssl.DER_cert_to_PEM_cert(certificate).encode()
+        options.append(("grpc.ssl_target_name_override", PINNED_NAME))
+        return grpc.secure_channel(server, grpc.ssl_channel_credentials(trusted), options)
+    # As behind a proxy: only a certificate that an authority has signed for this host will do.
+    return grpc.secure_channel(server, grpc.ssl_channel_credentials(), options)
 
 
 def explain(error: grpc.RpcError, server: str) -> str:
     """A failed call, in words that say what to do."""
-    if error.code() is grpc.StatusCode.UNAVAILABLE:
-        return f"cannot reach a referee at {server}. Check the address, and that it is running"
-    return f"the referee at {server} refused: {error.details()}"
+    said = error.details() or ""
+    if error.code() is not grpc.StatusCode.UNAVAILABLE:
+        return f"the referee at {server} refused: {said}"
+    said = said.lower()
+    if any(sign in said for sign in ("certificate", "peer name", "hostname verification")):
+        return (
+            f"the certificate of {server} is not the one that your token names, nor one that an "
+            "authority vouches for, so the token was not sent. Copy the token again, whole, "
+            "and check the address"
+        )
+    if "resol" in said or "dns" in said:
+        return _UNKNOWN_HOST.format(server)
+    if "http/1" in said or "http1" in said:
+        return f"{server} is a web server. Give the port of the referee, not that of its site"
+    if "failed to connect" in said and any(sign in said for sign in ("closed", "reset", "end of")):
+        return (
+            f"{server} hung up at once. It may be full, or expect TLS: "
+            "leave out --plaintext, and copy the token whole"
+        )
+    return _UNREACHABLE.format(server)
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone, so that both ends agree whatever their name servers say."""
+    import ipaddress
+
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def pin_of(der_certificate: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha256(der_certificate).hexdigest()[:_PIN_DIGITS]
+
+
+def _shown_certificate(host: str, port: int, server: str) -> bytes | None:
+    """None if the server does not speak TLS. gRPC cannot check a pin, so we look first."""
+    import socket
+    import ssl
+
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.set_alpn_protocols(["h2"])
+    try:
+        with socket.create_connection((host, port), _HANDSHAKE_SECONDS) as link:
+            try:
+                with context.wrap_socket(link, server_hostname=PINNED_NAME) as secured:
+                    return secured.getpeercert(binary_form=True)
+            except (ssl.SSLError, ConnectionError) as error:
+                # A proxy may turn down a name that it does not serve, but it does so in TLS.
+                return b"" if "ALERT" in str(error) or "UNRECOGNIZED_NAME" in str(error) else None
+    except (socket.gaierror, UnicodeError):
+        raise ConnectionError(_UNKNOWN_HOST.format(server)) from None
+    except OSError:
+        raise ConnectionError(_UNREACHABLE.format(server)) from None

@@ -31,6 +31,9 @@ def play_game(
         rules = replace(Rules.preset(rules or "basic"), players=len(bots))
     if len(bots) != rules.players:
         raise ValueError(f"these rules seat {rules.players} bots, and {len(bots)} were given")
+    instances = [id(bot) for bot in bots if isinstance(bot, Bot)]
+    if len(set(instances)) < len(instances):
+        raise ValueError("one instance cannot take two seats: give its class, or make another")
     chairs = [Chair(as_bot(bot), rules) for bot in bots]
     for chair in chairs:
         if chair.bot_class not in _set_up:

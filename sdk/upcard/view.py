@@ -37,14 +37,15 @@ class View:
         top_discard: Card | str,
         *,
         drawn: Card | str | None = None,
-        rules: Rules | None = None,
+        rules: Rules | str | None = None,
     ) -> View:
         """Seat 0's first turn, holding `hand` with `top_discard` turned up.
 
         Without `drawn` it is the opening offer. With it, that card joins the hand, from the
         pile if it is `top_discard` and otherwise from the stock, and a discard is due.
         """
-        rules = rules or Rules()
+        if not isinstance(rules, Rules):
+            rules = Rules.preset(rules or "basic")
         held, top = Cards(hand), Card(top_discard)
         new = top if drawn is None else Card(drawn)
         if len(held) != rules.hand_size or top in held or new in held:

@@ -1,0 +1,80 @@
+"""What one seat's moves suggest about its hand. Cards are numbers and bit masks."""
+
+from upcard.events import triples
+from upcard.rules.masks import BIT, ONE_RANK, POINTS
+from upcard.rules.moves import DISCARD, TAKE
+
+# What a discard does to the odds that the seat holds an unseen card of some rank.
+SAME_RANK = 0.12
+HIGHER_RANK = 0.4  # it would sooner have thrown a higher card that was loose
+
+# How many draws from the stock each sign is worth, as progress toward a knock.
+CARD_TAKEN = 10.4
+POINT_UNDER_TEN = 4.1  # of its lowest discard
+
+
+def _partners(card: int) -> list[tuple[int, int]]:
+    rank = card % 13
+    a, b, c = (other for other in range(rank, 52, 13) if other != card)
+    steps = [(low, high) for low, high in ((-2, -1), (-1, 1), (1, 2)) if -low <= rank < 13 - high]
+    return [(a, b), (a, c), (b, c), *((card + low, card + high) for low, high in steps)]
+
+
+_PARTNERS = [_partners(card) for card in range(52)]
+"""For each card, the pairs that it melds with."""
+
+
+class Reading:
+    """Follows one seat through one hand, reading each move once."""
+
+    def __init__(self, seat: int) -> None:
+        self.seat = seat
+        self.log = b""
+        self.shown = 0
+        """The cards that any seat has discarded."""
+        self.known = 0
+        """The cards that this seat took and still holds."""
+        self._lowest_discard = 10
+        self._odds = [1.0] * 13
+
+    def catch_up(self, log: bytes) -> None:
+        for seat, action, card in triples(log[len(self.log) :]):
+            if action == TAKE and seat == self.seat:
+                self.known |= BIT[card]
+            elif action == DISCARD:
+                self.shown |= BIT[card]
+                if seat == self.seat:
+                    self._read_discard(card)
+        self.log = log
+
+    def progress(self, draws: int) -> float:
+        """How far the seat has come after so many draws by all, counted in draws."""
+        taken = self.known.bit_count()
+        return draws + CARD_TAKEN * taken + POINT_UNDER_TEN * (10 - self._lowest_discard)
+
+    def chances_held(self, unseen: int, hand_size: int) -> list[float]:
+        """For each rank, the chance that the seat holds a given unseen card of it."""
+        hidden = hand_size - self.known.bit_count()
+        total = sum([odds * (unseen >> r & ONE_RANK).bit_count() for r, odds in enumerate(self._odds)])
+        count = unseen.bit_count()
+        scale = hidden * count / (total * (count - hidden))
+        return [odds * scale / (1 + odds * scale) for odds in self._odds]
+
+    def danger(self, card: int, unseen: int, held: list[float]) -> float:
+        """The chance that the card would meld in the seat's hand."""
+        known = self.known
+        possible = unseen | known
+        safe = 1.0
+        for a, b in _PARTNERS[card]:
+            if possible & BIT[a] and possible & BIT[b]:
+                has_a = 1 if known & BIT[a] else held[a % 13]
+                has_b = 1 if known & BIT[b] else held[b % 13]
+                safe *= 1 - has_a * has_b
+        return 1 - safe
+
+    def _read_discard(self, card: int) -> None:
+        rank, odds = card % 13, self._odds
+        self.known &= ~BIT[card]
+        self._lowest_discard = min(self._lowest_discard, POINTS[card])
+        odds[rank] *= SAME_RANK
+        odds[rank + 1 :] = [higher * HIGHER_RANK for higher in odds[rank + 1 :]]

@@ -1,0 +1,1 @@
+"""`upcard check`: the referee's own floor, with stacked decks and scripted opponents."""

@@ -1,0 +1,135 @@
+"""Every check, in order, with its rules and its advice."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from upcard import Rules
+from upcard.rules.settings import PRESETS
+from upcard_referee.authoring.check import corners
+from upcard_referee.authoring.check.reconnect import reconnect
+
+_ONE_HAND = Rules(target=1, big_gin_bonus=31)
+_GIN_ONLY = Rules(target=1, knock_limit=0)
+
+_LEGAL = "Choose from legal_discards and legal_knocks, and take the rest from the rules sent."
+FAREWELL_ADVICE = (
+    "Answer ASK_NOTHING with ACTION_PASS and keep the stream open: only Goodbye ends it. "
+    "A game may end before the bot's first turn."
+)
+
+
+class Check(NamedTuple):
+    name: str
+    run: Callable[[corners.Launched], Awaitable[str]]
+    advice: str
+    rules: Rules = _ONE_HAND
+    """Neighbours with the same rules share a process."""
+    required: bool = True
+    """Otherwise a fault is only a warning."""
+    game_clock: bool = False
+
+
+CHECKS = [
+    Check(
+        "start",
+        corners.start,
+        "A Python bot must load without error. Any other must dial UPCARD_ADDRESS and send "
+        "Hello, with version 1 and UPCARD_TOKEN. Install what it needs in its own folder.",
+    ),
+    Check(
+        "opening offer",
+        corners.opening_offer,
+        "The first up-card is taken or passed, never drawn past. Then discard one of "
+        "legal_discards, which leaves out a card just taken.",
+    ),
+    Check(
+        "forced draw",
+        corners.forced_draw,
+        "If all pass the up-card, the referee draws for the first seat, which is then asked to "
+        "discard. Do not count on a draw before each discard.",
+    ),
+    Check(
+        "big gin",
+        corners.big_gin,
+        "With every card melded there is no deadwood to discard. Big gin is a knock with no card: "
+        "Knock(None), or card 52, which is bit 52 of legal_knocks.",
+    ),
+    Check("farewell", corners.farewell, FAREWELL_ADVICE),
+    Check(
+        "forfeit",
+        corners.forfeit,
+        "A forfeit can end a hand at any point, with no knocker and no cards shown.",
+    ),
+    Check(
+        "called off",
+        corners.called_off,
+        "A game that is called off ends with a GameEnd whose lists are empty, perhaps with no "
+        "notice before it.",
+    ),
+    Check(
+        "batches",
+        corners.batches,
+        "Answer every request of a batch, and keep each game's state apart: on `self` in Python, "
+        "or by table number. Hello.tables can limit the games at once.",
+    ),
+    Check(
+        "long batch",
+        corners.long_batch,
+        "Send the answers that are ready well within the move time, not all at the batch's end.",
+        required=False,
+    ),
+    Check(
+        "goodbye",
+        corners.goodbye,
+        "Exit with code 0 after Goodbye, and handle the end of every game without an error.",
+        required=False,
+    ),
+    Check(
+        "restart",
+        corners.restart,
+        "A new process is asked a game's earlier requests again, and the earlier moves stand "
+        "whatever it answers. Learn its own moves from `seen` or on_move, not from its answers.",
+    ),
+    Check(
+        "unknown fields",
+        corners.unknown_things,
+        "Skip any field, message or notice that the bot does not know. Later referees add them.",
+    ),
+    Check(
+        "reconnect",
+        reconnect,
+        "This matters only to a bot that plays from another machine. On UNAVAILABLE, dial again "
+        "with the last Welcome's session in Hello, and answer the batch that is sent again.",
+        required=False,
+    ),
+    Check(
+        "wall",
+        corners.wall,
+        "When two cards are left in the stock, the hand ends with no knocker and no cards shown. "
+        "Here only gin may knock, so go by legal_knocks.",
+        _GIN_ONLY,
+    ),
+    Check(
+        "house rules",
+        corners.wall,
+        "Here the wall ends in a showdown with no knocker, only gin may knock, and there is a "
+        f"game clock. {_LEGAL}",
+        replace(_GIN_ONLY, wall="showdown", best_of=3),
+        game_clock=True,
+    ),
+    *(
+        Check(name, corners.whole_games, f"See `upcard rules --rules {name}`. {_LEGAL}", rules)
+        for name, rules in PRESETS.items()
+    ),
+    *(
+        Check(
+            f"{rules.players} players",
+            corners.whole_games,
+            f"Seats run from 0 to {rules.players - 1}, and a hand has {rules.hand_size} cards. "
+            "Lists by seat grow with the table.",
+            rules,
+        )
+        for rules in (Rules(players=3), Rules(players=4))
+    ),
+]

@@ -1,0 +1,1 @@
+"""`upcard debug`: a stored game, told again to a bot in this process."""

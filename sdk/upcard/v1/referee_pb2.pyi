@@ -8,22 +8,27 @@ A bot dials the referee and holds one Play stream:
   1. It sends Hello, and gets Welcome or an error status.
   2. It gets a Batch of requests and answers every one, in one or more Answers messages.
      The next Batch comes when all are answered.
-  3. It gets Goodbye, and exits.
+  3. It gets Goodbye, and exits. A launched bot that is still there 2 seconds later is killed.
 
 A bot that the referee launches finds the address to dial (plain text, in gRPC's syntax,
 usually "unix:PATH") in the environment variable UPCARD_ADDRESS, and its token in UPCARD_TOKEN.
+`upcard connect` gives a bot on another machine the same two variables, and sees to TLS for it.
+A bot that dials a referee itself sends the token whole, as printed. The link is plain text on
+loopback and TLS beyond it. It may send keepalive pings once a second.
 
 Each request lists the legal moves, so a bot needs no rules engine and no memory.
 
 A CARD is the number 13 * suit + rank. Suits are spades 0, clubs 1, diamonds 2 and hearts 3.
 Ranks run from the ace, 0, to the king, 12. The number 52 means no card, or a hidden one.
+As deadwood an ace counts 1, a court card 10, and the others their pips. A meld is three or
+four cards of a rank, or three or more in a row in one suit, with the ace low.
 
-A CARD SET is a bit mask: bit n is set if card n is in it. It is below 2^53, so it is exact
-even as a floating-point number.
+A CARD SET is a bit mask: bit n is set if card n is in it. Like every integer here it is
+below 2^53, so it is exact even as a floating-point number.
 
 SEEN is a string of moves, oldest first, the bot's own among them. A move is three bytes:
 the seat, the Action, and the card. The card is 52 for a pass, a draw from the stock and a
-knock, whose discard is face down.
+knock, whose discard is face down. A draw that the referee makes for a seat is there too.
 
 Within upcard.v1 things are only added. Ignore fields, messages and notices that you do not
 know. Anything that a bot must act on comes with a new version number in Hello.
@@ -62,7 +67,9 @@ class _AskEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWr
     ASK_DISCARD: _Ask.ValueType  # 3
     """ACTION_DISCARD with a card of legal_discards, or ACTION_KNOCK with one of legal_knocks."""
     ASK_NOTHING: _Ask.ValueType  # 4
-    """The game is over, as a notice says. Answer ACTION_PASS, and forget the table."""
+    """The game is over, as a notice says. Answer ACTION_PASS, and forget the table. The
+    request's other entries are there, and mean nothing.
+    """
 
 class Ask(_Ask, metaclass=_AskEnumTypeWrapper):
     """What a request asks for."""
@@ -78,7 +85,9 @@ ASK_DRAW: Ask.ValueType  # 2
 ASK_DISCARD: Ask.ValueType  # 3
 """ACTION_DISCARD with a card of legal_discards, or ACTION_KNOCK with one of legal_knocks."""
 ASK_NOTHING: Ask.ValueType  # 4
-"""The game is over, as a notice says. Answer ACTION_PASS, and forget the table."""
+"""The game is over, as a notice says. Answer ACTION_PASS, and forget the table. The
+request's other entries are there, and mean nothing.
+"""
 global___Ask = Ask
 
 class _Action:
@@ -481,8 +490,8 @@ class Batch(google.protobuf.message.Message):
     than a message each: request i is entry i of every list from `ids` on.
 
     If a bot's process is restarted, its unfinished games are told again from their start, as
-    ordinary requests. The earlier moves stand whatever it answers, so a bot with a memory
-    should learn its own moves from `seen`.
+    ordinary requests. The earlier moves stand whatever it answers, legal or not, so a bot with a
+    memory should learn its own moves from `seen`.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -511,7 +520,7 @@ class Batch(google.protobuf.message.Message):
 
     @property
     def tables(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
-        """The table: a number that stands for one game, within this session."""
+        """The table: a number that stands for one game. A session never uses one twice."""
 
     @property
     def asks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Ask.ValueType]:
@@ -540,7 +549,7 @@ class Batch(google.protobuf.message.Message):
     @property
     def legal_knocks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """For ASK_DISCARD, the cards that may be discarded to knock (a card set). Bit 52 is set if
-        big gin is legal, which is a knock with card 52.
+        big gin is legal, which is a knock with card 52. Otherwise 0.
         """
 
     @property

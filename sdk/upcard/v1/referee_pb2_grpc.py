@@ -55,7 +55,7 @@ class RefereeServiceServicer(object):
         ABORTED              another connection with this token took over
         DEADLINE_EXCEEDED    no Hello came within 5 seconds
         RESOURCE_EXHAUSTED   a message was too large, or too many streams await their Hello
-        UNAVAILABLE          the link dropped; see Hello.session
+        UNAVAILABLE          the link dropped: dial again, and see Hello.session
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -8,22 +8,27 @@ A bot dials the referee and holds one Play stream:
   1. It sends Hello, and gets Welcome or an error status.
   2. It gets a Batch of requests and answers every one, in one or more Answers messages.
      The next Batch comes when all are answered.
-  3. It gets Goodbye, and exits.
+  3. It gets Goodbye, and exits. A launched bot that is still there 2 seconds later is killed.
 
 A bot that the referee launches finds the address to dial (plain text, in gRPC's syntax,
 usually "unix:PATH") in the environment variable UPCARD_ADDRESS, and its token in UPCARD_TOKEN.
+`upcard connect` gives a bot on another machine the same two variables, and sees to TLS for it.
+A bot that dials a referee itself sends the token whole, as printed. The link is plain text on
+loopback and TLS beyond it. It may send keepalive pings once a second.
 
 Each request lists the legal moves, so a bot needs no rules engine and no memory.
 
 A CARD is the number 13 * suit + rank. Suits are spades 0, clubs 1, diamonds 2 and hearts 3.
 Ranks run from the ace, 0, to the king, 12. The number 52 means no card, or a hidden one.
+As deadwood an ace counts 1, a court card 10, and the others their pips. A meld is three or
+four cards of a rank, or three or more in a row in one suit, with the ace low.
 
-A CARD SET is a bit mask: bit n is set if card n is in it. It is below 2^53, so it is exact
-even as a floating-point number.
+A CARD SET is a bit mask: bit n is set if card n is in it. Like every integer here it is
+below 2^53, so it is exact even as a floating-point number.
 
 SEEN is a string of moves, oldest first, the bot's own among them. A move is three bytes:
 the seat, the Action, and the card. The card is 52 for a pass, a draw from the stock and a
-knock, whose discard is face down.
+knock, whose discard is face down. A draw that the referee makes for a seat is there too.
 
 Within upcard.v1 things are only added. Ignore fields, messages and notices that you do not
 know. Anything that a bot must act on comes with a new version number in Hello.
@@ -59,7 +64,7 @@ class RefereeServiceStub:
       ABORTED              another connection with this token took over
       DEADLINE_EXCEEDED    no Hello came within 5 seconds
       RESOURCE_EXHAUSTED   a message was too large, or too many streams await their Hello
-      UNAVAILABLE          the link dropped; see Hello.session
+      UNAVAILABLE          the link dropped: dial again, and see Hello.session
     """
 
 class RefereeServiceAsyncStub:
@@ -77,7 +82,7 @@ class RefereeServiceAsyncStub:
       ABORTED              another connection with this token took over
       DEADLINE_EXCEEDED    no Hello came within 5 seconds
       RESOURCE_EXHAUSTED   a message was too large, or too many streams await their Hello
-      UNAVAILABLE          the link dropped; see Hello.session
+      UNAVAILABLE          the link dropped: dial again, and see Hello.session
     """
 
 class RefereeServiceServicer(metaclass=abc.ABCMeta):
@@ -97,7 +102,7 @@ class RefereeServiceServicer(metaclass=abc.ABCMeta):
           ABORTED              another connection with this token took over
           DEADLINE_EXCEEDED    no Hello came within 5 seconds
           RESOURCE_EXHAUSTED   a message was too large, or too many streams await their Hello
-          UNAVAILABLE          the link dropped; see Hello.session
+          UNAVAILABLE          the link dropped: dial again, and see Hello.session
         """
 
 def add_RefereeServiceServicer_to_server(servicer: RefereeServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -1,4 +1,4 @@
-"""`upcard standings`."""
+"""`standings`."""
 
 import sys
 from collections.abc import Callable
@@ -7,27 +7,47 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from upcard_referee.cli import options
+from upcard_referee.cli import options as o
 from upcard_referee.errors import InputError
 
 
 def standings(
-    file: Annotated[Path, Argument(metavar="FILE", help="A tournament file.", show_default=False)],
-    as_json: options.Json = False,
+    file: Annotated[
+        Path | None,
+        Argument(
+            metavar="[FILE]",
+            help="A tournament file. Without one, the arena at --server is asked.",
+            show_default=False,
+        ),
+    ] = None,
+    as_json: o.Json = False,
     as_csv: Annotated[bool, Option("--csv", help="Print CSV for a spreadsheet.")] = False,
+    server: o.Server = None,
+    token: o.Token = None,
+    plaintext: o.Plaintext = False,
 ) -> None:
     """Show the standings of a tournament or an arena."""
-    from upcard_referee.standings import compute, spreadsheet, terminal
+    from upcard_referee.standings import compute, model, spreadsheet, terminal
     from upcard_referee.store.reader import open_store
 
     if as_json and as_csv:
         raise InputError("--json and --csv cannot go together. Choose one.")
-    if as_csv:
+    if file and not as_csv:
+        terminal.print_standings(file, as_json)
+        return
+    if file:
         with open_store(file) as store:
             result = compute.standings(store)
+    elif server:
+        from upcard_referee.arena.client import ArenaClient
+
+        result = model.Standings.from_json(ArenaClient(server, token, plaintext).summary())
+    else:
+        raise InputError("Give a tournament FILE, or an arena's --server and --token.")
+    if as_csv:
         sys.stdout.buffer.write(spreadsheet.standings_csv(result))
     else:
-        terminal.print_standings(file, as_json)
+        terminal.show(result, as_json)
 
 
 COMMANDS: list[Callable[..., None]] = [standings]

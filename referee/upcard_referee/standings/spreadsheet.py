@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 
 from upcard_referee.standings.model import Row, Standings
 from upcard_referee.text import one_line
@@ -13,11 +14,15 @@ _NOT_PLAIN_TEXT = re.compile(rf"{_FORMULA}|[\d.][\d.,:/ %e+-]*$|(true|false)$", 
 
 
 def standings_csv(result: Standings) -> bytes:
+    return csv_bytes(Row._fields, result.rows)
+
+
+def csv_bytes(header: Iterable[str], rows: Iterable[Iterable[object]]) -> bytes:
     """UTF-8 with a byte order mark, without which Excel assumes the local code page."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(Row._fields)
-    writer.writerows(map(_cell, row) for row in result.rows)
+    writer.writerow(header)
+    writer.writerows(map(_cell, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 

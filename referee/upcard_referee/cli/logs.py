@@ -10,8 +10,11 @@ from upcard_referee.cli import options
 
 
 def log(
-    file: options.File,
-    game: Annotated[int | None, Argument(metavar="[GAME]", help="A game's number.")] = None,
+    file: Annotated[
+        Path | None,
+        Argument(metavar="FILE", help="A tournament file. Leave it out for --server."),
+    ] = None,
+    game: Annotated[int | None, Argument(metavar="GAME", help="A game's number.")] = None,
     bot: Annotated[str | None, Option(metavar="NAME", help="Only this bot's games.")] = None,
     opponent: Annotated[
         str | None, Option(metavar="NAME", help="Only games against this bot.")
@@ -25,18 +28,27 @@ def log(
         Option(metavar="NAME|NUMBER", help="Tell GAME with only what this seat knew."),
     ] = None,
     json: options.Json = False,
+    server: options.Server = None,
+    token: options.Token = None,
+    plaintext: options.Plaintext = False,
 ) -> None:
     """List a tournament's games, or tell one move by move."""
     from upcard_referee.logs.log import print_log
     from upcard_referee.logs.selection import Selection
+    from upcard_referee.logs.source import Login, games_asked_for
 
-    print_log(file, game, Selection(bot, opponent, result, faults), seat=seat, as_json=json)
+    with games_asked_for(file, game, Login(server, token, plaintext)) as (path, game_id):
+        print_log(path, game_id, Selection(bot, opponent, result, faults), seat=seat, as_json=json)
 
 
 def watch(
     source: Annotated[
-        str, Argument(metavar="FILE|URL", help="A tournament file, or a viewer's URL.")
-    ],
+        str | None,
+        Argument(
+            metavar="FILE|URL",
+            help="A tournament file, or a viewer's URL. Leave it out for --server.",
+        ),
+    ] = None,
     web: Annotated[bool, Option("--web", help="Serve the viewer, to watch in a browser.")] = False,
     listen: Annotated[
         str | None,
@@ -46,11 +58,15 @@ def watch(
         bool,
         Option("--private", help="With --listen, show notes and tracebacks to other machines too."),
     ] = False,
+    server: options.Server = None,
+    token: options.Token = None,
+    plaintext: options.Plaintext = False,
 ) -> None:
     """Watch a tournament live, here or in a browser."""
     from upcard_referee.logs.live.start import start_watching
+    from upcard_referee.logs.source import Login
 
-    start_watching(source, web=web, listen=listen, private=private)
+    start_watching(source, Login(server, token, plaintext), web=web, listen=listen, private=private)
 
 
 def verify(file: options.File) -> None:
@@ -83,7 +99,7 @@ def judge(
 
 def rules(
     file: Annotated[
-        Path | None, Argument(metavar="[FILE]", help="A tournament file, to see its rules.")
+        Path | None, Argument(metavar="FILE", help="A tournament file, to see its rules.")
     ] = None,
     rules: options.RulesName = None,
     assignments: options.Set = None,

@@ -1,7 +1,7 @@
 """`upcard log`: print a list of games, one game, or their JSON."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rich.console import Console
@@ -12,7 +12,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.judging.rulebook import rules_name
 from upcard_referee.logs import phrases
 from upcard_referee.logs.listing import list_pages, series_line
-from upcard_referee.logs.selection import Selection, json_lines, stored_game
+from upcard_referee.logs.selection import Selection, json_lines, seat_index, stored_game
 from upcard_referee.logs.story import as_seen_by, tell
 from upcard_referee.logs.telling import Teller, headline
 from upcard_referee.records.game import GameRecord
@@ -63,7 +63,7 @@ def _game_lines(out: Console, path: Path, game_id: int, seat: str | None) -> lis
         lines += map(Text, _other_legs(store, game))
     lines.append(Text(f"Rules: {rules_name(rules)}."))
     if seat is not None:
-        index = _seat_index(seat, [bots[each.bot].name for each in game.seats])
+        index = seat_index(seat, [bots[each.bot].name for each in game.seats])
         story = as_seen_by(story, index)
         lines.append(Text(f"This is only what {names[index]} knew."))
     if story.hands:
@@ -83,20 +83,6 @@ def _other_legs(store: Store, game: GameRecord) -> Iterator[str]:
     if others:
         games = "Games" if len(others) > 1 else "Game"
         yield f"{games} {phrases.listed(others)} had the same cards, with the bots in other seats."
-
-
-def _seat_index(given: str, names: Sequence[str]) -> int:
-    wanted = given.strip()
-    numbers = [str(seat) for seat in range(len(names))]
-    for choices, word in (
-        (names, wanted),
-        ([name.casefold() for name in names], wanted.casefold()),
-        (numbers, wanted),
-    ):
-        if word in choices:
-            return choices.index(word)
-    seats = ", ".join(f"{seat} ({name})" for seat, name in enumerate(names))
-    raise InputError(f"This game has no seat {given[:70]!r}. Give a name or a number: {seats}.")
 
 
 def _print(out: Console, lines: Iterable[Text]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import GameRecord
 from upcard_referee.store.game_list import RESULTS, GameFilter, ListedGame, bot_ids, list_games
 from upcard_referee.store.reader import Store, open_store
-from upcard_referee.text import command_line
 
 _PAGE = 500
 
@@ -68,5 +67,19 @@ def json_lines(path: Path, selection: Selection, game_id: int | None) -> Iterato
 def stored_game(store: Store, game_id: int) -> GameRecord:
     if game := store.game(game_id):
         return game
-    listing = command_line("upcard", "log", store.path)
-    raise InputError(f"{store.path} has no game {game_id}. To list its games: {listing}")
+    raise InputError(f"There is no game {game_id}. Leave out its number to list the games.")
+
+
+def seat_index(given: str, names: Sequence[str]) -> int:
+    """A seat by its bot's name, or by its number."""
+    wanted = given.strip()
+    numbers = [str(seat) for seat in range(len(names))]
+    for choices, word in (
+        (names, wanted),
+        ([name.casefold() for name in names], wanted.casefold()),
+        (numbers, wanted),
+    ):
+        if word in choices:
+            return choices.index(word)
+    seats = ", ".join(f"{seat} ({name})" for seat, name in enumerate(names))
+    raise InputError(f"This game has no seat {given[:70]!r}. Give a name or a number: {seats}.")

@@ -170,6 +170,16 @@ def test_bad_input_gets_the_way_out(cup, args, complaint):
         output_of("log", cup, *args.split())
 
 
+def test_a_file_wins_over_an_arena_in_the_environment(cup, tmp_path, monkeypatch):
+    listing = output_of("log", cup)
+    with pytest.raises(InputError, match="or an arena's --server"):
+        output_of("log")
+    monkeypatch.setenv("UPCARD_SERVER", "not an address")
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(cup, "12")
+    assert output_of("log", cup) == output_of("log", "12") == listing
+
+
 @pytest.mark.parametrize("flags", [[], ["--json"]])
 def test_a_damaged_game_points_to_verify(cup, tmp_path, flags):
     path = edited(cup, tmp_path, "UPDATE plays SET hands = substr(hands, 1, 30)")

@@ -22,6 +22,7 @@ from upcard_referee.logs.live.playback import frames
 from upcard_referee.logs.live.screen import screen
 from upcard_referee.logs.live.snapshot import take_snapshot
 from upcard_referee.logs.live.start import start_watching
+from upcard_referee.logs.source import Login
 from upcard_referee.store.writer import open_writer
 from upcard_referee.viewer import server
 
@@ -144,7 +145,7 @@ def test_the_viewer_is_served_and_can_be_watched_by_its_url(cup):
 def test_other_machines_get_notes_only_when_asked_for(monkeypatch, listen, asked, private):
     served = []
     monkeypatch.setattr(server, "serve", lambda *args: served.append(args[-1]))
-    start_watching("cup.db", web=True, listen=listen, private=asked)
+    start_watching("cup.db", Login(), web=True, listen=listen, private=asked)
     assert served == [private]
 
 
@@ -161,6 +162,8 @@ def test_a_url_with_no_viewer_gets_the_cause():
 @pytest.mark.parametrize(
     ("args", "complaint"),
     [
+        ("", "or an arena's --server"),
+        ("--web", "serves a FILE"),
         ("nowhere.db", "no file nowhere.db"),
         ("cup.db --listen :0", "Add --web"),
         ("http://localhost --web", "just open it"),

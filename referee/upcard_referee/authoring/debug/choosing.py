@@ -7,7 +7,7 @@ from pathlib import Path
 from upcard_referee.authoring.debug.replay import Place
 from upcard_referee.entries.program import folder_program
 from upcard_referee.errors import InputError
-from upcard_referee.logs.log import _seat_index as seat_index
+from upcard_referee.logs.selection import seat_index
 from upcard_referee.records.entry import Entry
 from upcard_referee.records.game import GameRecord
 

@@ -4,14 +4,22 @@ import ipaddress
 from pathlib import Path
 
 from upcard_referee.errors import InputError
-from upcard_referee.logs.live.feeds import file_feed, is_url, site_feed
+from upcard_referee.logs.live.feeds import Feed, file_feed, is_url, site_feed
 from upcard_referee.logs.live.watch import watch
+from upcard_referee.logs.source import Login
 
 
-def start_watching(source: str, *, web: bool, listen: str | None, private: bool) -> None:
+def start_watching(
+    source: str | None, login: Login, *, web: bool, listen: str | None, private: bool
+) -> None:
     if not web and (listen or private):
         raise InputError("--listen and --private are for the viewer. Add --web, or leave them out.")
-    if not web:
+    if source is None and web:
+        raise InputError("--web serves a FILE. For an arena, open its own site in a browser.")
+    if source is None:
+        arena = login.arena()
+        watch(Feed(arena.summary, arena.game))
+    elif not web:
         watch(site_feed(source) if is_url(source) else file_feed(Path(source)))
     elif is_url(source):
         raise InputError(f"--web serves a FILE. To watch {source} in a browser, just open it.")

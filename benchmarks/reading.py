@@ -7,18 +7,17 @@ refuse it. Each page is asked for once, from a fresh server, so no answer comes 
 
 import random
 import subprocess
-import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import psutil
 
+from benchmarks.measure import UPCARD, measure, print_machine, print_table
 from tests.support.tournaments import write_tournament
 from upcard_referee.records.entry import Entry
 from upcard_referee.records.game import GameRecord
@@ -30,7 +29,6 @@ from upcard_referee.store.writer import create_store, open_writer
 GAMES = 100_000
 FIELDS = 5, 100
 """The numbers of bots: a few long pairings, and many short ones."""
-UPCARD = [sys.executable, "-m", "upcard_referee"]
 GAME = GAMES // 2 + 1
 PAGES = {
     "standings and crosstable": "summary",
@@ -81,28 +79,21 @@ def fetch(url: str) -> None:
         answer.read()
 
 
-def timed(job: Callable[[], object], process: psutil.Process) -> str:
-    """Wall time, and the CPU time of that process and its children."""
-    began, used = time.perf_counter(), sum(process.cpu_times()[:4])
-    job()
-    return f"{time.perf_counter() - began:.2f} ({sum(process.cpu_times()[:4]) - used:.2f})"
-
-
-def measure(path: Path) -> dict[str, str]:
+def time_everything(path: Path) -> dict[str, str]:
+    times = {}
     with viewer(path) as (site, server):
-        times = {
-            name: timed(partial(fetch, f"{site}api/{route}"), server)
-            for name, route in PAGES.items()
-        }
+        for name, route in PAGES.items():
+            began, used = time.perf_counter(), sum(server.cpu_times()[:2])
+            fetch(f"{site}api/{route}")
+            times[name] = time.perf_counter() - began, sum(server.cpu_times()[:2]) - used
     for name, words in {
         "upcard standings": ["standings", path],
         "upcard log FILE GAME": ["log", path, GAME],
         "upcard report": ["report", path, "--out", path.with_suffix(".html")],
     }.items():
-        command = [*UPCARD, *map(str, words)]
-        job = partial(subprocess.run, command, check=True, capture_output=True)
-        times[name] = timed(job, psutil.Process())
-    return times
+        measured = measure([*UPCARD, *words])
+        times[name] = measured.wall, measured.cpu
+    return {name: f"{wall:.2f} ({cpu:.2f})" for name, (wall, cpu) in times.items()}
 
 
 def main() -> None:
@@ -117,11 +108,12 @@ def main() -> None:
             build(path, bots, real)
             with open_store(path) as store:
                 games = sum(store.contests_done().values())
-            columns[f"{bots} bots, {games:,} games"] = measure(path)
-    print(f"{len(real)} real games, repeated under new ids. Seconds of wall time (and of CPU).")
-    print(f"{'':26}", *(f"{title:>26}" for title in columns))
-    for name in next(iter(columns.values())):
-        print(f"{name:26}", *(f"{times[name]:>26}" for times in columns.values()))
+            columns[f"{bots} bots, {games:,} games"] = time_everything(path)
+    print_machine()
+    print(f"{len(real)} real games, repeated under new ids. Seconds of wall time (and of CPU).\n")
+    names = next(iter(columns.values()))
+    rows = [[name, *(times[name] for times in columns.values())] for name in names]
+    print_table(["", *columns], rows)
 
 
 if __name__ == "__main__":

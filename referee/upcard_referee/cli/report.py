@@ -20,10 +20,12 @@ def report(
     force: options.Force = False,
 ) -> None:
     """Write the web viewer as one page that opens offline."""
+    from upcard_referee import console
     from upcard_referee.text import one_line, plural
     from upcard_referee.viewer.report import RULE, write_report
 
-    games, stored, size = write_report(file, out, private=private, force=force)
+    with console.progress().status("Playing the games out for the page"):
+        games, stored, size = write_report(file, out, private=private, force=force)
     print(f"Wrote {one_line(str(out))} ({size / 1e6:.1f} MB).")
     if games < stored:
         print(f"Its standings count all {stored:,} games, and it replays {games:,}: {RULE}.")

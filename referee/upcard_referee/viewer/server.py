@@ -11,6 +11,7 @@ import uvicorn
 
 from upcard_referee import console
 from upcard_referee.errors import InputError
+from upcard_referee.network.address import Address
 from upcard_referee.store.reader import open_store
 from upcard_referee.viewer.app import create_app
 from upcard_referee.viewer.guards import for_local_names_only
@@ -47,15 +48,11 @@ def listen(address: str | None) -> socket.socket:
         with suppress(InputError):
             return listen(f"127.0.0.1:{_DEFAULT_PORT}")
         return listen("127.0.0.1:0")
-    host, _, port = address.strip().rpartition(":")
-    if not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) < 2**16):
-        raise InputError(f"{address!r} is not an address. Give HOST:PORT, as in 127.0.0.1:8000.")
-    host = host.strip("[]") or "127.0.0.1"
+    host, port = Address.parse(address, "The viewer")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server(
-            (socket.getaddrinfo(host, 0, family)[0][4][0], int(port)), family=family
-        )
+        *_, place = socket.getaddrinfo(host, port, family)[0]
+        return socket.create_server(place, family=family)
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             cause = "the port is in use. Choose another, or stop the program that has it"
@@ -67,10 +64,7 @@ def listen(address: str | None) -> socket.socket:
 
 
 def site_url(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    if ipaddress.ip_address(host).is_unspecified:
-        return f"http://{socket.gethostname()}:{port}/"
-    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    return f"http://{Address(*listener.getsockname()[:2]).dialable()}/"
 
 
 def web_server(

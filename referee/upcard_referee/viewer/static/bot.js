@@ -15,7 +15,11 @@ function heading(bot, row, summary) {
     bot.versions.length > 1 && `Version ${bot.version}`,
     !bot.current && "No longer in play",
     row?.provisional && `Provisional, with ${count(row.games_left)} left`,
-    html("a", { href: gamesUrl({ bot: bot.bot, version: versionOf(bot) }) }, plural(bot.games, "game")),
+    html(
+      "a",
+      { href: gamesUrl({ bot: bot.bot, version: versionOf(bot) }) },
+      plural(bot.games, "game"),
+    ),
   ];
   const standing =
     row?.games > 0 &&
@@ -23,10 +27,17 @@ function heading(bot, row, summary) {
       ["Rank", [row.rank, html("span.soft", ` / ${summary.standings.length}`)]],
       ["Elo", eloText(row)],
       ["Score", percent(row.score)],
-      [`${summary.best_of > 1 ? "Series won" : "Won"}–lost${row.draws ? "–drawn" : ""}`, recordText(row)],
+      [
+        `${summary.best_of > 1 ? "Series won" : "Won"}–lost${row.draws ? "–drawn" : ""}`,
+        recordText(row),
+      ],
       ["Margin", signed(row.margin, 1)],
     ]);
-  return html("div.heading", html("div", html("h1", nameOf(bot.bot)), html("p.soft", joined(state.filter(Boolean), " · "))), standing);
+  return html(
+    "div.heading",
+    html("div", html("h1", nameOf(bot.bot)), html("p.soft", joined(state.filter(Boolean), " · "))),
+    standing,
+  );
 }
 
 function habits(bot) {
@@ -42,7 +53,10 @@ function habits(bot) {
       ["Mean thinking", time(bot.thinking / bot.answers), "a decision"],
       ["Worst thinking", time(bot.longest_wait), "on the move clock"],
     ]),
-    html("p.soft.small", `Rates are of its ${plural(bot.hands, "hand")}. Knocks include gins, and undercuts are those that it won.`),
+    html(
+      "p.soft.small",
+      `Rates are of its ${plural(bot.hands, "hand")}. Knocks include gins, and undercuts are those that it won.`,
+    ),
   );
 }
 
@@ -51,10 +65,18 @@ function opponents(bot, summary) {
   const met = summary.standings
     .map((row) => ({ name: row.bot, ...own(own(summary.crosstable, bot.bot), row.bot) }))
     .filter((cell) => cell.games);
-  const balance = (cell) => html(`div.balance.${heat(cell) < 0 ? "behind" : "ahead"}`, { "--size": `${50 * Math.abs(heat(cell))}%` });
+  const balance = (cell) =>
+    html(`div.balance.${heat(cell) < 0 ? "behind" : "ahead"}`, {
+      "--size": `${50 * Math.abs(heat(cell))}%`,
+    });
   const columns = [
     ["Opponent", ".grow", (cell) => botLink(cell.name, ".clip")],
-    ["Won–lost", ".number", (cell) => html("a", { href: gamesUrl({ bot: bot.bot, opponent: cell.name }) }, recordText(cell))],
+    [
+      "Won–lost",
+      ".number",
+      (cell) =>
+        html("a", { href: gamesUrl({ bot: bot.bot, opponent: cell.name }) }, recordText(cell)),
+    ],
     ["Score", ".number", (cell) => percent(cell.score)],
     ["Margin", ".number", (cell) => signed(cell.margin, 1)],
     ["", ".bar.wide", balance],
@@ -63,15 +85,33 @@ function opponents(bot, summary) {
 }
 
 function faults(bot) {
-  const kinds = Object.entries(bot.faults).map(([kind, games]) => html("span.tag.bad", `${words(kind)} × ${count(games)}`));
+  const kinds = Object.entries(bot.faults).map(([kind, games]) =>
+    html("span.tag.bad", `${words(kind)} × ${count(games)}`),
+  );
   if (!kinds.length) return panel("Faults", html("p.soft", "None."));
-  const all = html("a", { href: gamesUrl({ bot: bot.bot, version: versionOf(bot), result: "forfeit" }) }, "All its forfeits");
-  return panel("Faults", html("p.kinds", joined(kinds, " ")), gameRows(bot.first_faults), html("p.small", all));
+  const all = html(
+    "a",
+    { href: gamesUrl({ bot: bot.bot, version: versionOf(bot), result: "forfeit" }) },
+    "All its forfeits",
+  );
+  return panel(
+    "Faults",
+    html("p.kinds", joined(kinds, " ")),
+    gameRows(bot.first_faults),
+    html("p.small", all),
+  );
 }
 
 function versions(bot) {
   const link = (each) => [
-    html("a", { href: botUrl(bot.bot, versionOf(each)), "aria-current": each.version === bot.version && "page" }, `Version ${each.version}`),
+    html(
+      "a",
+      {
+        href: botUrl(bot.bot, versionOf(each)),
+        "aria-current": each.version === bot.version && "page",
+      },
+      `Version ${each.version}`,
+    ),
     each.current && [" ", html("span.tag", "in play")],
   ];
   const columns = [
@@ -91,7 +131,11 @@ export async function botPage({ parts, params, summary }) {
     const row = bot.current ? latest.standings.find((each) => each.bot === bot.bot) : null;
     const losses = panel("Worst losses", gameRows(bot.worst_losses, "None."));
     const results = html("div.stack", habits(bot), versions(bot), row && opponents(bot, latest));
-    refill(element, heading(bot, row, latest), html("div.columns", results, html("div.stack", losses, faults(bot))));
+    refill(
+      element,
+      heading(bot, row, latest),
+      html("div.columns", results, html("div.stack", losses, faults(bot))),
+    );
   }
   await refresh(summary);
   return { title: name, element, refresh };

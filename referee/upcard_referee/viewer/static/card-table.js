@@ -6,7 +6,11 @@ import { fill, html } from "./dom.js";
 import { botLink } from "./links.js";
 
 // Clockwise from the seat nearest to the reader.
-const PLACES = { 2: ["near", "far"], 3: ["near", "left", "right"], 4: ["near", "left", "far", "right"] };
+const PLACES = {
+  2: ["near", "far"],
+  3: ["near", "left", "right"],
+  4: ["near", "left", "far", "right"],
+};
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 
 export const seatColour = (seat) => ({ "--seat": `var(--seat-${seat})` });
@@ -42,7 +46,8 @@ function seatElement(scene, seat, place) {
     botLink(scene.bots[seat], ".clip"),
     scene.dealer === seat && html("span.dealer", { title: "Dealer", "aria-label": "dealer" }, "D"),
     html("span.score", { title: "Score" }, scene.scores[seat]),
-    deadwood !== null && html("span.soft", { title: "Deadwood" }, html("span.word", "deadwood "), deadwood),
+    deadwood !== null &&
+      html("span.soft", { title: "Deadwood" }, html("span.word", "deadwood "), deadwood),
   );
   const acting = scene.acting === seat ? ".acting" : "";
   const cards = holding && held(holding, seat, scene.moved);
@@ -71,24 +76,32 @@ function glide(felt, before, source, milliseconds) {
   const places = now.map((card) => card.getBoundingClientRect());
   const stock = felt.querySelector(".stock")?.getBoundingClientRect();
   now.forEach((card, index) => {
-    const uncovered = card.matches(".pile :not(:last-child)") || (source === "pile" && card.closest(".pile"));
+    const uncovered =
+      card.matches(".pile :not(:last-child)") || (source === "pile" && card.closest(".pile"));
     const from = before.get(card.dataset.key) ?? (source === "stock" ? stock : gone);
     if (!from || uncovered) return;
     const [x, y] = [from.x - places[index].x, from.y - places[index].y];
     if (!x && !y) return;
-    card.animate({ translate: [`${x}px ${y}px`, "0 0"] }, { duration: milliseconds, easing: "ease-out" });
+    card.animate(
+      { translate: [`${x}px ${y}px`, "0 0"] },
+      { duration: milliseconds, easing: "ease-out" },
+    );
   });
 }
 
 /** Draw a scene. The cards glide for `milliseconds`, or jump if that is 0. */
 export function drawTable(felt, scene, milliseconds) {
   const cards = milliseconds && !stillness.matches ? felt.querySelectorAll("[data-key]") : [];
-  const before = new Map([...cards].map((card) => [card.dataset.key, card.getBoundingClientRect()]));
+  const before = new Map(
+    [...cards].map((card) => [card.dataset.key, card.getBoundingClientRect()]),
+  );
   const players = scene.bots.length;
   felt.className = `felt for-${players}`;
   fill(
     felt,
-    PLACES[players].map((place, step) => seatElement(scene, (scene.nearest + step) % players, place)),
+    PLACES[players].map((place, step) =>
+      seatElement(scene, (scene.nearest + step) % players, place),
+    ),
     html("div.centre", scene.banner ?? heaps(scene)),
   );
   if (before.size) glide(felt, before, scene.source, milliseconds);

@@ -13,7 +13,11 @@ const SUITS = {
     symbol: "♣",
     path: "M-2.6-1.6A4.6 4.6 0 1 1 2.6-1.6A4.6 4.6 0 1 1 .9 4.2Q1.2 8.5 4 10H-4Q-1.2 8.5-.9 4.2A4.6 4.6 0 1 1-2.6-1.6Z",
   },
-  d: { name: "diamonds", symbol: "♦", path: "M0-10Q3.5-4.5 8 0Q3.5 4.5 0 10Q-3.5 4.5-8 0Q-3.5-4.5 0-10Z" },
+  d: {
+    name: "diamonds",
+    symbol: "♦",
+    path: "M0-10Q3.5-4.5 8 0Q3.5 4.5 0 10Q-3.5 4.5-8 0Q-3.5-4.5 0-10Z",
+  },
   h: {
     name: "hearts",
     symbol: "♥",
@@ -22,7 +26,11 @@ const SUITS = {
 };
 const RANK_NAMES = { A: "ace", T: "10", J: "jack", Q: "queen", K: "king" };
 
-const sides = (...heights) => heights.flatMap((y) => [[36, y], [64, y]]);
+const sides = (...heights) =>
+  heights.flatMap((y) => [
+    [36, y],
+    [64, y],
+  ]);
 const middle = (...heights) => heights.map((y) => [50, y]);
 const PIPS = {
   2: middle(32, 108),
@@ -80,7 +88,8 @@ function pip(suit, x, y, size) {
 
 function picture([rank, suit]) {
   if (rank === "A") return pip(suit, 50, 70, suit === "s" ? 2.9 : 2.1);
-  if (rank in PIPS) return PIPS[rank].map(([x, y]) => pip(suit, x, y, 0.95));
+  if (rank in PIPS)
+    return PIPS[rank].map(([x, y]) => pip(suit, x, y, rank === "9" || rank === "T" ? 0.85 : 0.95));
   const figure = () => COURTS[rank].map(([part, d]) => svg(`path.${part}`, { d }));
   return svg(
     "g.court",
@@ -95,7 +104,7 @@ function drawFace(card) {
   const narrow = card[0] === "T" && { textLength: 21, lengthAdjust: "spacingAndGlyphs" };
   const corner = () => [
     svg("text", { x: 14, y: 25, ...narrow }, rankOf(card)),
-    pip(card[1], 14, 39, 0.85),
+    pip(card[1], 14, 38, 0.76),
   ];
   return html(
     `div.card.${colourOf(card)}`,
@@ -116,5 +125,9 @@ export function cardElement(card) {
 /** A card's name in running text. */
 export function cardName(card) {
   const text = `${rankOf(card)}${SUITS[card[1]].symbol}\uFE0E`; // the selector forbids an emoji
-  return html(`span.card-name.${colourOf(card)}`, { role: "img", "aria-label": spoken(card) }, text);
+  return html(
+    `span.card-name.${colourOf(card)}`,
+    { role: "img", "aria-label": spoken(card) },
+    text,
+  );
 }

@@ -34,7 +34,11 @@ export function endingWords(ending, bots) {
   if (scorer === null) return "Nobody scores.";
   const sum = bonus ? `${difference} + ${bonus} bonus` : `${difference}`;
   const working = multiplier > 1 ? `${bonus ? `(${sum})` : sum} × ${multiplier}` : bonus && sum;
-  return [nameOf(bots[scorer]), ` scores ${ending.points[scorer]}`, working ? `: ${working}.` : "."];
+  return [
+    nameOf(bots[scorer]),
+    ` scores ${ending.points[scorer]}`,
+    working ? `: ${working}.` : ".",
+  ];
 }
 
 export function showdownWords(ending, holdings, bots) {
@@ -49,7 +53,11 @@ export function showdownWords(ending, holdings, bots) {
 }
 
 export function faultWords({ seat, kind, message }, bots) {
-  return [nameOf(bots[seat]), ` ${message || REASONS[kind] || "forfeited"} `, html("span.tag.bad", words(kind))];
+  return [
+    nameOf(bots[seat]),
+    ` ${message || REASONS[kind] || "forfeited"} `,
+    html("span.tag.bad", words(kind)),
+  ];
 }
 
 export function resultWords(game) {
@@ -60,11 +68,17 @@ export function resultWords(game) {
 /** What lies in the middle of the table when a hand is over. */
 export function banner(game, hand) {
   const last = !hand || hand === game.hands.at(-1);
-  const verdict = last && html("p", html("b", resultWords(game), game.winner !== null && " the game", "."));
+  const verdict =
+    last && html("p", html("b", resultWords(game), game.winner !== null && " the game", "."));
   if (last && game.faults.length) {
     const reasons = game.faults.map((fault) => html("p", faultWords(fault, game.bots)));
     return html("div.banner.fault", html("h2", "Forfeit"), reasons, verdict);
   }
   const { ending } = hand;
-  return html("div.banner", html("h2", endingTitle(ending)), html("p", endingWords(ending, game.bots)), verdict);
+  return html(
+    "div.banner",
+    html("h2", endingTitle(ending)),
+    html("p", endingWords(ending, game.bots)),
+    verdict,
+  );
 }

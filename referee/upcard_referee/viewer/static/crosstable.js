@@ -12,7 +12,8 @@ const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowD
 /** By name. A plain lookup would find something for a bot called "constructor". */
 export const own = (byName, name) => (Object.hasOwn(byName, name) ? byName[name] : null);
 
-export const recordText = (cell) => [cell.wins, cell.losses, ...(cell.draws ? [cell.draws] : [])].map(count).join("–");
+export const recordText = (cell) =>
+  [cell.wins, cell.losses, ...(cell.draws ? [cell.draws] : [])].map(count).join("–");
 
 /** A function from a cell to how far it is above par, from -1 to 1. */
 export function heatOf({ crosstable, players, rank_by: rankBy }) {
@@ -27,23 +28,47 @@ const shade = (heat) => `heat-${Math.round(5 * Math.sign(heat) * Math.abs(heat) 
 
 function grid(summary) {
   const names = summary.standings.map((row) => row.bot);
-  const size = names.length <= MOST_ROOMY ? "roomy" : names.length <= MOST_NUMBERED ? "numbered" : "dense";
+  const size =
+    names.length <= MOST_ROOMY ? "roomy" : names.length <= MOST_NUMBERED ? "numbered" : "dense";
   const heat = heatOf(summary);
-  const value = (cell) => (summary.rank_by === "points" ? signed(cell.margin) : [Math.round(100 * cell.score), size === "roomy" && "%"]);
+  const value = (cell) =>
+    summary.rank_by === "points"
+      ? signed(cell.margin)
+      : [Math.round(100 * cell.score), size === "roomy" && "%"];
   const cellOf = (bot, opponent) => {
     const cell = own(summary.crosstable[bot], opponent);
     if (!cell) return html(bot === opponent ? "td.self" : "td");
-    const link = { href: gamesUrl({ bot, opponent }), tabindex: -1, "aria-label": `${bot} against ${opponent}: ${recordText(cell)}` };
-    const text = size !== "dense" && [html("b", value(cell)), size === "roomy" && html("small", recordText(cell))];
+    const link = {
+      href: gamesUrl({ bot, opponent }),
+      tabindex: -1,
+      "aria-label": `${bot} against ${opponent}: ${recordText(cell)}`,
+    };
+    const text = size !== "dense" && [
+      html("b", value(cell)),
+      size === "roomy" && html("small", recordText(cell)),
+    ];
     return html(`td.${shade(heat(cell))}`, html("a", link, text));
   };
   const head = (name, at) => {
     const number = (size !== "dense" || at % 5 === 4) && html("span.place", at + 1);
-    return html("th", { scope: "col", title: name }, size === "roomy" ? html("span.clip", number, html("span.wide", nameOf(name))) : number);
+    return html(
+      "th",
+      { scope: "col", title: name },
+      size === "roomy" ? html("span.clip", number, html("span.wide", nameOf(name))) : number,
+    );
   };
   const row = (bot, at) =>
-    html("tr", html("th", { scope: "row" }, html("span.clip", html("span.place", at + 1), botLink(bot))), names.map((other) => cellOf(bot, other)));
-  return html(`table.cross.${size}`, { "--bots": names.length }, html("thead", html("tr", html("td"), names.map(head))), html("tbody", names.map(row)));
+    html(
+      "tr",
+      html("th", { scope: "row" }, html("span.clip", html("span.place", at + 1), botLink(bot))),
+      names.map((other) => cellOf(bot, other)),
+    );
+  return html(
+    `table.cross.${size}`,
+    { "--bots": names.length },
+    html("thead", html("tr", html("td"), names.map(head))),
+    html("tbody", names.map(row)),
+  );
 }
 
 function legend(summary) {
@@ -60,7 +85,7 @@ function moveFocus(event) {
   const [down, across] = STEPS[event.key];
   const { rows } = cell.closest("table");
   let [row, column] = [cell.parentElement.rowIndex, cell.cellIndex];
-  for (let next; (next = rows[(row += down)]?.cells[(column += across)]); ) {
+  for (let next; (next = rows[(row += down)]?.cells[(column += across)]);) {
     if (next.matches("td") && next.firstChild) return next.firstChild.focus();
   }
 }
@@ -80,7 +105,11 @@ export function crosstablePage({ summary }) {
     frame.querySelector('td a[tabindex="0"]')?.setAttribute("tabindex", -1);
     target.tabIndex = 0;
   }
-  const frame = html("div.scroller", { onkeydown: moveFocus, onpointerover: describe, onfocusin: describe });
+  const frame = html("div.scroller", {
+    onkeydown: moveFocus,
+    onpointerover: describe,
+    onfocusin: describe,
+  });
   frame.addEventListener("focusin", keepTabStop);
   function refresh(latest) {
     summary = latest;
@@ -90,6 +119,14 @@ export function crosstablePage({ summary }) {
   refresh(summary);
   const measure = summary.rank_by === "points" ? "mean margin" : "score";
   const meaning = `Each row's ${measure} ${summary.players > 2 ? "at the tables that it shared with" : "against"} each column`;
-  const heading = html("div.heading", html("div", html("h1", "Crosstable"), html("p.soft", meaning)), legend(summary));
-  return { title: "Crosstable", refresh, element: html("div.stack", heading, html("section.panel", readout, frame)) };
+  const heading = html(
+    "div.heading",
+    html("div", html("h1", "Crosstable"), html("p.soft", meaning)),
+    legend(summary),
+  );
+  return {
+    title: "Crosstable",
+    refresh,
+    element: html("div.stack", heading, html("section.panel", readout, frame)),
+  };
 }

@@ -39,7 +39,8 @@ export function fill(element, ...children) {
  * outlast a live update. The children's event listeners are not carried over.
  */
 export function refill(element, ...children) {
-  const href = element.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  const href =
+    element.contains(document.activeElement) && document.activeElement.getAttribute("href");
   patchChildren(element, fill(element.cloneNode(), children));
   if (href && document.activeElement.getAttribute("href") !== href) {
     element.querySelector(`[href="${CSS.escape(href)}"]`)?.focus({ preventScroll: true });
@@ -59,7 +60,8 @@ function patch(node, model) {
     if (!model.hasAttribute(name)) node.removeAttribute(name);
   }
   for (const { name, value } of model.attributes) {
-    if (name === "style") node.style.cssText = value; // the security policy forbids the attribute
+    if (name === "style")
+      node.style.cssText = value; // the security policy forbids the attribute
     else if (node.getAttribute(name) !== value) node.setAttribute(name, value);
   }
   patchChildren(node, model);
@@ -70,7 +72,9 @@ export function panel(title, ...children) {
 }
 
 export function joined(items, separator) {
-  return items.flatMap((item, index) => (index ? [separator.cloneNode?.(true) ?? separator, item] : [item]));
+  return items.flatMap((item, index) =>
+    index ? [separator.cloneNode?.(true) ?? separator, item] : [item],
+  );
 }
 
 /** A table. Each column is `[heading, classes, row => content]`. */
@@ -80,7 +84,10 @@ export function table(classes, columns, rows) {
   return html(
     `table.rows${classes}`,
     html("thead", html("tr", heads)),
-    html("tbody", rows.map((row, index) => html("tr", cells(row, index)))),
+    html(
+      "tbody",
+      rows.map((row, index) => html("tr", cells(row, index))),
+    ),
   );
 }
 

@@ -10,13 +10,29 @@ import { seedLines } from "./standings.js";
 
 export function resultPanel(game, chart) {
   const { tallies, totals, bots } = game;
-  const parts = Object.keys(tallies[0]).filter((part) => part === "score" || tallies.some((tally) => tally[part]));
-  const row = (label, values) => html("tr", html("th", { scope: "row" }, label), values.map((value) => html("td", value)));
-  const head = (name, seat) => html("th", { scope: "col", title: name, ...seatColour(seat) }, html("span.clip", nameOf(name)));
+  const parts = Object.keys(tallies[0]).filter(
+    (part) => part === "score" || tallies.some((tally) => tally[part]),
+  );
+  const row = (label, values) =>
+    html(
+      "tr",
+      html("th", { scope: "row" }, label),
+      values.map((value) => html("td", value)),
+    );
+  const head = (name, seat) =>
+    html("th", { scope: "col", title: name, ...seatColour(seat) }, html("span.clip", nameOf(name)));
   const sums = html(
     `table.tally.for-${bots.length}`,
     html("thead", html("tr", html("td"), bots.map(head))),
-    html("tbody", parts.map((part) => row(capital(words(part)), tallies.map((tally) => tally[part])))),
+    html(
+      "tbody",
+      parts.map((part) =>
+        row(
+          capital(words(part)),
+          tallies.map((tally) => tally[part]),
+        ),
+      ),
+    ),
     html("tfoot", row("Total", totals)),
   );
   const verdict = html("span.verdict", resultWords(game), game.faults.length > 0 && " by forfeit");
@@ -30,10 +46,14 @@ export function faultPanel(game) {
     each.legal_moves && html("p.small", html("b", "Legal moves: "), each.legal_moves),
     each.detail && html("pre", { tabindex: 0 }, each.detail),
   ];
-  return game.faults.length > 0 && html("section.panel.faults", html("h2", "Forfeit"), game.faults.map(fault));
+  return (
+    game.faults.length > 0 &&
+    html("section.panel.faults", html("h2", "Forfeit"), game.faults.map(fault))
+  );
 }
 
-export const seedPanel = (game) => html("details.small", html("summary", "The seed of these deals"), seedLines(game.seed));
+export const seedPanel = (game) =>
+  html("details.small", html("summary", "The seed of these deals"), seedLines(game.seed));
 
 export function relatedLinks(game) {
   const link = (id, label) =>
@@ -45,6 +65,11 @@ export function relatedLinks(game) {
     "nav.related",
     { "aria-label": "Related games" },
     series.length > 0 && html("div", html("span.soft", `Series ${game.series}`), series),
-    legs.length > 0 && html("div", html("span.soft", game.bots.length > 2 ? "Other legs" : "Same cards"), legs.map(leg)),
+    legs.length > 0 &&
+      html(
+        "div",
+        html("span.soft", game.bots.length > 2 ? "Other legs" : "Same cards"),
+        legs.map(leg),
+      ),
   );
 }

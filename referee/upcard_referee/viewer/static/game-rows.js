@@ -11,7 +11,12 @@ function seatsOf(game) {
     const fault = game.faults.find((each) => each.seat === seat);
     return html(
       `span.side${seat === game.winner ? ".won" : ""}`,
-      html("span.clip", { title: name }, nameOf(name), game.versions[seat] > 1 && html("span.soft.small", ` v${game.versions[seat]}`)),
+      html(
+        "span.clip",
+        { title: name },
+        nameOf(name),
+        game.versions[seat] > 1 && html("span.soft.small", ` v${game.versions[seat]}`),
+      ),
       fault && html("span.tag.bad", { title: fault.message || null }, words(fault.kind)),
       html("span.points", game.scores[seat]),
     );
@@ -22,6 +27,15 @@ export function gameRows(games, ifNone, classes = "") {
   if (!games.length) return html("p.soft", ifNone);
   const url = (game) => (game.faults.length ? endUrl(game.id) : gameUrl(game.id));
   const row = (game) =>
-    html("a", { href: has(game.id) && url(game) }, html("span.id", `#${game.id}`), " ", html("span.sides", joined(seatsOf(game), " ")));
-  return html(`ol.games${classes}`, games.map((game) => html("li", row(game))));
+    html(
+      "a",
+      { href: has(game.id) && url(game) },
+      html("span.id", `#${game.id}`),
+      " ",
+      html("span.sides", joined(seatsOf(game), " ")),
+    );
+  return html(
+    `ol.games${classes}`,
+    games.map((game) => html("li", row(game))),
+  );
 }

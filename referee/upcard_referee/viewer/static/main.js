@@ -28,7 +28,11 @@ function pageFor([section, item]) {
 function problemPage(error) {
   const message = error instanceof URIError ? "There is no such page." : error.message;
   const back = html("p", html("a", { href: "#/" }, "Back to the standings"));
-  const element = html("div.stack", html("h1", "Nothing to show"), panel(null, html("p", { role: "alert" }, message), back));
+  const element = html(
+    "div.stack",
+    html("h1", "Nothing to show"),
+    panel(null, html("p", { role: "alert" }, message), back),
+  );
   return { title: "Nothing to show", element, refresh: () => navigate({ stay: true }) };
 }
 
@@ -96,7 +100,9 @@ async function refresh() {
 function offerSchemes() {
   const { dataset } = document.documentElement;
   document.getElementById("scheme").addEventListener("click", () => {
-    const dark = dataset.scheme ? dataset.scheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = dataset.scheme
+      ? dataset.scheme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
     dataset.scheme = dark ? "light" : "dark";
   });
 }

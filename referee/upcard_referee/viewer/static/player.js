@@ -13,7 +13,8 @@ const ICONS = {
 const STEP_MILLISECONDS = 1000;
 const GLIDE_MILLISECONDS = 320;
 
-const icon = (name) => svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
+const icon = (name) =>
+  svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 
 /**
  * `steps` has `{move, ending}` for each step, and `show(index, glide)` draws one.
@@ -77,13 +78,18 @@ export function createPlayer(steps, show, signal) {
   function onKey(event) {
     if (event.altKey || event.ctrlKey || event.metaKey || !(event.key in keys)) return;
     // These controls have their own use for the key.
-    if (event.target.matches(event.key === " " ? "select, pre, button, summary" : "select, pre")) return;
+    if (event.target.matches(event.key === " " ? "select, pre, button, summary" : "select, pre"))
+      return;
     event.preventDefault();
     keys[event.key]();
   }
 
   const button = (name, label, key, onclick) =>
-    html(`button.icon.${name}`, { type: "button", "aria-label": label, title: `${label} (${key})`, onclick }, icon(name));
+    html(
+      `button.icon.${name}`,
+      { type: "button", "aria-label": label, title: `${label} (${key})`, onclick },
+      icon(name),
+    );
   const toggle = button("play", "Play", "space", playOrPause);
   const slider = html("input", { type: "range", max: last, "aria-label": "Move" });
   const speed = html(

@@ -21,9 +21,17 @@ function stepsOf(game) {
 /** A frame as the reader sees it. `viewer` is a seat, or null for all hands. */
 function seen(game, frame, viewer) {
   const open = (seat) => viewer === null || seat === viewer;
-  const holdings = frame.holdings.map((own, seat) => game.holdings[open(seat) ? own : frame.covered[seat]]);
+  const holdings = frame.holdings.map(
+    (own, seat) => game.holdings[open(seat) ? own : frame.covered[seat]],
+  );
   const hidden = !open(frame.seat);
-  return { ...frame, holdings, hidden, card: hidden ? frame.public_card : frame.card, note: hidden ? "" : frame.note };
+  return {
+    ...frame,
+    holdings,
+    hidden,
+    card: hidden ? frame.public_card : frame.card,
+    note: hidden ? "" : frame.note,
+  };
 }
 
 function sceneOf(game, step, viewer) {
@@ -34,7 +42,9 @@ function sceneOf(game, step, viewer) {
     bots: game.bots,
     nearest: viewer ?? 0,
     dealer: hand.dealer,
-    scores: step.ending ? hand.scores : (game.hands[step.hand - 1]?.scores ?? game.bots.map(() => 0)),
+    scores: step.ending
+      ? hand.scores
+      : (game.hands[step.hand - 1]?.scores ?? game.bots.map(() => 0)),
     holdings: frame.holdings,
     acting: step.ending ? frame.scorer : frame.seat,
     moved: frame.card,
@@ -46,7 +56,8 @@ function sceneOf(game, step, viewer) {
 }
 
 function frameWords(game, hand, frame) {
-  if (frame.verb) return [nameOf(game.bots[frame.seat]), " ", moveWords(frame.verb, frame.card, frame.hidden)];
+  if (frame.verb)
+    return [nameOf(game.bots[frame.seat]), " ", moveWords(frame.verb, frame.card, frame.hidden)];
   const doubled = hand.multiplier > 1 && `: points count ${hand.multiplier}×`;
   return [nameOf(game.bots[hand.dealer]), " deals, and turns up ", cardName(frame.top), doubled];
 }
@@ -66,20 +77,35 @@ function moveList(game, at, viewer, urlOf) {
   const moves = hand.frames.map((each, move) => {
     const frame = seen(game, each, viewer);
     const dot = html("span.dot", seatColour(frame.seat ?? hand.dealer));
-    return item(move, dot, html("span", frameWords(game, hand, frame), frame.note && html("q.note", frame.note)));
+    return item(
+      move,
+      dot,
+      html("span", frameWords(game, hand, frame), frame.note && html("q.note", frame.note)),
+    );
   });
   return [...moves, item(hand.frames.length, html("b", endingTitle(hand.ending)))];
 }
 
 function heading(game) {
-  const bots = joined(game.bots.map(nameOf), html("span.soft", game.bots.length > 2 ? " · " : " vs "));
-  return html("div.heading", html("h1", html("span.soft", `Game ${game.id} `), bots), relatedLinks(game));
+  const bots = joined(
+    game.bots.map(nameOf),
+    html("span.soft", game.bots.length > 2 ? " · " : " vs "),
+  );
+  return html(
+    "div.heading",
+    html("h1", html("span.soft", `Game ${game.id} `), bots),
+    relatedLinks(game),
+  );
 }
 
 /** A game that was forfeited before the deal has nothing to step through. */
 function walkover(game) {
   const felt = html("div");
-  drawTable(felt, { bots: game.bots, nearest: 0, scores: game.scores, banner: banner(game, null) }, 0);
+  drawTable(
+    felt,
+    { bots: game.bots, nearest: 0, scores: game.scores, banner: banner(game, null) },
+    0,
+  );
   const table = html("div.stack", html("div.table", felt), faultPanel(game), seedPanel(game));
   return html("div.stack.replay", heading(game), html("div.columns", table, resultPanel(game)));
 }
@@ -110,7 +136,10 @@ export async function replayPage({ parts, signal, summary }) {
     if (listed !== urlOf(step.hand, 0)) {
       listed = urlOf(step.hand, 0);
       fill(handTitle, `Hand ${step.hand + 1} of ${game.hands.length}`);
-      refill(chart, scoreChart(game, summary.rules.target, step.hand, (hand) => urlOf(hand, 0)));
+      refill(
+        chart,
+        scoreChart(game, summary.rules.target, step.hand, (hand) => urlOf(hand, 0)),
+      );
       refill(moves, moveList(game, step.hand, viewer, urlOf));
     }
     moves.querySelector("[aria-current]")?.removeAttribute("aria-current");
@@ -137,10 +166,19 @@ export async function replayPage({ parts, signal, summary }) {
   const player = createPlayer(steps, show, signal);
   const stage = html(
     "div.stack",
-    html("div.stage", html("div.table", felt), caption, html("div.controls", player.controls, view)),
+    html(
+      "div.stage",
+      html("div.table", felt),
+      caption,
+      html("div.controls", player.controls, view),
+    ),
     faultPanel(game),
     seedPanel(game),
   );
   const side = html("div.stack.beside", resultPanel(game, chart), panel(handTitle, moves));
-  return { title, follow, element: html("div.stack.replay", heading(game), html("div.columns", stage, side)) };
+  return {
+    title,
+    follow,
+    element: html("div.stack.replay", heading(game), html("div.columns", stage, side)),
+  };
 }

@@ -19,7 +19,11 @@ export function scoreChart(game, target, current, urlOfHand) {
   const handLink = (hand, at) =>
     svg(
       "a",
-      { href: urlOfHand(at), "aria-label": `Hand ${at + 1}`, "aria-current": at === current && "step" },
+      {
+        href: urlOfHand(at),
+        "aria-label": `Hand ${at + 1}`,
+        "aria-current": at === current && "step",
+      },
       svg("title", `Hand ${at + 1}: ${hand.scores.join(" – ")}`),
       svg("rect", { x: x(at), y: 0, width: column, height: HEIGHT, rx: 3 }),
       at % labelEvery === 0 && svg("text", { x: x(at + 0.5), y: HEIGHT - 4 }, at + 1),

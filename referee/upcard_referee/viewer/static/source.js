@@ -6,7 +6,9 @@ const embedded = JSON.parse(document.getElementById("embedded")?.textContent ?? 
 
 async function unpack(base64) {
   const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  return new Response(
+    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")),
+  ).json();
 }
 
 /** A report's data, or null when the page is served. */
@@ -20,7 +22,8 @@ function reportedBot(name, version) {
   const found = version
     ? versions.find((bot) => bot.version === Number(version))
     : (versions.find((bot) => bot.current) ?? versions.at(-1));
-  if (!found) throw new Error(`There is no bot called ${name}${version ? ` in version ${version}` : ""}.`);
+  if (!found)
+    throw new Error(`There is no bot called ${name}${version ? ` in version ${version}` : ""}.`);
   return found;
 }
 
@@ -31,10 +34,18 @@ function reportedGames({ bot, version, opponent, result, faults, offset }) {
   const fits = (row, seat) =>
     (!own || sits(own, row, seat)) &&
     (!other || row.bots.some((_, at) => at !== seat && sits(other, row, at))) &&
-    (!result || row.outcomes[seat] === result || (result === "forfeit" && row.faults.some((fault) => fault.seat === seat)));
-  const rows = report.rows.filter((row) => (!faults || row.faults.length) && row.bots.some((_, seat) => fits(row, seat)));
+    (!result ||
+      row.outcomes[seat] === result ||
+      (result === "forfeit" && row.faults.some((fault) => fault.seat === seat)));
+  const rows = report.rows.filter(
+    (row) => (!faults || row.faults.length) && row.bots.some((_, seat) => fits(row, seat)),
+  );
   const first = Number(offset ?? 0);
-  return { total: rows.length, limit: report.limit, games: rows.slice(first, first + report.limit) };
+  return {
+    total: rows.length,
+    limit: report.limit,
+    games: rows.slice(first, first + report.limit),
+  };
 }
 
 function fromReport(route, params) {
@@ -51,7 +62,9 @@ export async function load(route, params = {}) {
   const response = await fetch(`api/${route}${query(params)}`).catch(() => {
     throw new Error("The server does not answer. Is Upcard still running?");
   });
-  const body = await response.json().catch(() => ({ error: "The server is busy. Try again soon." }));
+  const body = await response
+    .json()
+    .catch(() => ({ error: "The server is busy. Try again soon." }));
   if (body.error) throw new Error(body.error);
   return body;
 }

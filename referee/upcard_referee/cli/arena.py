@@ -1,16 +1,103 @@
-"""`connect`."""
+"""`serve`, `invite`, `submit`, `connect`, and the rarer commands under `arena`."""
 
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 from upcard_referee.cli import options as o
+from upcard_referee.cli import tournaments
+from upcard_referee.errors import InputError
 
 Bot = Annotated[
     str,
     Argument(metavar="BOT", help="A .py file, a folder with bot.py or bot.toml, or a house bot."),
 ]
+Folder = Annotated[Path, Argument(metavar="DIR", help="The arena's folder.")]
+Names = Annotated[list[str], Argument(metavar="NAME...", help="Entrants.")]
+Csv = Annotated[bool, Option("--csv", help="Print CSV, for a mail merge.")]
+Unsafe = Annotated[
+    bool,
+    Option("--unsafe-no-sandbox", help="Let entrants' code do all that you can on this machine."),
+]
+
+GROUP = Typer(name="arena", help="Look after an arena, or ask one for more.", no_args_is_help=True)
+
+
+def serve(
+    folder: Folder,
+    listen: Annotated[
+        str, Option(metavar="HOST:PORT", help="Where entrants dial; 0.0.0.0 is every address.")
+    ] = "127.0.0.1:7700",
+    web: Annotated[
+        str | None,
+        Option(metavar="HOST:PORT", help="Where the site is served.  [default: 127.0.0.1:8000]"),
+    ] = None,
+    games: o.Games = None,
+    rules: o.RulesName = None,
+    set_: o.Set = None,
+    rank_by: o.RankBy = None,
+    move_time: o.MoveTime = None,
+    game_time: o.GameTime = None,
+    start_time: o.StartTime = None,
+    grace: o.Grace = None,
+    strikes: o.Strikes = None,
+    tables: o.Tables = None,
+    memory: o.Memory = None,
+    python: o.Python = None,
+    processes: o.Processes = None,
+    plaintext: o.Plaintext = False,
+    tls_cert: o.TlsCert = None,
+    tls_key: o.TlsKey = None,
+    unsafe: Unsafe = False,
+) -> None:
+    """Run an arena: a round robin that takes bots at any time.
+
+    The folder remembers the games, rules, clocks and Python that it was last given.
+    """
+    flags = {name.rstrip("_"): value for name, value in locals().items()}
+    from upcard_referee.arena import serving
+
+    serving.serve(folder, flags | {"sandbox": not unsafe})
+
+
+def invite(
+    folder: Folder,
+    names: Annotated[
+        list[str], Argument(metavar="NAME... | LIST.csv", help="Entrants, or a class list.")
+    ],
+    column: Annotated[
+        str | None, Option(metavar="HEADING|N", help="The list's column of names.")
+    ] = None,
+    json: o.Json = False,
+    csv: Csv = False,
+) -> None:
+    """Issue tokens to an arena's entrants."""
+    from upcard_referee.arena import organizing, printing
+
+    _one_format(json, csv)
+    printing.print_tokens(organizing.invite(folder, names, column, _say), as_json=json, as_csv=csv)
+
+
+def submit(
+    bot: Bot,
+    server: o.Server = None,
+    token: o.Token = None,
+    plaintext: o.Plaintext = False,
+    json: o.Json = False,
+) -> None:
+    """Upload a bot to an arena.
+
+    Exits 1 if it is rejected, and then your previous version stays in play.
+    """
+    from upcard_referee.arena import entering
+    from upcard_referee.arena.client import ArenaClient
+    from upcard_referee.entries.naming import parse_bot
+
+    if not entering.submit(parse_bot(bot), ArenaClient(server, token, plaintext), as_json=json):
+        raise Exit(1)
 
 
 def connect(
@@ -24,12 +111,146 @@ def connect(
 
     Ctrl-C finishes the open games and leaves. A second Ctrl-C quits at once.
     """
+    from upcard_referee.arena import entering
+    from upcard_referee.arena.client import ArenaClient
     from upcard_referee.entries.naming import parse_bot
     from upcard_referee.network import connecting
-    from upcard_referee.network.contact import Contact
 
-    connecting.connect(parse_bot(bot), Contact.given(server, token, plaintext), tables, lambda: 0)
+    entry, arena = parse_bot(bot), ArenaClient(server, token, plaintext)
+    connecting.connect(entry, arena.contact, tables, lambda: entering.announce(entry, arena))
 
 
-COMMANDS: list[Callable[..., None]] = [connect]
-GROUP = Typer(name="arena", help="Look after an arena, or ask one about itself.")
+@GROUP.command()
+def info(
+    server: o.Server = None,
+    token: o.Token = None,
+    plaintext: o.Plaintext = False,
+    json: o.Json = False,
+) -> None:
+    """Ask an arena for its rules, limits and packages."""
+    from upcard_referee.arena.client import ArenaClient
+    from upcard_referee.arena.info import print_info
+
+    print_info(ArenaClient(server, token, plaintext).info(), as_json=json)
+
+
+@GROUP.command()
+def download(
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write them.")] = Path("games.db"),
+    game: Annotated[
+        int | None, Option(metavar="N", help="Only the pairing that has this game.")
+    ] = None,
+    force: o.Force = False,
+    server: o.Server = None,
+    token: o.Token = None,
+    plaintext: o.Plaintext = False,
+) -> None:
+    """Save your games from an arena as a tournament file."""
+    from upcard_referee.arena import entering
+    from upcard_referee.arena.client import ArenaClient
+
+    entering.download(ArenaClient(server, token, plaintext), out, game, force=force)
+
+
+@GROUP.command("list")
+def list_(folder: Folder, json: o.Json = False) -> None:
+    """List the entrants, their tokens' state and their bots."""
+    from upcard_referee.arena import organizing, printing
+
+    printing.print_overview(organizing.overview(folder), as_json=json)
+
+
+@GROUP.command()
+def revoke(folder: Folder, names: Names) -> None:
+    """Make entrants' tokens stop working."""
+    from upcard_referee.arena import organizing
+
+    for name in organizing.revoke(folder, names):
+        _say(f"The token of {name} is revoked. Any bot of theirs stays in play until withdrawn.")
+
+
+@GROUP.command()
+def reissue(folder: Folder, names: Names, json: o.Json = False, csv: Csv = False) -> None:
+    """Give entrants new tokens in place of their old ones."""
+    from upcard_referee.arena import organizing, printing
+
+    _one_format(json, csv)
+    printing.print_tokens(organizing.reissue(folder, names), as_json=json, as_csv=csv)
+
+
+@GROUP.command()
+def withdraw(folder: Folder, names: Names) -> None:
+    """Take entrants' bots out of the standings."""
+    from upcard_referee.arena import organizing
+
+    for name in organizing.withdraw(folder, names):
+        _say(f"The bot of {name} is withdrawn. They can enter another while their token works.")
+
+
+@GROUP.command()
+def close(folder: Folder) -> None:
+    """Take no more bots or versions."""
+    from upcard_referee.arena import organizing
+
+    organizing.set_closed(folder, True)
+    _say("Entries are closed. The bots in play finish their games.")
+
+
+@GROUP.command("open")
+def open_(folder: Folder) -> None:
+    """Take bots again, after close."""
+    from upcard_referee.arena import organizing
+
+    organizing.set_closed(folder, False)
+    _say("Entries are open.")
+
+
+@GROUP.command()
+def final(
+    folder: Folder,
+    out: o.Out = None,
+    force: o.Force = False,
+    games: Annotated[
+        int | None, Option(metavar="N", help="Games for each pairing.  [default: the arena's]")
+    ] = None,
+    listen: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Wait here for the remote bots too.")
+    ] = None,
+    plaintext: o.Plaintext = False,
+    unsafe: Unsafe = False,
+    json: o.Json = False,
+) -> None:
+    """Play the current bots on fresh deals, into a file."""
+    flags = {**locals(), "sandbox": not unsafe}
+    from upcard_referee.arena.final import plan_final
+    from upcard_referee.tournament.progress import ProgressBar
+    from upcard_referee.tournament.running import run_tournament
+
+    with ProgressBar() as progress:
+        path = run_tournament(plan_final(folder, flags, progress.say), progress)
+    tournaments._print_results(path, json)
+
+
+@GROUP.command()
+def backup(
+    folder: Folder, copy: Annotated[Path, Argument(metavar="COPY", help="A new folder.")]
+) -> None:
+    """Copy an arena, even while it runs."""
+    from upcard_referee.arena import organizing
+
+    organizing.back_up(folder, copy)
+    _say(f"Copied to {copy}, which `upcard serve` can run as it is. Keep it private.")
+
+
+def _one_format(json: bool, csv: bool) -> None:
+    if json and csv:
+        raise InputError("--json and --csv cannot go together. Choose one.")
+
+
+def _say(news: str) -> None:
+    from upcard_referee.text import one_line
+
+    print(one_line(news), file=sys.stderr)
+
+
+COMMANDS: list[Callable[..., None]] = [serve, invite, submit, connect]

@@ -32,8 +32,9 @@ class Contact:
             raise InputError("That is not a token. Copy it again, whole, from the organizer.")
         return Contact(address, token, plaintext)
 
-    def open_channel(self) -> grpc.Channel:
-        return open_channel(str(self.address), self.token, plaintext=self.plaintext)
+    def open_channel(self, *, patient: bool = False) -> grpc.Channel:
+        server = str(self.address)
+        return open_channel(server, self.token, plaintext=self.plaintext, patient=patient)
 
 
 def failure(advice: object) -> UpcardError:

@@ -125,8 +125,8 @@ def _check_free(address: Address) -> None:
 async def _add_standard_services(
     server: grpc.aio.Server, handlers: Sequence[grpc.GenericRpcHandler]
 ) -> None:
-    from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-    from grpc_reflection.v1alpha import reflection
+    from grpc_health.v1 import health, health_pb2, health_pb2_grpc  # type: ignore[import-untyped]
+    from grpc_reflection.v1alpha import reflection  # type: ignore[import-untyped]
 
     names = [each.service_name() for each in handlers if isinstance(each, grpc.ServiceRpcHandler)]
     checks = health.aio.HealthServicer()

@@ -17,6 +17,7 @@ KEEPALIVE = [
 PINNED_NAME = "referee.upcard.invalid"
 """A client that asks for this name gets the referee's own certificate, whatever others it has."""
 
+_PATIENT_KEEPALIVE = [("grpc.keepalive_time_ms", 30_000), ("grpc.http2.max_pings_without_data", 0)]
 _PIN_DIGITS = 32
 _HANDSHAKE_SECONDS = 15
 _LARGEST_MESSAGE = 64 * 2**20
@@ -24,8 +25,13 @@ _UNREACHABLE = "cannot reach a referee at {}. Check the address, and that it is 
 _UNKNOWN_HOST = "cannot find the host of {}. Check its spelling"
 
 
-def open_channel(server: str, token: str, *, plaintext: bool = False) -> grpc.Channel:
-    """Raises ConnectionError, with advice, if the referee cannot be dialled safely."""
+def open_channel(
+    server: str, token: str, *, plaintext: bool = False, patient: bool = False
+) -> grpc.Channel:
+    """Raises ConnectionError, with advice, if the referee cannot be dialled safely.
+
+    A `patient` channel is for files: on a slow link its pings wait behind them.
+    """
     # A pool of its own spares a new channel the back-off of the last one.
     options: list[tuple[str, int | str]] = [
         ("grpc.enable_http_proxy", 0),
@@ -34,7 +40,7 @@ def open_channel(server: str, token: str, *, plaintext: bool = False) -> grpc.Ch
     ]
     if server.startswith("unix:"):
         return grpc.insecure_channel(server, options)
-    options += KEEPALIVE
+    options += _PATIENT_KEEPALIVE if patient else KEEPALIVE
     host, _, port = server.rpartition(":")
     host, pin = host.strip("[]"), token.partition(".")[2]
     if plaintext or (is_loopback(host) and not pin):
@@ -60,7 +66,7 @@ def open_channel(server: str, token: str, *, plaintext: bool = False) -> grpc.Ch
 def explain(error: grpc.RpcError, server: str) -> str:
     """A failed call, in words that say what to do."""
     said = error.details() or ""
-    if error.code() is not grpc.StatusCode.UNAVAILABLE:
+    if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
         return f"the referee at {server} refused: {said}"
     said = said.lower()
     if any(sign in said for sign in ("certificate", "peer name", "hostname verification")):

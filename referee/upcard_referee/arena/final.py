@@ -1,0 +1,41 @@
+"""A final: the bots in play, in an ordinary tournament on fresh deals."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from upcard_referee.arena.folder import open_folder
+from upcard_referee.arena.serving import prepare_launcher
+from upcard_referee.entries.naming import numbered
+from upcard_referee.errors import InputError
+from upcard_referee.schedule.seatings import round_robin
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store.reader import open_store
+from upcard_referee.text import plural
+from upcard_referee.tournament.plan import Plan, Venue
+
+
+def plan_final(path: Path, flags: Mapping[str, Any], say: Callable[[str], object]) -> Plan:
+    """Under the arena's conditions, but for the flags that are not None."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    venue = Venue.given(given)
+    with open_folder(path) as folder:
+        if not folder.layout.games.exists():
+            raise InputError(f"The arena in {path} has never run, so it has no bots.")
+        with open_store(folder.layout.games) as store:
+            conditions = Conditions.given(**{**vars(store.conditions), **given})
+        bots = []
+        for name, bot in sorted(folder.bots_in_play().items()):
+            if bot.kind != "remote":
+                bots.append(replace(bot, source=str(folder.layout.code_of(bot) / bot.source)))
+            elif venue.listen:
+                bots.append(replace(bot, digest=""))
+            else:
+                say(f"{name} plays from their own machine, and is left out. --listen lets them in.")
+        if len(bots) < (players := conditions.rules.players):
+            raise InputError(f"A final needs {players} bots, and has {plural(len(bots), 'bot')}.")
+        venue = replace(venue, python=prepare_launcher(folder, conditions, None).python)
+    field = numbered(bots)
+    seatings = round_robin([bot.id for bot in field], players)
+    return Plan(field, seatings, conditions, venue, out=given.get("out"), force=given["force"])

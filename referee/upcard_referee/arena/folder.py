@@ -1,0 +1,94 @@
+"""An arena's folder, which is all of its state."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from upcard_referee.entries.program import Program, folder_program
+from upcard_referee.errors import InputError
+from upcard_referee.network.identity import Identity
+from upcard_referee.records.entry import Entry
+from upcard_referee.store.entrants import Register, open_register
+from upcard_referee.store.reader import open_store
+from upcard_referee.text import command_line
+
+
+class Layout:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.games = path / "arena.db"
+        """An ordinary tournament file."""
+        self.entrants = path / "entrants.db"
+        self.versions = path / "versions"
+        """A folder of code for each accepted upload, named by its entry's id."""
+        self.scratch = path / "scratch"
+        """Uploads and downloads on their way. It is emptied at each start."""
+        self.certificate = path / "certificate.pem"
+
+    def code_of(self, bot: Entry) -> Path:
+        return self.versions.absolute() / str(bot.id)
+
+
+@dataclass(frozen=True)
+class Folder:
+    layout: Layout
+    register: Register
+
+    def identity(self) -> Identity:
+        """Made once, for tokens pin it, and they may be issued before the arena first starts."""
+        with self.register.transaction():
+            if not (stored := self.register.setting("identity")):
+                self.register.change_setting("identity", stored := asdict(Identity.make()))
+        return Identity(**stored)
+
+    @property
+    def closed(self) -> bool:
+        return bool(self.register.setting("closed"))
+
+    def bots_in_play(self) -> dict[str, Entry]:
+        """By name. A withdrawal counts even if the arena has yet to hear of it."""
+        if not self.layout.games.exists():
+            return {}
+        withdrawn = {entrant.name: entrant.withdrawn for entrant in self.register.entrants()}
+        with open_store(self.layout.games) as store:
+            bots = store.bots().values()
+        return {b.name: b for b in bots if b.current and b.version > withdrawn.get(b.name, 0)}
+
+
+@contextmanager
+def open_folder(path: Path, *, create: bool = False) -> Iterator[Folder]:
+    layout = Layout(path)
+    if not os.path.isfile(layout.entrants):  # noqa: PTH113 - Path's raises on an overlong name
+        if not create:
+            start = command_line("upcard", "invite", path, "NAME")
+            raise InputError(f"{path} is not an arena. Check the path, or start one: {start}")
+        _create(layout)
+    with open_register(layout.entrants) as register:
+        yield Folder(layout, register)
+
+
+def uploaded_program(bot: Entry, code: Path) -> Program:
+    """It runs in its own folder, and its tracebacks name its files as their author does."""
+    housed = replace(bot, kind="folder", source="")
+    return Program(housed, code, bot.source) if bot.kind == "file" else folder_program(housed, code)
+
+
+def _create(layout: Layout) -> None:
+    try:
+        layout.path.mkdir(0o700, parents=True, exist_ok=True)
+        ours = layout.games, layout.versions, layout.scratch, layout.certificate
+        taken = [path for path in ours if os.path.lexists(path)]
+        if taken and not layout.entrants.exists():
+            raise InputError(
+                f"{layout.path} is not an arena, and has a {taken[0].name} of its own. "
+                "Choose a new or empty folder."
+            )
+        layout.entrants.touch(0o600)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make an arena in {layout.path}: {error.strerror}. Choose another folder."
+        ) from None

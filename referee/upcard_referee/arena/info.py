@@ -1,0 +1,56 @@
+"""The conditions that an arena's bots must meet, as JSON and in words."""
+
+import json
+from dataclasses import asdict, fields
+from typing import Any
+
+from upcard import Rules
+from upcard_referee.arena import allowance
+from upcard_referee.limits import MIB
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.text import one_line, plural
+
+
+def describe(conditions: Conditions) -> dict[str, Any]:
+    return {
+        **asdict(conditions),
+        "limits": {
+            "upload_bytes": allowance.UPLOAD_BYTES,
+            "unpacked_bytes": allowance.UNPACKED_BYTES,
+            "files": allowance.FILES,
+            "submissions": allowance.ATTEMPTS,
+            "submissions_minutes": allowance.ATTEMPTS_MINUTES,
+        },
+    }
+
+
+def print_info(info: dict[str, Any], *, as_json: bool) -> None:
+    from upcard_referee.judging.rulebook import print_rules
+
+    if as_json:
+        print(json.dumps(info))
+        return
+    rules = Rules(**{each.name: info["rules"][each.name] for each in fields(Rules)})
+    limits, version = info["limits"], info["version"]
+    games = plural(info["games"], "series" if rules.best_of > 1 else "game")
+    game_time = f", {info['game_time']:g} s a game" if info["game_time"] else ""
+    facts = {
+        "You": f"{info['name']}, with {f'version {version}' if version else 'no bot'} in play",
+        "Entries": "closed" if info["closed"] else "open",
+        "Site": info["site"],
+        "Games": f"{games} in each pairing, ranked by {info['rank_by']}",
+        "Clocks": f"{info['move_time']:g} s a move{game_time}, {info['start_time']:g} s to start, "
+        f"{info['grace']:g} s to return",
+        "Sandbox": f"no network, a read-only folder, {info['memory']:,} MiB of memory"
+        if info["sandbox"]
+        else "off",
+        "Uploads": f"{limits['upload_bytes'] // MIB} MiB compressed, "
+        f"{limits['unpacked_bytes'] // MIB} MiB unpacked, {limits['files']:,} files; "
+        f"{limits['submissions']} in {limits['submissions_minutes']} minutes",
+        "Python": info["python"],
+        "Packages": ", ".join(f"{name} {number}" for name, number in info["packages"].items()),
+    }
+    for topic, fact in facts.items():
+        print(one_line(f"{topic + ':':<10}{fact}"))
+    print()
+    print_rules(rules, as_json=False)

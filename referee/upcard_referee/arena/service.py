@@ -1,0 +1,208 @@
+"""ArenaService: turn each call into a job, and each refusal into a status."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import grpc
+
+from upcard.v1 import arena_pb2 as pb
+from upcard_referee.arena import allowance, lookups
+from upcard_referee.arena.admissions import Admissions
+from upcard_referee.arena.clerk import Clerk
+from upcard_referee.arena.folder import Folder
+from upcard_referee.arena.info import describe
+from upcard_referee.arena.refusals import BadUploadError, RefusalError, StalledError
+from upcard_referee.arena.roster import Roster
+from upcard_referee.arena.upload import Unpacker
+from upcard_referee.network.address import Address
+from upcard_referee.records.entry import Entry
+from upcard_referee.records.game import FaultRecord
+from upcard_referee.viewer.links import bot_url
+
+Context = grpc.aio.ServicerContext[Any, Any]
+_SERVICE = pb.DESCRIPTOR.services_by_name["ArenaService"]
+_DIGEST_LENGTH = 64
+_DOWNLOADS_AT_ONCE = 2
+
+
+class Service:
+    def __init__(
+        self,
+        folder: Folder,
+        roster: Roster,
+        admissions: Admissions,
+        clerk: Clerk,
+        say: Callable[[str], object],
+    ) -> None:
+        self._folder = folder
+        self._games = folder.layout.games
+        self._roster = roster
+        self._admissions = admissions
+        self._clerk = clerk
+        self._say = say
+        self._environment: dict[str, object] = {}
+        self._summary = ""
+        self._summary_holds = (-1, 0.0)
+        """For which state of the roster, and until when."""
+        self._summarizing = asyncio.Lock()
+        self._downloading: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._copying = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
+
+    @property
+    def handler(self) -> grpc.GenericRpcHandler:
+        unary = grpc.unary_unary_rpc_method_handler
+        methods: dict[str, Any] = {
+            "GetInfo": (unary, self._get_info),
+            "Submit": (grpc.stream_stream_rpc_method_handler, self._submit),
+            "Enter": (unary, self._enter),
+            "GetSummary": (unary, self._get_summary),
+            "GetGame": (unary, self._get_game),
+            "Download": (grpc.unary_stream_rpc_method_handler, self._download),
+        }
+        handlers = {
+            name: kind(
+                self._guarded(method),
+                getattr(pb, f"{name}Request").FromString,
+                getattr(pb, f"{name}Response").SerializeToString,
+            )
+            for name, (kind, method) in methods.items()
+        }
+        return grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)
+
+    def _guarded(self, method: Callable[[str, Any, Context], Awaitable[Any]]) -> Any:
+        async def handle(request: Any, context: Context) -> Any:
+            try:
+                return await method(self._admissions.holder(_token(context)), request, context)
+            except RefusalError as refusal:
+                status, text = refusal.status, str(refusal)
+            except (grpc.aio.BaseError, asyncio.InvalidStateError):
+                return None  # the caller has gone
+            except Exception as error:
+                self._say(f"A call failed: {error}")  # it may name the organizer's files
+                status = grpc.StatusCode.INTERNAL
+                text = "The arena failed to do that. Try again, and then tell the organizer."
+            return await context.abort(status, text)
+
+        return handle
+
+    async def _get_info(self, name: str, *_: object) -> pb.GetInfoResponse:
+        if not self._environment:
+            python = self._roster.floor.hall.launcher.python
+            self._environment = await self._clerk.ask(lookups.environment, python)
+        bot = self._roster.current.get(name)
+        info = {
+            "name": name,
+            "version": bot and bot.version,
+            "closed": self._folder.closed,
+            "site": self._site(),
+            **describe(self._roster.conditions),
+            **self._environment,
+        }
+        return pb.GetInfoResponse(json=json.dumps(info))
+
+    async def _submit(self, name: str, _: object, context: Context) -> None:
+        async def receive(upload: Unpacker) -> None:
+            while isinstance(piece := await _unless_stalled(context.read()), pb.SubmitRequest):
+                await asyncio.to_thread(upload.add, piece)
+                await _unless_stalled(context.write(pb.SubmitResponse(received=upload.unpacked)))
+                if piece.last:
+                    return
+            raise BadUploadError("The upload ended before its last piece. Send it again.")
+
+        verdict = await self._admissions.submit(_token(context), receive)
+        if isinstance(verdict, Entry):
+            await context.write(pb.SubmitResponse(accepted=self._accepted(verdict)))
+        else:
+            rejected = _rejected(verdict, self._roster.current.get(name))
+            await context.write(pb.SubmitResponse(rejected=rejected))
+
+    async def _enter(self, name: str, request: pb.EnterRequest, _: object) -> pb.EnterResponse:
+        if len(request.digest) > _DIGEST_LENGTH:
+            raise BadUploadError(f"A digest has {_DIGEST_LENGTH} characters at most.")
+        bot, is_new = self._admissions.enter(name, request.digest)
+        return pb.EnterResponse(accepted=self._accepted(bot), is_new=is_new)
+
+    async def _get_summary(self, *_: object) -> pb.GetSummaryResponse:
+        """Callers share one, but never one from before the last change of bots that they saw."""
+        asked_at, changes = time.monotonic(), self._roster.changes
+        async with self._summarizing:
+            if self._summary_holds[0] < changes or self._summary_holds[1] < asked_at:
+                began, changes = time.monotonic(), self._roster.changes
+                self._summary = await self._clerk.ask(lookups.summary, self._games)
+                now = time.monotonic()
+                self._summary_holds = changes, now + (now - began)  # half a core at most
+        return pb.GetSummaryResponse(json=self._summary)
+
+    async def _get_game(self, name: str, request: pb.GetGameRequest, _: object) -> object:
+        told = await self._clerk.ask(lookups.game, self._games, name, request.game)
+        return pb.GetGameResponse(json=told)
+
+    async def _download(self, name: str, request: pb.DownloadRequest, context: Context) -> None:
+        game = request.game if request.HasField("game") else None
+        # Shielded, so that callers who hang up can neither pile up work nor leave files behind.
+        job = asyncio.create_task(self._send_file(name, game, context))
+        job.add_done_callback(lambda done: done.cancelled() or done.exception())
+        await asyncio.shield(job)
+
+    async def _send_file(self, name: str, game: int | None, context: Context) -> None:
+        path = self._folder.layout.scratch / f"{secrets.token_hex(8)}.db"
+        async with self._downloading[name]:
+            try:
+                async with self._copying:
+                    if context.done():
+                        return
+                    counts = await self._clerk.ask(lookups.download, self._games, name, game, path)
+                await _send(path, *counts, context)
+            finally:
+                with suppress(OSError):
+                    path.unlink()
+
+    def _accepted(self, bot: Entry) -> pb.Accepted:
+        link, left = bot_url(self._site(), bot.name), self._roster.games_left(bot)
+        return pb.Accepted(name=bot.name, version=bot.version, link=link, games_left=left)
+
+    def _site(self) -> str:
+        address = Address.parse(self._clerk.site, "--web")
+        return f"http://{address._replace(host='0.0.0.0') if address.is_wildcard else address}/"
+
+
+def _token(context: Context) -> str:
+    given = dict(context.invocation_metadata() or ()).get("authorization", "")
+    return str(given).rpartition(" ")[2]
+
+
+async def _send(path: Path, games: int, left_out: int, context: Context) -> None:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        while data := file.read(allowance.PIECE_BYTES):
+            piece = pb.DownloadResponse(data=data, size=size, games=games, games_left_out=left_out)
+            await _unless_stalled(context.write(piece))
+
+
+async def _unless_stalled(step: Awaitable[Any]) -> Any:
+    try:
+        return await asyncio.wait_for(step, allowance.STALL_SECONDS)
+    except TimeoutError:
+        raise StalledError(f"Nothing moved for {allowance.STALL_SECONDS} s. Try again.") from None
+
+
+def _rejected(fault: FaultRecord, current: Entry | None) -> pb.Rejected:
+    parts = [
+        fault.detail.rstrip(),
+        fault.position and f"Position: {fault.position}",
+        fault.legal_moves and f"Legal moves: {fault.legal_moves}",
+    ]
+    return pb.Rejected(
+        reason=fault.message,
+        detail="\n".join(filter(None, parts)),
+        current_version=current.version if current else 0,
+    )

@@ -1,0 +1,144 @@
+"""A bot's files as a stream of pieces. It is no archive, so it can hold no link or device."""
+
+import hashlib
+import os
+import re
+import sys
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
+
+from upcard.v1.arena_pb2 import SubmitRequest
+from upcard_referee.arena import allowance
+from upcard_referee.arena.refusals import BadUploadError, OverLimitError
+from upcard_referee.limits import MIB
+from upcard_referee.text import one_line
+
+_LONGEST_PART = 255
+_PIECES = 4 * allowance.FILES
+_KEEP_LESS = "Keep only what the bot needs."
+
+
+def pieces(files: Mapping[str, Path]) -> Iterator[SubmitRequest]:
+    """`files` is by the path that each is to have."""
+    for name, path in files.items():
+        with path.open("rb") as file:
+            executable = bool(path.stat().st_mode & 0o100)
+            data = zlib.compress(file.read(allowance.PIECE_BYTES))
+            yield SubmitRequest(path=name, executable=executable, data=data)
+            while data := file.read(allowance.PIECE_BYTES):
+                yield SubmitRequest(data=zlib.compress(data))
+    yield SubmitRequest(last=True)
+
+
+def check_size(*, files: int = 0, unpacked: int = 0, sent: int = 0) -> None:
+    if files > allowance.FILES:
+        over = f"{allowance.FILES:,} files and folders"
+    elif unpacked > allowance.UNPACKED_BYTES:
+        over = f"{allowance.UNPACKED_BYTES // MIB} MiB unpacked"
+    elif sent > allowance.UPLOAD_BYTES:
+        over = f"{allowance.UPLOAD_BYTES // MIB} MiB compressed"
+    else:
+        return
+    raise OverLimitError(f"The bot is over the limit of {over}. {_KEEP_LESS}")
+
+
+def checked_path(name: str) -> PurePosixPath:
+    parts = name.split("/")
+    if one_line(name) != name or re.search(r"\\|^\w:" + "|:" * (sys.platform == "win32"), name):
+        flaw = "has a backslash, a drive or a control character"
+    elif any(part.strip(". ") == "" for part in parts):
+        flaw = "does not stay inside the bot's folder"
+    elif len(name.encode()) > allowance.PATH_BYTES or any(
+        len(part.encode()) > _LONGEST_PART for part in parts
+    ):
+        flaw = "is too long"
+    else:
+        return PurePosixPath(name)
+    raise BadUploadError(f"The path {name[:100]!a} {flaw}. Rename the file, or leave it out.")
+
+
+class Unpacker:
+    """Writes pieces into an empty folder, and refuses the first that breaks a rule."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.unpacked = 0
+        self._sent = self._pieces = 0
+        self._files: dict[PurePosixPath, hashlib._Hash] = {}
+        self._folders: set[PurePosixPath] = set()
+        self._last: PurePosixPath | None = None
+        folder.chmod(0o755)  # a sandbox may run as another user
+
+    @property
+    def only_script(self) -> str | None:
+        """The file's name, if the upload is a single Python file."""
+        lone = self._last if len(self._files) == 1 and not self._folders else None
+        return lone.name if lone and lone.suffix.lower() == ".py" else None
+
+    @property
+    def digest(self) -> str:
+        """As `entries.snapshot` gives for the same files."""
+        digest = hashlib.sha256()
+        for path in sorted(self._files):
+            digest.update(str(path).encode() + b"\0" + self._files[path].digest())
+        return digest.hexdigest()
+
+    def add(self, piece: SubmitRequest) -> None:
+        self._sent += len(piece.data)
+        self._pieces += 1
+        check_size(sent=self._sent)
+        if self._pieces > _PIECES:
+            raise OverLimitError(f"The upload has over {_PIECES:,} pieces. Send larger ones.")
+        data = _inflated(piece.data)
+        self.unpacked += len(data)
+        check_size(unpacked=self.unpacked)
+        if piece.path:
+            self._begin(checked_path(piece.path), piece.executable)
+        if self._last is None:
+            raise BadUploadError("The upload's first piece has no path. Name the file.")
+        self._files[self._last].update(data)
+        with (self.folder / self._last).open("ab") as file:
+            file.write(data)
+
+    def flush(self) -> None:
+        """Wait until all of it is on the disk."""
+        for path in *self._files, *self._folders, PurePosixPath():
+            flush_to_disk(self.folder / path)
+
+    def _begin(self, path: PurePosixPath, executable: bool) -> None:
+        new_folders = [each for each in reversed(path.parents[:-1]) if each not in self._folders]
+        check_size(files=len(self._files) + len(self._folders) + len(new_folders) + 1)
+        try:
+            for each in new_folders:
+                (self.folder / each).mkdir()
+                (self.folder / each).chmod(0o755)
+            (self.folder / path).touch(exist_ok=False)
+        except FileExistsError:
+            raise BadUploadError(f"The upload has {str(path)!a} twice. Send it once.") from None
+        (self.folder / path).chmod(0o755 if executable else 0o644)
+        self._folders.update(new_folders)
+        self._files[path], self._last = hashlib.sha256(), path
+
+
+def flush_to_disk(path: Path) -> None:
+    if sys.platform == "win32" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _inflated(data: bytes) -> bytes:
+    inflater = zlib.decompressobj()
+    try:
+        plain = inflater.decompress(data, allowance.PIECE_BYTES + 1)
+    except zlib.error:
+        plain = b""
+    if len(plain) > allowance.PIECE_BYTES:
+        raise OverLimitError(f"A piece unpacks to over {allowance.PIECE_BYTES:,} bytes. Split it.")
+    if data and (not inflater.eof or inflater.unused_data):
+        raise BadUploadError("A piece of the upload is not in the zlib format. Send it again.")
+    return plain

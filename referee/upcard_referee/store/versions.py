@@ -1,0 +1,94 @@
+"""What an arena does to its tournament file beyond what a run does."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.store.reader import Store
+from upcard_referee.store.schema import TABLES
+from upcard_referee.store.writer import Writer
+
+
+@contextmanager
+def durably(writer: Writer) -> Iterator[None]:
+    """A transaction that even a power cut does not undo."""
+    writer.db.execute("PRAGMA synchronous = FULL")
+    try:
+        with writer.transaction():
+            yield
+    finally:
+        writer.db.execute("PRAGMA synchronous = NORMAL")
+
+
+def retire(writer: Writer, bot: int) -> None:
+    with writer.transaction():
+        writer.db.execute("UPDATE bots SET current = 0 WHERE id = ?", [bot])
+
+
+def contests_done(store: Store, pairing: Pairing) -> int:
+    best_of = store.conditions.rules.best_of
+    ids = [pairing.contest(place).game_id(0, best_of) for place in (0, pairing.contests)]
+    query = "SELECT count(DISTINCT contest) FROM games WHERE id >= ? AND id < ?"
+    return int(store.db.execute(query, ids).fetchone()[0])
+
+
+def copy_whole(store: Store, path: Path) -> None:
+    path.touch(0o600, exist_ok=False)
+    with closing(sqlite3.connect(path)) as copy:
+        store.db.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")
+
+
+def games_by_pairing(store: Store, name: str) -> dict[int, int]:
+    """Over every version of an entrant's bot, newest first."""
+    rows = store.db.execute(
+        "SELECT pairings.id, (SELECT count(*) FROM games WHERE id BETWEEN"
+        " (first_contest - 1) * ?1 + 1 AND (first_contest + contests - 1) * ?1) FROM pairings"
+        " WHERE EXISTS (SELECT 1 FROM json_each(pairings.bots)"
+        " WHERE value IN (SELECT id FROM main.bots WHERE name = ?2)) ORDER BY pairings.id DESC",
+        [store.conditions.rules.best_of, name],
+    )
+    return dict(rows)
+
+
+def copy_for_entrant(store: Store, path: Path, name: str, pairings: Collection[int]) -> int:
+    """Write a new file with those pairings, as that entrant may see them. Returns its games.
+
+    Only what is allowed is ever written, so that no free page holds the rest.
+    """
+    own = "(SELECT id FROM arena.bots WHERE name = :name)"
+    seat_is_own = f"(SELECT bot IN {own} FROM seats WHERE (game, seat) = (row.game, row.seat))"
+    in_games = "game IN (SELECT id FROM main.games)"
+    queries = {
+        "meta": "* FROM arena.meta WHERE key IN ('conditions', 'created_at', 'arena')"
+        " UNION ALL VALUES ('excerpt', 'true')",
+        "bots": "id, name, kind, iif(name = :name, source, ''), iif(name = :name, digest, ''),"
+        " version, current FROM arena.bots",
+        "pairings": "* FROM arena.pairings WHERE id IN (SELECT value FROM json_each(:pairings))",
+        "seeds": "id, hash, iif(published, secret, x''), published FROM arena.seeds"
+        " WHERE id IN (SELECT seed FROM main.pairings)",
+        "games": "game.* FROM main.pairings CROSS JOIN arena.games AS game ON game.id BETWEEN"
+        " (first_contest - 1) * :best_of + 1 AND (first_contest + contests - 1) * :best_of",
+        "plays": f"* FROM arena.plays WHERE {in_games}",
+        "seats": f"* FROM arena.seats WHERE {in_games}",
+        "faults": "game, seat, kind, iif(own, message, ''), iif(own, detail, ''),"
+        " iif(own, position, ''), iif(own, legal_moves, '')"
+        f" FROM (SELECT *, {seat_is_own} AS own FROM arena.faults AS row WHERE {in_games})",
+        "notes": f"* FROM arena.notes AS row WHERE {in_games} AND {seat_is_own}",
+    }
+    values = {
+        "name": name,
+        "pairings": json.dumps(list(pairings)),
+        "best_of": store.conditions.rules.best_of,
+    }
+    with closing(sqlite3.connect(path.resolve().as_uri(), uri=True, isolation_level=None)) as db:
+        db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {TABLES}")
+        db.execute("ATTACH ? AS arena", [f"{store.path.resolve().as_uri()}?mode=ro"])
+        db.execute("BEGIN")
+        for table, query in queries.items():
+            db.execute(f"INSERT INTO main.{table} SELECT {query}", values)
+        db.commit()
+        return int(db.execute("SELECT count(*) FROM main.games").fetchone()[0])

@@ -15,7 +15,7 @@ def standings(
     file: Annotated[
         Path | None,
         Argument(
-            metavar="[FILE]",
+            metavar="FILE",
             help="A tournament file. Without one, the arena at --server is asked.",
             show_default=False,
         ),

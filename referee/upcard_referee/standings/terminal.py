@@ -57,7 +57,7 @@ def show(
         return
     out = console.results()
     parts: list[RenderableType | None] = [
-        standings_table(result, out.width),
+        standings_table(result, out.width) if result.rows else None,
         footnotes(result, path if extendable else None),
         crosstable(result, out.width),
         faults_summary(result, path, examples),

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import upcard
+from tests.support.runs import PATIENT
 from upcard_referee.authoring.check import running
 from upcard_referee.authoring.check.checklist import CHECKS
 from upcard_referee.authoring.check.running import run_checks
@@ -16,7 +17,7 @@ from upcard_referee.processes.launcher import Launcher
 from upcard_referee.settings.conditions import Conditions
 
 FLAWED_BOT = Path(__file__).with_name("flawed_bot.py")
-PATIENT = ["--move-time", 60, "--start-time", 120]
+
 
 # The flaw, the check that finds it, its status, and the kind of fault.
 FLAWS = [

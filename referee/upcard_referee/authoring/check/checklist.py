@@ -4,15 +4,21 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from upcard import Rules
+from upcard import FaultKind, Rules
 from upcard.rules.settings import PRESETS
 from upcard_referee.authoring.check import corners
 from upcard_referee.authoring.check.reconnect import reconnect
 
 _ONE_HAND = Rules(target=1, big_gin_bonus=31)
 _GIN_ONLY = Rules(target=1, knock_limit=0)
+_ORDINARY = "These are ordinary games. For their rules, see"
 
-_LEGAL = "Choose from legal_discards and legal_knocks, and take the rest from the rules sent."
+FAULT_ADVICE = {
+    FaultKind.ILLEGAL_MOVE: "Make only legal moves: see legal_discards and legal_knocks.",
+    FaultKind.TIMEOUT: "Answer every request, within the move time.",
+    FaultKind.PROTOCOL: "Send one Hello, and then Answers: equally long lists, with the ids sent.",
+}
+"""These come first, as a fault may have nothing to do with the corner in which it shows."""
 FAREWELL_ADVICE = (
     "Answer ASK_NOTHING with ACTION_PASS and keep the stream open: only Goodbye ends it. "
     "A game may end before the bot's first turn."
@@ -107,19 +113,19 @@ CHECKS = [
         "wall",
         corners.wall,
         "When two cards are left in the stock, the hand ends with no knocker and no cards shown. "
-        "Here only gin may knock, so go by legal_knocks.",
+        "In this check only gin may knock.",
         _GIN_ONLY,
     ),
     Check(
         "house rules",
         corners.wall,
-        "Here the wall ends in a showdown with no knocker, only gin may knock, and there is a "
-        f"game clock. {_LEGAL}",
+        "In this check the wall ends in a showdown with no knocker, only gin may knock, and "
+        "there is a game clock.",
         replace(_GIN_ONLY, wall="showdown", best_of=3),
         game_clock=True,
     ),
     *(
-        Check(name, corners.whole_games, f"See `upcard rules --rules {name}`. {_LEGAL}", rules)
+        Check(name, corners.whole_games, f"{_ORDINARY} `upcard rules --rules {name}`.", rules)
         for name, rules in PRESETS.items()
     ),
     *(

@@ -143,7 +143,12 @@ async def wall(stage: Launched) -> str:
     for _ in range(TRIES):
         (seat,) = await stage.play([scenes.towards_the_wall()])
         if _first_result(seat) is Result.WALL:
-            return "played the stock out"
+            showdown = stage.conditions.rules.wall == "showdown"
+            return (
+                "met a showdown at the wall, on a game clock"
+                if showdown
+                else "played the stock out"
+            )
     raise NotReachedError("it made gin every time")
 
 

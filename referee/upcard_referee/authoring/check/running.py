@@ -9,7 +9,7 @@ from pathlib import Path
 
 from upcard_referee import limits
 from upcard_referee.authoring.check.candidate import Candidate
-from upcard_referee.authoring.check.checklist import CHECKS, FAREWELL_ADVICE, Check
+from upcard_referee.authoring.check.checklist import CHECKS, FAREWELL_ADVICE, FAULT_ADVICE, Check
 from upcard_referee.authoring.check.findings import Finding, Findings, Status, speed_finding
 from upcard_referee.authoring.check.stage import (
     AdviceError,
@@ -39,7 +39,9 @@ def check_bot(bot: str, conditions: Conditions, python: Path | None, tell: Telle
         raise InputError("A check launches the bot itself. Give its .py file, or its folder.")
     conditions = replace(conditions, grace=limits.AWAY_SECONDS)
     with tempfile.TemporaryDirectory(prefix="upcard-") as folder:
-        launcher = Launcher.prepare(conditions, python, [Path(folder)])
+        private = [Path(folder), Path(tempfile.gettempdir())]
+        private += [Path(entry.source).parent] if entry.kind != "house" else []
+        launcher = Launcher.prepare(conditions, python, private)
         program = snapshot(entry, Path(folder, "bot"))
         return run_referee(lambda: run_checks(CHECKS, program, conditions, launcher, tell))
 
@@ -96,10 +98,10 @@ async def _try(check: Check, stage: Stage[Candidate], keep: Teller) -> None:
     except FaultError as error:
         _, kind, message, output, position, legal_moves = error.fault
         status: Status = "failed" if check.required else "warning"
-        advice = check.advice
+        advice = f"{FAULT_ADVICE.get(kind, '')} {check.advice}".strip()
         if bot.failed_in_farewell:
             position = "at the end of a game"
-            if bot.bot.program.command and advice != FAREWELL_ADVICE:
+            if bot.bot.program.command and FAREWELL_ADVICE not in advice:
                 advice += f" {FAREWELL_ADVICE}"
         keep(
             Finding(

@@ -4,14 +4,15 @@ It puts a cost on each hand that it could keep: for the deadwood and the loose c
 the unseen cards promise. A discard costs extra if the next seat is likely to meld it. It knocks
 while the others still hold much deadwood, and later plays on for gin or an undercut.
 
-The weights were fitted by simulation against several styles of play. Those in pairs slide from
-the first number to the second as the opponents get closer to going out.
+The weights were fitted by simulation, against bots that knock at once, bots that wait for gin,
+and itself.
 """
 
 from math import exp, inf
+from typing import NamedTuple
 
 from upcard.bot import Bot, Knock, Pile
-from upcard.bots.prospects import prospects, top_points, unmelded
+from upcard.bots.prospects import outs, prospects, top_points, unmelded
 from upcard.bots.reading import Reading
 from upcard.rules.cards import CARDS, Card
 from upcard.rules.masks import BIT, DECK, POINTS, cards_in
@@ -19,33 +20,41 @@ from upcard.rules.melds import best_discard, deadwood, meldable
 from upcard.rules.showdown import clockwise
 from upcard.view import View
 
-LATE = 24  # the progress at which the sliding ends
 
-# The cost of a hand.
-POINT = 0.17, 0.55
-CLOSE_POINT = 1.5, 3.3  # extra, for the points that decide knocks and undercuts
-CLOSE_MARGIN = 5  # those are the points up to this far above the knock limit
-LOOSE_CARD = 10, 17.4
-GIN = -19
-DRAWS_AHEAD = 11, 4.1
+class Costs(NamedTuple):
+    """The weights that depend on the table's size and on the stage of the hand."""
+
+    point: float
+    close_point: float
+    """Extra, for the points near the knock limit, which decide knocks and undercuts."""
+    loose_card: float
+    draws_ahead: float
+    """How many draws' promise a hand is credited with."""
+    feeding: float
+    """For a discard that the next seat is sure to meld."""
+    feeding_point: float
+    """Extra, for each of its points."""
+
+
+# Early and late in a hand. At a larger table somebody soon knocks, so points count for more.
+TWO_SEATS = Costs(0.17, 1.5, 10, 11, 0, 2.5), Costs(0.55, 3.3, 17.4, 4.1, 22.5, 2.5)
+MORE_SEATS = Costs(0.3, 2, 6.5, 9, 0, 0), Costs(1.1, 3.5, 5.7, 7, 12.4, 0)
+LATE = 24  # as `Reading.progress` counts
+CLOSE = 5  # points above the knock limit
+GIN_COST = -19
 CROWDING = 4.5  # the more outs a hand has, the less each adds
 
-# The cost of a discard that the next seat is sure to meld.
-FEEDING = 0, 22.5
-FEEDING_PER_POINT = 2.5
+STOCK_PROMISE = 0.72  # how much of a hand's promise is given up by not trying the stock
+SURE_MELD = 3.9
 
-# Drawing.
-STOCK_PROMISE = 0.72  # the part of a hand's promise that is lost by not trying the stock
-MELD_IN_HAND = 3.9
-
-# Knocking, in points.
-DEALT_DEADWOOD = 55
-DEADWOOD_DECAY = 12
-WAITING = 1.45  # times the undercut bonus
-GIN_CHANCE = 14.4  # times the gin bonus and the chance of gin on a draw
-POOR_DEFENCE = 3.25  # for each point that makes an undercut less likely
-WINNING = 34
+# For and against a knock, in points.
+DEALT_DEADWOOD = 5.5  # a card
+DEADWOOD_DECAY = 12  # the progress in which an opponent's deadwood falls to 1/e
+POOR_DEFENCE = 3.25  # a point of our deadwood, which makes it less likely that we undercut
+WINNING = 34  # if the knock may end the game
 WINNING_REACH = 7.5
+UNDERCUT_HOPE = 1.45  # times the undercut bonus
+GIN_HOPE = 14.4  # times the gin bonus and the chance of gin on one draw
 
 
 class Expert(Bot):
@@ -63,7 +72,7 @@ class Expert(Bot):
         position = Position(view, self._read(view))
         cost, promise, _ = position.weigh(hand)
         _, cost_if_taken = position.cheapest_discard(hand | BIT[top], hand)
-        cost_if_drawn = cost - STOCK_PROMISE * promise + (MELD_IN_HAND if melds else 0)
+        cost_if_drawn = cost - STOCK_PROMISE * promise + (SURE_MELD if melds else 0)
         return Pile.DISCARD if cost_if_taken < cost_if_drawn else Pile.STOCK
 
     def discard(self, view: View) -> Card | Knock:
@@ -100,13 +109,11 @@ class Position:
         self._chance = 1 / self._unseen.bit_count()
         self._held = readings[0].chances_held(self._unseen, rules.hand_size)
         draws = 51 - rules.hand_size * rules.players - view.stock_size
-        self._progress = [reading.progress(draws) for reading in readings]
-        late = min(1, max(self._progress) / LATE)
-        self._close = view.knock_limit + CLOSE_MARGIN
-        self._point, self._close_point, self._loose_card, self._draws_ahead, self._feeding = [
-            first + late * (last - first)
-            for first, last in (POINT, CLOSE_POINT, LOOSE_CARD, DRAWS_AHEAD, FEEDING)
-        ]
+        self._progress = max([reading.progress(draws) for reading in readings])
+        late = min(1, self._progress / LATE)
+        self._close = view.knock_limit + CLOSE
+        stages = zip(*(TWO_SEATS if rules.players == 2 else MORE_SEATS), strict=True)
+        self._costs = Costs(*[first + late * (last - first) for first, last in stages])
 
     def cheapest_discard(self, hand: int, allowed: int) -> tuple[int, float]:
         """The best card to let go, and the cost of that and of the hand that is left."""
@@ -117,44 +124,47 @@ class Position:
         costs = {
             card: self.weigh(hand ^ BIT[card])[0] + self._cost_of_feeding(card)
             for card in left
-            if left[card] <= least + 10
+            if left[card] <= least + 10  # breaking a meld for more than that seldom pays
         }
         card = min(costs, key=costs.__getitem__)
         return card, costs[card]
 
     def weigh(self, hand: int) -> tuple[float, float, float]:
         """A hand's cost, what one draw promises to take off it, and the chance that it is gin."""
-        points, loose, outs = prospects(hand)
-        now = self._cost(points, loose)
+        standing, after_draws = prospects(hand, outs(hand) & self._unseen)
+        now = self._cost(*standing)
         saved, helpful, gins = 0.0, 0, 0
-        for card, points_then, loose_then in outs:
-            if self._unseen & BIT[card] and (saving := now - self._cost(points_then, loose_then)) > 0:
+        for points, loose in after_draws:
+            if (saving := now - self._cost(points, loose)) > 0:
                 saved += saving
                 helpful += 1
-                gins += not points_then
+                gins += not points
         promise = saved * self._chance
-        ahead = self._draws_ahead / (1 + CROWDING * helpful * self._chance)
+        ahead = self._costs.draws_ahead / (1 + CROWDING * helpful * self._chance)
         return now - ahead * promise, promise, gins * self._chance
 
     def should_knock(self, points: int, otherwise_kept: int) -> bool:
-        if not points:
-            return True
+        """Whether to knock with so much deadwood, or to play on with that hand."""
         view, rules = self._view, self._view.rules
-        dealt = DEALT_DEADWOOD * rules.hand_size / 10
-        gain = sum(dealt * exp(-each / DEADWOOD_DECAY) - points for each in self._progress)
+        theirs = DEALT_DEADWOOD * rules.hand_size * exp(-self._progress / DEADWOOD_DECAY)
+        gain = theirs - points
+        if points > 10:  # only under a generous house rule
+            return gain > 0
+        if not points or rules.players > 2:
+            return True
         doubled = 2 if rules.spades_double and view.upcard.suit == "s" else 1
         wins = view.scores[view.seat] + (gain + WINNING_REACH) * doubled >= rules.target
-        for_knocking = gain + POOR_DEFENCE * min(points, 10) + (WINNING if wins else 0)
-        gin_chance = self.weigh(otherwise_kept)[2]
-        for_waiting = WAITING * rules.undercut_bonus + GIN_CHANCE * rules.gin_bonus * gin_chance
-        return for_knocking > for_waiting
+        for_knocking = gain + POOR_DEFENCE * points + (WINNING if wins else 0)
+        _, _, gin_chance = self.weigh(otherwise_kept)
+        against = UNDERCUT_HOPE * rules.undercut_bonus + GIN_HOPE * rules.gin_bonus * gin_chance
+        return for_knocking > against
 
     def _cost(self, points: int, loose: int) -> float:
         if not points:
-            return GIN
-        close = points if points < self._close else self._close
-        return self._point * points + self._close_point * close + self._loose_card * loose
+            return GIN_COST
+        costs, close = self._costs, points if points < self._close else self._close
+        return costs.point * points + costs.close_point * close + costs.loose_card * loose
 
     def _cost_of_feeding(self, card: int) -> float:
         danger = self._next_seat.danger(card, self._unseen, self._held)
-        return danger * (self._feeding + FEEDING_PER_POINT * POINTS[card])
+        return danger * (self._costs.feeding + self._costs.feeding_point * POINTS[card])

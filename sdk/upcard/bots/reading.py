@@ -1,5 +1,8 @@
 """What one seat's moves suggest about its hand. Cards are numbers and bit masks."""
 
+from operator import mul
+
+from upcard.bots.prospects import PARTNERS
 from upcard.events import triples
 from upcard.rules.masks import BIT, ONE_RANK, POINTS
 from upcard.rules.moves import DISCARD, TAKE
@@ -12,16 +15,7 @@ HIGHER_RANK = 0.4  # it would sooner have thrown a higher card that was loose
 CARD_TAKEN = 10.4
 POINT_UNDER_TEN = 4.1  # of its lowest discard
 
-
-def _partners(card: int) -> list[tuple[int, int]]:
-    rank = card % 13
-    a, b, c = (other for other in range(rank, 52, 13) if other != card)
-    steps = [(low, high) for low, high in ((-2, -1), (-1, 1), (1, 2)) if -low <= rank < 13 - high]
-    return [(a, b), (a, c), (b, c), *((card + low, card + high) for low, high in steps)]
-
-
-_PARTNERS = [_partners(card) for card in range(52)]
-"""For each card, the pairs that it melds with."""
+_RANKS = [ONE_RANK << rank for rank in range(13)]
 
 
 class Reading:
@@ -55,7 +49,7 @@ class Reading:
     def chances_held(self, unseen: int, hand_size: int) -> list[float]:
         """For each rank, the chance that the seat holds a given unseen card of it."""
         hidden = hand_size - self.known.bit_count()
-        total = sum([odds * (unseen >> r & ONE_RANK).bit_count() for r, odds in enumerate(self._odds)])
+        total = sum(map(mul, self._odds, [(unseen & rank).bit_count() for rank in _RANKS]))
         count = unseen.bit_count()
         scale = hidden * count / (total * (count - hidden))
         return [odds * scale / (1 + odds * scale) for odds in self._odds]
@@ -65,7 +59,7 @@ class Reading:
         known = self.known
         possible = unseen | known
         safe = 1.0
-        for a, b in _PARTNERS[card]:
+        for a, b in PARTNERS[card]:
             if possible & BIT[a] and possible & BIT[b]:
                 has_a = 1 if known & BIT[a] else held[a % 13]
                 has_b = 1 if known & BIT[b] else held[b % 13]

@@ -52,7 +52,8 @@ def open_station(name: str) -> None:
             [sys.executable, "-P", "-m", "upcard_referee.cluster.station", folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={"GRPC_VERBOSITY": "NONE", **os.environ},
+            # What a floor or a bot leaves in its temporary folder goes with the station.
+            env={"GRPC_VERBOSITY": "NONE", **os.environ, "TMPDIR": folder},
             start_new_session=True,
         )
     except OSError:

@@ -4,7 +4,7 @@ The names listed here, and the house bots in `upcard.bots`, are the whole public
 """
 
 from upcard import bots
-from upcard.analysis import best_discard, best_melds, deadwood, meldable
+from upcard.analysis import DECK, best_discard, best_melds, deadwood, meldable
 from upcard.bot import Bot, Choice, Knock, Pile
 from upcard.events import (
     Action,
@@ -27,6 +27,7 @@ from upcard.rules.showdown import Result
 from upcard.view import View
 
 __all__ = [
+    "DECK",
     "Action",
     "Bot",
     "Card",

@@ -1,7 +1,10 @@
 """Questions about a hand, answered by the referee's own engine."""
 
-from upcard.rules import melds
+from upcard.rules import masks, melds
 from upcard.rules.cards import CARDS, Card, Cards, CardsLike, cards_of, mask_of
+
+DECK = cards_of(masks.DECK)
+"""All 52 cards. `DECK[card.index]` is that card."""
 
 
 def deadwood(cards: CardsLike) -> int:

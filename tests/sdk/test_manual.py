@@ -1,0 +1,34 @@
+import doctest
+import re
+from dataclasses import fields, is_dataclass
+
+import upcard
+from tests.support.commands import ROOT
+
+PAGE = (ROOT / "docs" / "sdk.md").read_text(encoding="utf-8")
+BLOCKS = re.findall(r"(?s)```(\w+)\n(.*?)```", PAGE)
+
+
+def test_the_examples_run_and_print_what_the_page_says():
+    names, runner = {}, doctest.DocTestRunner()
+    for language, code in BLOCKS:
+        if language == "python":
+            exec(code, names)
+        else:
+            session = doctest.DocTestParser().get_doctest(code, names, "sdk.md", None, 0)
+            runner.run(session)
+    assert runner.tries
+    assert not runner.failures
+
+
+def test_the_first_example_is_the_one_in_the_examples_folder():
+    assert BLOCKS[0][1] == (ROOT / "examples" / "thrifty.py").read_text()
+
+
+def test_every_public_name_is_on_the_page():
+    names = {*upcard.__all__, *upcard.bots.__all__, *dir(upcard.View), *dir(upcard.Bot)}
+    for value in map(vars(upcard).get, upcard.__all__):
+        if is_dataclass(value) and value is not upcard.Rules:
+            names |= {field.name for field in fields(value)}
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`.*?`", PAGE))))
+    assert {name for name in names if not name.startswith("_")} <= words

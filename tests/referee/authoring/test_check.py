@@ -107,6 +107,7 @@ def test_a_fault_is_shown_with_its_place_and_the_bots_own_traceback(tmp_path):
     assert "opening offer: my bot raised KeyError" in said
     assert "Position: hand 1" in said
     assert said.count(f'File "{bot}", line 4, in discard') == 1
+    assert "Also in:  forced draw, big gin" in said
     assert "my bot failed 3 checks. The rest wait" in said
     assert "\x1b" not in said
 
@@ -140,6 +141,12 @@ def test_an_error_at_the_end_of_a_game_is_a_warning(tmp_path):
     assert found.passed
     assert found.checks[1].status == "warning"
     assert "ZeroDivisionError" in found.checks[1].output
+
+
+@pytest.mark.parametrize("name", ["wall", "house rules"])
+def test_play_goes_on_after_the_wall_so_that_an_error_there_counts(tmp_path, name):
+    bot = python_bot(tmp_path, "    def on_hand_end(self, end):\n        end.shown[end.knocker]")
+    assert findings_for(bot, name).checks[0].fault == "error"
 
 
 def test_a_slow_move_is_a_warning_and_its_games_are_cut_short(tmp_path):

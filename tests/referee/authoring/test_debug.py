@@ -11,6 +11,8 @@ from upcard import Rules
 from upcard.client.loading import load_bot
 from upcard_referee.authoring.debug.session import debug_game
 from upcard_referee.errors import InputError, InterruptedRunError
+from upcard_referee.store.reader import open_store
+from upcard_referee.store.versions import copy_for_entrant
 
 IN_SECOND_HAND = """
 import upcard
@@ -70,6 +72,20 @@ def test_a_bot_repeats_its_random_choices_without_the_seed(tmp_path, debug, rule
         passed, said = debug(path, "random", game["id"])
         assert passed
         assert f"takes seat {game['bots'].index('random')}," in said
+        assert "random plays as in the game" in said
+
+
+def test_a_download_from_an_arena_is_replayed_in_its_owners_seat(tmp_path, debug):
+    path = write_tournament(tmp_path / "arena.db", {"alice": "random", "bob": "simple"}, games=2)
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE bots SET kind = 'folder', source = name, digest = 'abc'")
+        db.execute("UPDATE seeds SET published = 0")
+    with open_store(path) as store:
+        copy_for_entrant(store, tmp_path / "mine.db", "alice", [1])
+    for game in 1, 2:
+        passed, said = debug(tmp_path / "mine.db", "random", game)
+        assert passed
+        assert "which was alice's" in said
         assert "random plays as in the game" in said
 
 

@@ -10,7 +10,7 @@ from upcard_referee.authoring.check import corners
 from upcard_referee.authoring.check.reconnect import reconnect
 
 _ONE_HAND = Rules(target=1, big_gin_bonus=31)
-_GIN_ONLY = Rules(target=1, knock_limit=0)
+_GIN_ONLY = Rules(knock_limit=0)
 _ORDINARY = "These are ordinary games. For their rules, see"
 
 FAULT_ADVICE = {

@@ -75,7 +75,7 @@ def big_gin_for_opponent() -> Scene:
 
 
 def towards_the_wall() -> Scene:
-    """The first hand is dragged out, and the next is short."""
+    """The first hand is dragged out, and the rest are short."""
     stack = short().stack
     return Scene(sparring.stalls, 0, lambda hand, deck: stack(hand, deck) if hand else deck)
 

@@ -9,7 +9,7 @@ from upcard_referee.authoring.check.findings import Finding, Findings
 from upcard_referee.text import lines, one_line, plural
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
-_OUTPUT_LINES = 20
+_OUTPUT_LINES = 30
 
 
 def print_line(finding: Finding) -> None:
@@ -20,22 +20,23 @@ def print_line(finding: Finding) -> None:
 
 def print_summary(findings: Findings) -> None:
     out = console.results()
-    told: set[str] = set()
+    alike: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings.checks:
-        if not finding.advice:
-            continue
+        if finding.advice:
+            alike.setdefault((finding.message, finding.output), []).append(finding)
+    for finding, *others in alike.values():
         headline = f"{finding.name}: {findings.bot} {one_line(finding.message)}"
         out.print(f"\n{headline}", style=_STYLES[finding.status], soft_wrap=True)
         if finding.position:
             out.print(f"  Position: {finding.position}", soft_wrap=True)
         if finding.legal_moves:
             out.print(f"  Legal:    {finding.legal_moves}", soft_wrap=True)
-        if finding.output and finding.output not in told:
-            told.add(finding.output)
-            for line in lines(finding.output).splitlines()[-_OUTPUT_LINES:]:
-                out.print(f"  | {line}", soft_wrap=True)
+        for line in lines(finding.output).splitlines()[-_OUTPUT_LINES:]:
+            out.print(f"  | {line}", soft_wrap=True)
         wrapper = textwrap.TextWrapper(min(out.width, 100), "  Advice:   ", " " * 12)
         out.print(wrapper.fill(finding.advice))
+        if others:
+            out.print(f"  Also in:  {', '.join(each.name for each in others)}")
     out.print(f"\n{_verdict(findings)}", style="bold", soft_wrap=True)
 
 

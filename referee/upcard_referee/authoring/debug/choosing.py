@@ -16,12 +16,14 @@ def choose_seat(bot: Entry, game: GameRecord, seated: Sequence[Entry], given: st
     """The first clue that points to one seat alone decides."""
     if given is not None:
         return seat_index(given, [each.name for each in seated])
-    at_fault = {fault.seat for fault in game.faults}
+    # A download from an arena has the digests and fault messages of its owner alone.
+    at_fault = {fault.seat for fault in game.faults if fault.message}
     seats = list(range(len(seated)))
     for clue in (
         [each.name.casefold() == bot.name.casefold() for each in seated],
         [each.source == bot.source for each in seated],
         [each.kind != "house" for each in seated],
+        [bool(each.digest) for each in seated],
         [seat in at_fault for seat in range(len(seated))],
     ):
         fitting = [seat for seat in seats if clue[seat]]

@@ -1,0 +1,57 @@
+import subprocess
+import sys
+from itertools import islice
+
+import pytest
+
+import upcard
+from tests.support.commands import ROOT, upcard_json
+from tests.support.runs import PATIENT
+from tests.support.tournaments import stored_games
+from tests.support.watching import turns
+from upcard.client.loading import load_bot
+
+EXAMPLES = ROOT / "examples"
+FILES = ["thrifty.py", "tracker.py", "neural/bot.py"]
+
+
+@pytest.fixture
+def load(monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    return lambda name: load_bot(EXAMPLES / name)
+
+
+def test_the_examples_play_a_tournament_without_a_fault_and_the_tracker_leaves_notes(tmp_path):
+    bots = [EXAMPLES / name.removesuffix("/bot.py") for name in FILES]
+    out = tmp_path / "cup.db"
+    result = upcard_json("run", *bots, "--games", 4, "--seed", 1, "--out", out, *PATIENT)
+    rows = {row["bot"]: (row["games"], row["forfeits"]) for row in result["standings"]}
+    assert rows == dict.fromkeys(["thrifty", "tracker", "neural"], (8, 0))
+    notes = [(game, note) for game in stored_games(out) for note in game["notes"]]
+    assert {game["bots"][note["seat"]] for game, note in notes} == {"tracker"}
+    assert any(note["text"].startswith("hoping for") for _, note in notes)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_example_plays_every_preset_and_table_size(load, name):
+    bot = load(name)
+    for preset, players in ("basic", 4), ("standard", 3), ("eaai", 2), ("oklahoma", 2):
+        end = upcard.play(bot, *["random"] * (players - 1), rules=preset, seed=1)
+        assert end.winner == 0
+
+
+def test_the_network_answers_a_batch_as_it_would_each_table(load):
+    neural = load("neural/bot.py")
+    played = [turn[1:] for turn in islice(turns(neural, upcard.Rules(), 1), 200)]
+    together = neural.decide_batch([(neural(), view) for view, _ in played])
+    assert together == [choice for _, choice in played]
+
+
+def test_the_training_script_makes_weights_that_play(load, tmp_path, monkeypatch):
+    weights = tmp_path / "weights.npz"
+    code = "import sys, train; train.train(sys.argv[1], games=6, steps=300)"
+    subprocess.run([sys.executable, "-c", code, weights], cwd=EXAMPLES / "neural", check=True)
+    neural = load("neural/bot.py")
+    monkeypatch.setattr(sys.modules[neural.__module__], "WEIGHTS", weights)
+    neural.setup()
+    assert upcard.play(neural, "random", seed=1).winner == 0

@@ -6,6 +6,9 @@ Play it with `upcard run examples/tracker.py simple`, and read its notes with `u
 import upcard
 from upcard import Action, Card, Cards, Knock, Pile, View
 
+DRAWS_AHEAD = 3
+FEEDING = 10  # what it costs, in deadwood, to hand an opponent a meld
+
 
 class Tracker(upcard.Bot):
     """Keeps cards that can still meld, and does not feed the melds of others."""
@@ -42,9 +45,11 @@ class Tracker(upcard.Bot):
 
         def cost(card: Card) -> float:
             kept = view.hand - card
-            hopes = sum(out in upcard.meldable(kept | out) for out in outs)
+            now = upcard.deadwood(kept)
+            savings = [max(0, now - upcard.deadwood(kept | out)) for out in outs]
+            hope = sum(savings) / len(self.unseen)
             feeds = card in upcard.meldable(self.theirs | card)
-            return upcard.deadwood(kept) - 1.5 * hopes + 8 * feeds
+            return now - DRAWS_AHEAD * hope + FEEDING * feeds
 
         self.note(f"hoping for {Cards(outs) or 'nothing'}; they took {self.theirs or 'nothing'}")
         return min(view.legal_discards, key=cost)

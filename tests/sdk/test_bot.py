@@ -3,6 +3,7 @@ import re
 import pytest
 
 import upcard
+from tests.support.tournaments import stored_games, write_tournament
 from tests.support.watching import Witness, witnesses
 from upcard import Action, GameEnd, GameStart, HandEnd, HandStart, Move, View
 from upcard.bots import Simple
@@ -97,3 +98,19 @@ def test_a_bot_may_write_decide_batch_alone():
             return Simple.decide_batch([(Simple(), view) for _, view in turns])
 
     assert upcard.play(Batched, "simple", seed=4) == upcard.play(Witness, "simple", seed=4)
+
+
+def test_a_note_is_cut_to_length_and_stays_on_its_own_move(tmp_path):
+    class Chatty(Simple):
+        def discard(self, view):
+            self.note("replaced by the next")
+            self.note(f"{view.drawn} " * 100)
+            return super().discard(view)
+
+    path = write_tournament(tmp_path / "cup.db", {"chatty": Chatty, "quiet": "simple"}, games=2)
+    game = stored_games(path)[0]
+    assert game["notes"]
+    for note in game["notes"]:
+        drawn, noted = game["hands"][note["hand"]]["moves"][note["move"] - 1 :][:2]
+        assert game["bots"][noted[0]] == "chatty"
+        assert note["text"] == (f"{drawn[2]} " * 100)[:200]

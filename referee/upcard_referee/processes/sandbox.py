@@ -84,9 +84,12 @@ class Sandbox:
             # Root ignores the limit on processes. An outer layer shows the same files to an
             # unprivileged user, who could not reach them under /root, and who builds the sandbox.
             words += [_tool("bwrap"), "--die-with-parent", "--dev", "/dev", "--dir", "/tmp"]
-            words += ["--bind", "/proc", "/proc", *_mounts(binds, ())]
+            # Ending its PID namespace ends the other user's processes, where a signal could not.
+            # Linux lets that user mount /proc only while an uncovered /proc is in sight.
+            words += ["--unshare-pid", "--proc", "/proc", "--bind", "/proc", "/uncovered"]
+            words += _mounts(binds, ())
             words += ["--ro-bind", _tool("bwrap"), "/bwrap", _tool("setpriv"), "--clear-groups"]
-            words += [f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "--pdeathsig=KILL", "/bwrap"]
+            words += [f"--reuid={_NOBODY}", f"--regid={_NOBODY}", "/bwrap"]
             binds = {path: path for path in binds}
         else:
             words.append(_tool("bwrap"))

@@ -19,6 +19,7 @@ app = typer.Typer(
 for module in tournaments, standings, logs, report, authoring, duel, arena:
     for command in module.COMMANDS:
         app.command()(command)
+app.add_typer(arena.GROUP)
 
 
 def _print_version(asked: bool) -> None:

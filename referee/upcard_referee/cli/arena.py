@@ -228,7 +228,7 @@ def final(
 
     with ProgressBar() as progress:
         path = run_tournament(plan_final(folder, flags, progress.say), progress)
-    tournaments._print_results(path, json)
+    tournaments.print_results(path, json)
 
 
 @GROUP.command()

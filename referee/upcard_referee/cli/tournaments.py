@@ -75,7 +75,7 @@ def run(
     with ProgressBar() as progress:
         plan = make_plan(bots or [], flags, progress.say)
         path = run_tournament(plan, progress)
-    _print_results(path, plan.json)
+    print_results(path, plan.json)
 
 
 def resume(
@@ -101,10 +101,10 @@ def resume(
 
     with ProgressBar() as progress:
         resume_tournament(file, games, Venue.given(flags), progress)
-    _print_results(file, json)
+    print_results(file, json)
 
 
-def _print_results(path: Path, as_json: bool) -> None:
+def print_results(path: Path, as_json: bool) -> None:
     import sys
 
     from upcard_referee.standings.terminal import print_standings

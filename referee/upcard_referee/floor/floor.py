@@ -93,6 +93,11 @@ class Floor:
             self._seating.remove(lane)
         self._room_changed.set()
 
+    def answers(self, bot: int) -> int:
+        """How many decisions a launched bot has made in its open games."""
+        players = [player for (entry, _), player in self._local.items() if entry == bot]
+        return sum(seat.answers for player in players for seat in player.seats)
+
     async def finish(self, reason: str) -> None:
         """Once nothing is left to play: let the bots hear how their games ended, and go."""
         players = [*self._local.values(), *self.remotes.values()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import errno
+import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -239,7 +240,7 @@ class LocalPlayer(Player):
         if bot.no_start is None:
             record = self._with_context(record)
             exited = record.message.startswith("exited") and record.detail
-            cause = record.detail.rpartition("\n")[2] if exited else record.message
+            cause = _likeliest_cause(record.detail) if exited else record.message
             bot.no_start = fault(FaultKind.NO_START, f"could not start: {cause}", record.detail)
             self.hall.report(CannotStart(self.entry.id, bot.no_start))
         self._give_up(bot.no_start)
@@ -266,3 +267,9 @@ class LocalPlayer(Player):
             self._inquiry = Inquiry(record, suspects)
         elif not (suspects and suspects[0].table.game.over):
             self._charge_oldest(suspects or asked, record)
+
+
+def _likeliest_cause(output: str) -> str:
+    """The last line that names an error, or else the last line."""
+    errors = re.findall(r"(?m)^[\w.]{0,80}(?:Error|Exception)\b.*", output)
+    return (errors or output.splitlines())[-1].removeprefix("setpriv: ").removeprefix("prlimit: ")

@@ -4,7 +4,7 @@ import math
 
 from upcard_referee import limits
 
-BATCH_SECONDS = 0.01
+BATCH_SECONDS = 0.025
 """Long enough to hide the cost of a message, and short enough that games keep finishing."""
 WARM_UP_BATCHES = 8
 """A bot may be quick to draw and slow to discard, so it starts with a single table."""

@@ -6,7 +6,7 @@ from upcard_referee.floor.gates import Entrant, Gate
 from upcard_referee.floor.hall import Hall
 from upcard_referee.processes.load import Load, fair_time, load_of
 
-FIRST_LOOK = 0.03
+FIRST_LOOK = 0.04
 """Quicker answers cost no look at the process."""
 BETWEEN_LOOKS = 0.1
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from upcard_referee.entries.program import Program
-from upcard_referee.errors import InputError
 from upcard_referee.floor.door import Door
 from upcard_referee.floor.floor import Floor
 from upcard_referee.floor.player import Player
@@ -95,7 +94,12 @@ async def _away_crew(
     local = [program for program in event.programs if program.entry.kind != "remote"]
     venue = event.venue
     if venue.cluster:
-        raise InputError("no cluster")
+        from upcard_referee.cluster.crew import cluster_crew
+
+        cluster = await stack.enter_async_context(
+            cluster_crew(venue.cluster, event.conditions, local, venue.python, report)
+        )
+        return cluster, cluster.floors
     cores = usable_cores()
     # The referee does about two fifths of the work of quick bots, and less for slow ones.
     jobs = venue.jobs or min(

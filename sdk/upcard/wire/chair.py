@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from upcard.bot import Bot, Knock, Pile, overrides
+from upcard.bot import Bot, Knock, Pile, overrides, seeded
 from upcard.events import Action, GameStart, Move, moves_in
 from upcard.rules.cards import CARD_OR_NONE, Card, mask_of
 from upcard.rules.masks import NO_CARD
@@ -101,11 +101,7 @@ class Chair:
         if hasattr(self, "bot"):
             self.bot.rng.seed(start.rng_seed)
         else:
-            # In two steps, so that `self.rng` is right already in the bot's __init__.
-            bot = self.bot_class.__new__(self.bot_class)
-            object.__setattr__(bot, "_upcard_seed", start.rng_seed)
-            self.bot_class.__init__(bot)
-            self.bot = bot
+            self.bot = seeded(self.bot_class, start.rng_seed)
         self.bot.on_game_start(GameStart(start.seat, self._rules, *self._clocks))
 
     def _tell_moves(self, seen: bytes, drawn: int) -> None:

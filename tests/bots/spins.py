@@ -1,0 +1,7 @@
+from cursed import Cursed
+
+
+class Spins(Cursed):
+    def misbehave(self, view):
+        while True:
+            pass

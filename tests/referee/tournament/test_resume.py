@@ -1,0 +1,124 @@
+"""However a run is stopped, resuming it gives the games of an unbroken run."""
+
+import random
+import resource
+import shutil
+import signal
+import time
+
+import psutil
+import pytest
+
+from tests.support.commands import upcard, upcard_json, wait_until
+from tests.support.runs import PATIENT, games_stored, started
+from tests.support.tournaments import stored_games, write_tournament
+
+FIELD = {"a": "simple", "b": "random"}
+GAMES = 500
+RUN = ["run", "a=simple", "b=random", "--games", GAMES, "--seed", "again", "--tables", 6]
+RUN += ["--out", "t.db", *PATIENT]
+SLOW_BOT = """
+import os, time, upcard.bots
+class Held(upcard.bots.Simple):
+    def on_hand_start(self, start):
+        if os.path.exists("crash"):
+            os.unlink("crash")
+            os._exit(1)
+        while os.path.exists("hold"):
+            open("held", "w").close()
+            time.sleep(0.05)
+    def draw(self, view):
+        self.note("VERSION")
+        return super().draw(view)
+"""
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    path = tmp_path_factory.mktemp("plain") / "t.db"
+    write_tournament(path, FIELD, seed="again", games=GAMES)
+    return stored_games(path), upcard_json("standings", path)["standings"]
+
+
+def test_kills_at_seeded_moments_lose_nothing_and_repeat_nothing(unbroken, tmp_path):
+    rng, path, command, before = random.Random(7), tmp_path / "t.db", RUN, []
+    for stop in signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGTERM, signal.SIGKILL:
+        with started(tmp_path, *command) as run:
+            run.said("Seed hash")
+            goal = len(before) + rng.choice([0, 2, 10])
+            wait_until(lambda goal=goal: games_stored(path) >= goal)
+            time.sleep(rng.random() / 10)
+            run.process.send_signal(stop)
+            run.wait(-9 if stop == signal.SIGKILL else 130)
+        if stop != signal.SIGKILL:
+            assert "upcard resume t.db" in run.stderr
+            assert [each.name for each in tmp_path.glob("t.db*")] == ["t.db"]
+        now = stored_games(path)
+        assert now[: len(before)] == before and len(now) < GAMES
+        before, command = now, ["resume", "t.db"]
+    unfinished = upcard_json("standings", path)
+    assert (unfinished["complete"], unfinished["seeds"][0]["seed"]) == (False, None)
+    assert path.stat().st_mode & 0o077 == 0
+    result = upcard_json("resume", path, "--jobs", 2)
+    assert (stored_games(path), result["standings"]) == unbroken
+    assert upcard_json("resume", path) == result
+
+
+def test_a_full_disk_stops_the_run_and_charges_nobody(unbroken, tmp_path):
+    with started(tmp_path, *RUN) as run:
+        wait_until(lambda: games_stored(tmp_path / "t.db"))
+        # No file of the referee's may grow from here on.
+        size = (tmp_path / "t.db-wal").stat().st_size
+        resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (size, size))
+        run.wait(1)
+    assert "Free some disk space" in run.stderr and "upcard resume t.db" in run.stderr
+    result = upcard_json("resume", tmp_path / "t.db")
+    assert (stored_games(tmp_path / "t.db"), result["standings"]) == unbroken
+
+
+def test_the_death_of_a_worker_is_charged_to_no_bot(unbroken, tmp_path):
+    with started(tmp_path, *RUN, "--jobs", 2) as run:
+        wait_until(lambda: games_stored(tmp_path / "t.db"))
+        psutil.Process(run.process.pid).children()[0].kill()
+        run.wait(1)
+    assert "A referee worker stopped" in run.stderr
+    stored = stored_games(tmp_path / "t.db")
+    assert stored == unbroken[0][: len(stored)]
+
+
+def test_changed_code_is_never_mixed_in_and_two_runs_cannot_share_a_file(tmp_path):
+    bot, hold = tmp_path / "held.py", tmp_path / "hold"
+    bot.write_text(SLOW_BOT.replace("VERSION", "old"))
+    hold.touch()
+    args = ["run", "held.py", "random", "--games", 10, *PATIENT, "--out"]
+    with started(tmp_path, *args, "t.db") as run:
+        wait_until((tmp_path / "held").exists)
+        for second in ["resume", "t.db"], [*args, "t.db", "--force"]:
+            assert "Another run is writing" in upcard(*second, cwd=tmp_path, expect=2).stderr
+        for part in tmp_path.glob("t.db*"):
+            shutil.copy(part, tmp_path / part.name.replace("t.db", "copy.db"))
+        bot.write_text(SLOW_BOT.replace("VERSION", "new"))
+        (tmp_path / "crash").touch()
+        hold.unlink()
+        run.wait()
+    games = stored_games(tmp_path / "t.db")
+    assert sum(len(game["faults"]) for game in games) == 1
+    assert {note["text"] for game in games for note in game["notes"]} == {"old"}
+
+    refused = upcard("resume", "copy.db", cwd=tmp_path, expect=2)
+    assert "The code of held has changed" in refused.stderr
+    bot.write_text(SLOW_BOT.replace("VERSION", "old"))
+    assert upcard_json("resume", "copy.db", cwd=tmp_path)["complete"]
+
+
+def test_an_extension_deals_from_a_fresh_seed(tmp_path):
+    path = tmp_path / "t.db"
+    upcard("run", "simple", "random", "--games", 4, "--seed", 1, "--out", path, *PATIENT)
+    before = stored_games(path)
+    result = upcard_json("resume", path, "--games", 6)
+    games = stored_games(path)
+    assert (result["games"], result["complete"], games[:4]) == (10, True, before)
+    assert [game["pair"] for game in games] == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+    assert len({game["hands"][0]["stock"] for game in games}) == 5
+    assert len({seed["seed"] for seed in result["seeds"]} - {None}) == 2
+    upcard("verify", path)

@@ -60,17 +60,23 @@ class Roster(Audience):
         No old seed deals again: a remote bot has seen cards from it, and if this folder is a
         backup, the seed may since have been published.
         """
-        writer, done = self._writer, self._writer.contests_done()
-        played: Counter[_Seating] = Counter()
+        writer, players = self._writer, self.conditions.rules.players
+        ids = {bot.id for bot in self.current.values()}
+        done, pairings = Counter(writer.contests_done()), []
+        planned: Counter[_Seating] = Counter()
         with writer.transaction():
             live_seeds = {seed.id for seed in writer.seeds() if not seed.published}
-            for pairing in writer.pairings():
-                played[tuple(sorted(pairing.bots))] += done.get(pairing.id, 0)
-                if pairing.seed_id in live_seeds:
-                    writer.end_pairing(pairing.id, done.get(pairing.id, 0))
-                    writer.publish_seed(pairing.seed_id)
-            ids = sorted(bot.id for bot in self.current.values())
-            pairings = self._schedule(combinations(ids, self.conditions.rules.players), played)
+            for old in writer.pairings():
+                played = done[old.id]
+                if old.seed_id in live_seeds:
+                    writer.end_pairing(old.id, played)
+                    writer.publish_seed(old.seed_id)
+                    # Unpaired games may have stopped within a turn of the seats: finish the turn.
+                    if (rest := (old.contests - played) % players) and ids.issuperset(old.bots):
+                        pairings.append(self._new_pairing(old.contest(played).bots, rest))
+                        played += rest
+                planned[tuple(sorted(old.bots))] += played
+            pairings += self._schedule(combinations(sorted(ids), players), planned)
         for bot in self.current.values():
             self.floor.enter(self._program(bot))
         self._play(pairings)
@@ -130,20 +136,17 @@ class Roster(Audience):
             return Program(bot)
         return uploaded_program(bot, self._layout.code_of(bot))
 
-    def _schedule(self, seatings: Iterable[_Seating], played: Counter[_Seating]) -> list[Pairing]:
+    def _schedule(self, seatings: Iterable[_Seating], planned: Counter[_Seating]) -> list[Pairing]:
         players = self.conditions.rules.players
         wanted = math.ceil(self.conditions.games / players) * players
-        pairings = []
-        for seating in seatings:
-            if (left := wanted - played[seating]) > 0:
-                # Unpaired games may have stopped within a turn of the seats, and go on from there.
-                turn = played[seating] % players
-                seated = seating[turn:] + seating[:turn]
-                (pairing,) = self._writer.add_pairings([seated], left, secrets.token_bytes(32))
-                if turn:
-                    self._writer.end_pairing(pairing.id, left)
-                pairings.append(replace(pairing, contests=left))
-        return pairings
+        lacking = ((seating, wanted - planned[seating]) for seating in seatings)
+        return [self._new_pairing(seating, left) for seating, left in lacking if left > 0]
+
+    def _new_pairing(self, seating: _Seating, contests: int) -> Pairing:
+        (pairing,) = self._writer.add_pairings([seating], contests, secrets.token_bytes(32))
+        if pairing.contests > contests:
+            self._writer.end_pairing(pairing.id, contests)
+        return replace(pairing, contests=contests)
 
     def _play(self, pairings: Iterable[Pairing]) -> None:
         for pairing in pairings:

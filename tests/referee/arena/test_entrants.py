@@ -1,0 +1,247 @@
+"""One arena, shared by tests that each bring their own entrants and then withdraw them."""
+
+import json
+import signal
+import sqlite3
+import threading
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from tests.support.arenas import SIMPLE, Arena
+from tests.support.commands import upcard, wait_until
+from tests.support.runs import require_sandbox, started
+from upcard.bots import Simple
+from upcard.client.link import Link
+from upcard.v1.arena_pb2 import Rejected, SubmitRequest
+from upcard_referee.arena import allowance, entering, organizing
+from upcard_referee.arena.client import ArenaClient
+from upcard_referee.entries.naming import parse_bot
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.judging.verify import verify
+from upcard_referee.store.reader import open_store
+
+pytestmark = pytest.mark.xdist_group("arena")
+
+TELLTALE = """import upcard.bots
+class Telltale(upcard.bots.Simple):
+    def on_game_start(self, start):
+        self.turns = 0
+    def draw(self, view):
+        self.note("{name}-NOTE")
+        self.turns += 1
+        if {doomed} and self.turns == 3:
+            raise ValueError("{name}-TRACEBACK")
+        return super().draw(view)
+"""
+HANGS_WHEN_TOLD = """import pathlib, time, upcard.bots
+class Waiting(upcard.bots.Simple):
+    def draw(self, view):
+        pathlib.Path("asked").touch()
+        while not pathlib.Path("go").exists():
+            time.sleep(0.05)
+        return super().draw(view)
+"""
+
+
+@pytest.fixture(scope="module")
+def running_arena(tmp_path_factory):
+    require_sandbox()
+    arena = Arena(tmp_path_factory.mktemp("arena"), "watcher")
+    with arena.serving("--games=4", "--grace=0.5", "--set=target=30"):
+        yield arena
+
+
+@pytest.fixture
+def arena(running_arena):
+    yield running_arena
+    if in_play := running_arena.rows():
+        organizing.withdraw(running_arena.folder, in_play)
+    assert running_arena.rows() == {}
+
+
+def playing(arena, name, bot=Simple):
+    link = Link(bot, arena.address, arena.tokens[name])
+    thread = threading.Thread(target=link.play_remotely, daemon=True)
+    thread.start()
+    return link, thread
+
+
+def test_a_new_version_plays_everyone_and_alone_counts(arena):
+    arena.invite("ann", "ben")
+    arena.accept("ann")
+    assert arena.accept("ben").games_left == 4
+    arena.wait_until_complete()
+    before = arena.games()
+
+    for code, reason in [
+        ("def (:", "SyntaxError"),
+        ("import os; os._exit(3)", "exited with code 3"),
+        (f"{SIMPLE}class Cheat(Simple):\n def discard(self, view): return 7", "discard"),
+        (f"open({str(arena.file)!r})", "FileNotFoundError"),
+    ]:
+        verdict = arena.submit("ben", code)
+        assert isinstance(verdict, Rejected)
+        assert reason in verdict.reason
+        assert verdict.current_version == 1
+    assert arena.games() == before
+
+    assert arena.accept("ben", "from upcard.bots import Random").version == 2
+    rows = arena.wait_until_complete()
+    assert [(row["version"], row["games"]) for row in (rows["ann"], rows["ben"])] == [
+        (1, 4),
+        (2, 4),
+    ]
+    assert arena.games()[: len(before)] == before
+    assert len(arena.games()) == len(before) + 4
+
+
+def test_folders_data_commands_and_imported_modules_arrive_whole(arena, tmp_path, capsys):
+    arena.invite("cy")
+    (tmp_path / "bot/deep/er").mkdir(parents=True)
+    (tmp_path / "bot/deep/er/wéights.bin").write_bytes(bytes(range(256)) * 3000)
+    (tmp_path / "bot/empty").touch()
+    (tmp_path / "bot/bot.toml").write_text('command = "./start"')
+    (tmp_path / "bot/start").write_text("#!/bin/sh\nexec python -m upcard.client file main.py")
+    (tmp_path / "bot/start").chmod(0o755)
+    check = 'assert open("deep/er/wéights.bin", "rb").read() == bytes(range(256)) * 3000'
+    (tmp_path / "bot/main.py").write_text(f"{SIMPLE}{check}\nopen('empty')")
+    assert entering.submit(parse_bot(str(tmp_path / "bot")), arena.client("cy"), as_json=True)
+    assert json.loads(capsys.readouterr().out)["version"] == 1
+
+    (tmp_path / "part.py").write_text("WORD = 'from the module'")
+    (tmp_path / "my bot.py").write_text("import part\nraise KeyError(part.WORD)")
+    bot = parse_bot(str(tmp_path / "my bot.py"))
+    assert not entering.submit(bot, arena.client("cy"), as_json=False)
+    said = capsys.readouterr().out
+    assert 'File "my bot.py", line 2' in said
+    assert "KeyError: 'from the module'" in said
+
+    (tmp_path / "bot/link").symlink_to(tmp_path / "part.py")
+    with pytest.raises(InputError, match="is a link"):
+        entering.submit(parse_bot(str(tmp_path / "bot")), arena.client("cy"), as_json=False)
+
+
+def test_bad_uploads_are_refused_and_count_towards_the_rate(arena):
+    arena.invite("di")
+    client, code = arena.client("di"), zlib.compress(SIMPLE.encode())
+    with pytest.raises(UpcardError, match="ended before its last piece"):
+        client.submit([SubmitRequest(path="bot.py", data=code)], print)
+    assert "no bot.py" in client.submit([SubmitRequest(path="a", last=True)], print).reason
+    for _ in range(allowance.ATTEMPTS - 2):
+        with pytest.raises(UpcardError, match="does not stay inside"):
+            client.submit([SubmitRequest(path="../bot.py", data=code, last=True)], print)
+    with pytest.raises(UpcardError, match="20 submissions in 10 minutes"):
+        arena.submit("di")
+    wait_until(lambda: not any((arena.folder / "scratch").iterdir()))
+
+
+def test_an_upload_that_hangs_holds_up_nobody_and_gives_way_to_the_next(arena):
+    arena.invite("ed", "flo")
+    with ThreadPoolExecutor() as threads:
+        stuck = threads.submit(arena.submit, "ed", "import time; time.sleep(1000)")
+        wait_until(lambda: any((arena.folder / "scratch").glob("*/mybot.py")))
+        arena.accept("flo")
+        assert not stuck.done()
+        assert arena.accept("ed").version == 1
+        with pytest.raises(UpcardError, match="newer upload"):
+            stuck.result()
+
+
+def test_a_slow_bot_is_accepted_without_whole_games(arena):
+    arena.invite("gus")
+    slow = "class Slow(Simple):\n def draw(self, view): time.sleep(1); return super().draw(view)"
+    assert arena.accept("gus", f"import time\n{SIMPLE}{slow}").version == 1
+
+
+def test_every_call_needs_a_token(arena, tmp_path):
+    stranger = ArenaClient(arena.address, "0" * 32)
+    for call in (
+        stranger.info,
+        stranger.summary,
+        lambda: stranger.game(1),
+        lambda: stranger.enter(""),
+        lambda: stranger.submit([], print),
+        lambda: stranger.download(tmp_path / "games.db"),
+    ):
+        with pytest.raises(UpcardError, match="token is wrong"):
+            call()
+
+
+def test_an_absent_bots_games_wait_and_leaving_in_mid_game_forfeits(arena, tmp_path):
+    arena.invite("hal", "ida")
+    arena.accept("hal")
+    (tmp_path / "waiting.py").write_text(HANGS_WHEN_TOLD)
+    connect = "connect", "waiting.py", *arena.flags("ida")
+    with started(tmp_path, *connect) as first:
+        wait_until((tmp_path / "asked").exists)
+        first.process.send_signal(signal.SIGINT)
+        first.said("Finishing the open games")
+        first.process.send_signal(signal.SIGINT)
+        first.wait(130)
+    row = wait_until(lambda: (row := arena.rows()["ida"])["games"] and row)
+    assert (row["forfeits"], row["provisional"], row["games_left"]) == (1, True, 3)
+
+    (tmp_path / "go").touch()
+    with started(tmp_path, *connect) as second:
+        second.said("goes on as version 1, with 3 games to play")
+        row = arena.wait_until_complete()["ida"]
+        assert (row["games"], row["forfeits"], row["provisional"]) == (4, 1, False)
+        arena.accept("ida")
+        second.wait()
+        assert "Version 2 of your bot has taken over" in second.stderr
+
+    with pytest.raises(ConnectionError, match="your upload, version 2, is in play"):
+        Link(Simple, arena.address, arena.tokens["ida"]).play_remotely()
+    assert arena.client("ida").enter("other code").accepted.version == 3
+    organizing.withdraw(arena.folder, ["IDA"])
+    with pytest.raises(ConnectionError, match="your bot was withdrawn"):
+        Link(Simple, arena.address, arena.tokens["ida"]).play_remotely()
+
+
+def test_a_command_connects_through_the_relay_and_leaves_on_ctrl_c(arena, tmp_path):
+    arena.invite("jo", "kit")
+    (tmp_path / "bot").mkdir()
+    (tmp_path / "bot/bot.toml").write_text('command = "python -m upcard.client house simple"')
+    link, thread = playing(arena, "kit")
+    with started(tmp_path, "connect", "bot", "--tables=1", *arena.flags("jo")) as command:
+        wait_until(lambda: arena.rows().get("jo", {}).get("games") == 4)
+        command.process.send_signal(signal.SIGINT)
+        command.wait()
+    assert arena.rows()["jo"]["forfeits"] == 0
+    link.leave()
+    thread.join()
+
+
+def test_others_words_and_live_seeds_are_never_sent(arena, tmp_path):
+    arena.invite("lee", "max", "away")
+    for name, doomed in ("lee", False), ("max", True):
+        scope = {}
+        exec(TELLTALE.format(name=name, doomed=doomed), scope)
+        playing(arena, name, scope["Telltale"])
+    wait_until(lambda: arena.rows().get("max", {}).get("games") == 4)
+    arena.client("away").enter("")
+    with closing(sqlite3.connect(arena.file)) as db:
+        live = [secret for (secret,) in db.execute("SELECT secret FROM seeds WHERE NOT published")]
+    assert len(live) == 2
+    ids = [game.id for game in arena.games()[-4:]]
+
+    seen = {"site": json.dumps([arena.page(f"games/{id_}") for id_ in ids]).encode()}
+    seen["site"] += json.dumps(arena.page("summary")).encode()
+    for name in "lee", "max", "watcher":
+        client, path = arena.client(name), tmp_path / f"{name}.db"
+        assert client.download(path, ids[0] if name == "watcher" else None) == 4
+        assert verify(path).games == 4
+        seen[f"{name}'s file"] = path.read_bytes()
+        seen[f"{name}'s calls"] = json.dumps([client.summary(), *map(client.game, ids)]).encode()
+    for who, content in seen.items():
+        for words in "lee-NOTE", "max-NOTE", "max-TRACEBACK":
+            assert (words.encode() in content) == who.startswith(words[:3]), (who, words)
+        assert not [seed for seed in live if seed in content or seed.hex().encode() in content]
+    with open_store(tmp_path / "lee.db") as store:
+        assert [bool(pairing.seed) for pairing in store.pairings()] == [True, False]
+    assert "comes from an arena" in upcard("resume", tmp_path / "lee.db", expect=2).stderr
+    with pytest.raises(InputError, match="no game 999999"):
+        arena.client("lee").game(999_999)

@@ -1,0 +1,75 @@
+"""A real arena in the background, and its entrants."""
+
+import json
+import urllib.request
+from contextlib import contextmanager
+
+from tests.support.commands import wait_until
+from tests.support.runs import PATIENT, started
+from upcard.v1.arena_pb2 import Accepted
+from upcard_referee.arena import organizing, upload
+from upcard_referee.arena.client import ArenaClient
+from upcard_referee.store.reader import open_store
+
+SIMPLE = "from upcard.bots import Simple\n"
+TRUSTING = "--unsafe-no-sandbox"
+
+
+class Arena:
+    """It outlives its processes: `with arena.serving():` starts one."""
+
+    def __init__(self, home, *names):
+        self.home = home
+        self.folder = home / "the arena é"
+        self.file = self.folder / "arena.db"
+        self.tokens = {}
+        self.address = self.web = "127.0.0.1:0"
+        self.invite(*names)
+
+    def invite(self, *names):
+        self.tokens |= organizing.invite(self.folder, names, None, print)
+
+    @contextmanager
+    def serving(self, *flags):
+        where = "--listen", self.address, "--web", self.web
+        with started(self.home / "serve", "serve", self.folder, *where, *PATIENT, *flags) as run:
+            wait_until(lambda: "Submit:" in run.stdout or run.process.poll() is not None)
+            assert "Submit:" in run.stdout, run.stderr
+            words = run.stdout.split()
+            self.address = words[1]
+            self.web = words[words.index("Site:") + 1].split("/")[2]
+            self.run = run
+            yield run
+
+    def client(self, name):
+        return ArenaClient(self.address, self.tokens[name])
+
+    def flags(self, name):
+        return "--server", self.address, "--token", self.tokens[name]
+
+    def submit(self, name, code=SIMPLE):
+        path = self.home / f"{name}.py"
+        path.write_text(code)
+        return self.client(name).submit(upload.pieces({"mybot.py": path}), lambda _: None)
+
+    def accept(self, name, code=SIMPLE):
+        verdict = self.submit(name, code)
+        assert isinstance(verdict, Accepted), verdict
+        return verdict
+
+    def rows(self):
+        summary = self.client(next(iter(self.tokens))).summary()
+        return {row["bot"]: row for row in summary["standings"]}
+
+    def wait_until_complete(self):
+        wait_until(lambda: not any(row["games_left"] for row in self.rows().values()))
+        return self.rows()
+
+    def games(self):
+        with open_store(self.file) as store:
+            return list(store.games())
+
+    def page(self, route):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"http://{self.web}/api/{route}") as answer:
+            return json.load(answer)

@@ -19,7 +19,7 @@ _FIRST = "firstname", "givenname", "forename", "first"
 _LAST = "lastname", "familyname", "surname", "last"
 _WHOLE = ["name", "fullname", "studentname", "displayname", "student", "entrant", "participant"]
 _WHOLE += ["names", "students", "entrants", "player", "team", "username", "login"]
-_TOTAL = re.compile(r"(grand |sub)?totals?\b[\s:\d]*", re.IGNORECASE)
+_NO_NAME = re.compile(r"(grand |sub)?totals?\b[\s:\d]*|[-=_`*.]*", re.IGNORECASE)
 
 _Row = tuple[int, list[str]]
 """Its line's number, and its cells."""
@@ -34,7 +34,7 @@ def read_class_list(path: Path, column: str | None = None) -> list[str]:
     names: dict[str, tuple[int, str]] = {}
     for line, cells in rows:
         given = " ".join(cells[at] for at in columns if at < len(cells)).strip()
-        if not given or _TOTAL.fullmatch(given):
+        if _NO_NAME.fullmatch(given):
             continue
         try:
             name = checked_name(given)

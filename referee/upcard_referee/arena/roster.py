@@ -10,6 +10,7 @@ from itertools import combinations
 from pathlib import Path
 
 from upcard_referee import limits
+from upcard_referee.arena.crew import YieldingCrew
 from upcard_referee.arena.folder import Layout, uploaded_program
 from upcard_referee.arena.refusals import RefusalError
 from upcard_referee.arena.upload import flush_to_disk
@@ -43,6 +44,7 @@ class Roster(Audience):
         self.floor = Floor(
             conditions, launcher, self.report, processes=processes, absent_forfeit=False
         )
+        self.crew = YieldingCrew(self.floor)
         self.changes = 0
         """Goes up whenever a bot comes or goes."""
         self._layout = layout
@@ -150,7 +152,7 @@ class Roster(Audience):
 
     def _play(self, pairings: Iterable[Pairing]) -> None:
         for pairing in pairings:
-            self.director.add(pairing, self.floor)
+            self.director.add(pairing, self.crew)
 
     def _let_go(self, bot: Entry, reason: str) -> None:
         del self.current[bot.name]

@@ -105,7 +105,7 @@ async def _play(
 ) -> None:
     assert venue.listen
     roster = Roster(folder.layout, writer, conditions, launcher, venue.processes, _say)
-    trials = Trials(conditions, launcher, roster.report)
+    trials = Trials(conditions, launcher, roster.report, roster.crew.hold)
     admissions = Admissions(folder, roster, trials, _say)
     clerk = Clerk(folder.layout.games, web)
     service = Service(folder, roster, admissions, clerk, _say)

@@ -5,7 +5,8 @@ Trials have a floor of their own, so that none waits behind the round robin.
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import count
@@ -34,13 +35,22 @@ class _Trial:
 
 
 class Trials:
-    def __init__(self, conditions: Conditions, launcher: Launcher, report_failure: Reporter):
+    def __init__(
+        self,
+        conditions: Conditions,
+        launcher: Launcher,
+        report_failure: Reporter,
+        crowded: Callable[[bool], object],
+    ) -> None:
+        """`crowded` hears whether uploads are waiting for a place."""
         places = max(8, 2 * usable_cores())
         conditions = replace(conditions, tables=GAMES)
         # With a core for each place, a bot that hangs takes up its own place alone.
         self._floor = Floor(conditions, launcher, self._hear, cores=places, processes=2 * places)
         self._places = asyncio.Semaphore(places)
         self._report_failure = report_failure
+        self._crowded = crowded
+        self._spare = places
         self._ids = count(1)
         self._running: dict[int, _Trial] = {}
         """By the id of the bot, which is also that of its pairing."""
@@ -56,7 +66,7 @@ class Trials:
     async def fault_of(self, program: Program) -> FaultRecord | None:
         if program.problem:
             return FaultRecord(0, FaultKind.NO_START, f"could not start: {program.problem}")
-        async with self._places:
+        async with self._place():
             bot, floor = next(self._ids), self._floor
             trial = self._running[bot] = _Trial()
             floor.enter(replace(program, entry=replace(program.entry, id=bot)))
@@ -71,8 +81,19 @@ class Trials:
                 floor.withdraw(bot, "The trial is over.")
         return trial.fault
 
+    @asynccontextmanager
+    async def _place(self) -> AsyncIterator[None]:
+        self._spare -= 1
+        self._crowded(self._spare < 0)
+        try:
+            async with self._places:
+                yield
+        finally:
+            self._spare += 1
+            self._crowded(self._spare < 0)
+
     async def _see_enough(self, bot: int, trial: _Trial) -> None:
-        clock = self._floor.hall.pulse.now
+        clock = time.monotonic
         first_answer = None
         while trial.fault is None and trial.games < GAMES:
             await asyncio.sleep(0.02)

@@ -14,6 +14,7 @@ from typing import Any
 from upcard_referee.arena.admissions import Admissions
 from upcard_referee.arena.clerk import Clerk
 from upcard_referee.arena.folder import Folder, open_folder
+from upcard_referee.arena.reaper import reap_for_ever
 from upcard_referee.arena.roster import Roster
 from upcard_referee.arena.service import Service
 from upcard_referee.arena.trial import Trials
@@ -119,7 +120,11 @@ async def _play(
         handlers = [Door(roster.floor.hall, admissions.find_player).handler, service.handler]
         listener = await stack.enter_async_context(listening(venue.listen, handlers, identity))
         _announce(folder, roster, listener, Address.parse(clerk.site, "--web"))
-        jobs = [roster.director.run(for_ever=True), admissions.follow_the_organizer()]
+        jobs = [
+            roster.director.run(for_ever=True),
+            admissions.follow_the_organizer(),
+            reap_for_ever(),
+        ]
         tasks = list(map(asyncio.create_task, jobs))
         try:
             await asyncio.gather(*tasks)

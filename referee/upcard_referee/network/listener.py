@@ -10,6 +10,7 @@ from pathlib import Path
 import grpc
 
 from upcard.client.dialing import KEEPALIVE, is_loopback
+from upcard_referee import limits
 from upcard_referee.errors import InputError
 from upcard_referee.floor.door import SERVER_OPTIONS
 from upcard_referee.network.address import Address
@@ -25,6 +26,9 @@ _OPTIONS = [
     *KEEPALIVE,
     ("grpc.http2.min_ping_interval_without_data_ms", 500),
     ("grpc.http2.max_ping_strikes", 0),  # pings that a stalled link delivers together are no abuse
+    # The pings that size the window would time out behind an upload on a slow link.
+    ("grpc.http2.bdp_probe", 0),
+    ("grpc.http2.lookahead_bytes", limits.MIB),
     ("grpc.max_allowed_incoming_connections", CONNECTIONS),
     ("grpc.max_connection_idle_ms", 1000 * IDLE_SECONDS),
 ]

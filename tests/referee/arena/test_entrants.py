@@ -1,29 +1,33 @@
 """One arena, shared by tests that each bring their own entrants and then withdraw them."""
 
 import json
+import os
 import signal
 import sqlite3
 import threading
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import combinations
 
+import psutil
 import pytest
 
 from tests.support.arenas import SIMPLE, Arena
 from tests.support.commands import upcard, wait_until
+from tests.support.proxy import Proxy
 from tests.support.runs import require_sandbox, started
 from upcard.bots import Simple
 from upcard.client.link import Link
 from upcard.v1.arena_pb2 import Rejected, SubmitRequest
-from upcard_referee.arena import allowance, entering, organizing
+from upcard_referee.arena import allowance, entering, organizing, upload
 from upcard_referee.arena.client import ArenaClient
+from upcard_referee.arena.final import plan_final
 from upcard_referee.entries.naming import parse_bot
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.judging.verify import verify
 from upcard_referee.store.reader import open_store
-
-pytestmark = pytest.mark.xdist_group("arena")
 
 TELLTALE = """import upcard.bots
 class Telltale(upcard.bots.Simple):
@@ -50,7 +54,7 @@ class Waiting(upcard.bots.Simple):
 def running_arena(tmp_path_factory):
     require_sandbox()
     arena = Arena(tmp_path_factory.mktemp("arena"), "watcher")
-    with arena.serving("--games=4", "--grace=0.5", "--set=target=30"):
+    with arena.serving("--games=4", "--grace=0.5", "--set=target=30", "--processes=6"):
         yield arena
 
 
@@ -150,10 +154,60 @@ def test_an_upload_that_hangs_holds_up_nobody_and_gives_way_to_the_next(arena):
             stuck.result()
 
 
-def test_a_slow_bot_is_accepted_without_whole_games(arena):
-    arena.invite("gus")
+def test_a_slow_bot_is_accepted_without_whole_games_and_holds_up_nobody(arena):
+    quick = "pam", "quin", "rex"  # too many for the pool of processes
+    arena.invite("gus", *quick)
     slow = "class Slow(Simple):\n def draw(self, view): time.sleep(1); return super().draw(view)"
     assert arena.accept("gus", f"import time\n{SIMPLE}{slow}").version == 1
+    for name in quick:
+        arena.accept(name)
+    wait_until(lambda: all(row["games_left"] <= 4 for n, row in arena.rows().items() if n in quick))
+    crosstable = arena.client("gus").summary()["crosstable"]
+    assert [crosstable[a][b]["games"] for a, b in combinations(quick, 2)] == [4, 4, 4]
+    assert arena.rows()["gus"]["games_left"] > 4
+
+
+class NarrowProxy(Proxy):
+    def _deliver(self, in_flight, sink):
+        with suppress(OSError):
+            for _, data in iter(in_flight.get, None):
+                for at in range(0, len(data), 4000):
+                    piece = data[at : at + 4000]
+                    sink.sendall(piece)
+                    time.sleep(len(piece) / 100_000)
+
+
+def test_keepalive_does_not_end_an_upload_on_a_narrow_link(arena, tmp_path):
+    arena.invite("nat")
+    (tmp_path / "data").write_bytes(os.urandom(500_000))
+    heard = []
+    with NarrowProxy(arena.address) as proxy:
+        client = ArenaClient(proxy.address, arena.tokens["nat"])
+        verdict = client.submit(upload.pieces({"data": tmp_path / "data"}), heard.append)
+    assert "no bot.py" in verdict.reason
+    assert heard[:2] == [allowance.PIECE_BYTES, 500_000]
+
+
+def test_dead_processes_are_collected_and_the_site_returns_if_its_own_dies(arena):
+    arena.invite("oz")
+    server = psutil.Process(arena.run.process.pid)
+    assert isinstance(arena.submit("oz", "import os; os.fork(); os._exit(1)"), Rejected)
+    dead = []
+    for child in server.children():
+        facts = child.as_dict(["status", "cmdline"])
+        if facts["status"] == psutil.STATUS_ZOMBIE:
+            dead.append(child)
+        elif "clerk" in str(facts["cmdline"]):
+            child.kill()
+            dead.append(child)
+    assert dead
+    wait_until(lambda: not any(child.is_running() for child in dead))
+
+    def site_answers():
+        with suppress(OSError):
+            return arena.page("summary")["running"]
+
+    wait_until(site_answers)
 
 
 def test_every_call_needs_a_token(arena, tmp_path):
@@ -189,6 +243,11 @@ def test_an_absent_bots_games_wait_and_leaving_in_mid_game_forfeits(arena, tmp_p
         second.said("goes on as version 1, with 3 games to play")
         row = arena.wait_until_complete()["ida"]
         assert (row["games"], row["forfeits"], row["provisional"]) == (4, 1, False)
+        final = {"sandbox": True, "force": False}
+        with pytest.raises(InputError, match="A final needs 2 bots, and has 1 bot"):
+            plan_final(arena.folder, final, print)
+        field = plan_final(arena.folder, final | {"listen": "127.0.0.1:0"}, print).bots
+        assert [(bot.name, bot.kind) for bot in field] == [("hal", "file"), ("ida", "remote")]
         arena.accept("ida")
         second.wait()
         assert "Version 2 of your bot has taken over" in second.stderr

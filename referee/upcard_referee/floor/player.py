@@ -9,21 +9,18 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import count
-from typing import Any
 
-from upcard import FaultKind, IllegalMoveError
-from upcard.bot import NOTE_LENGTH
-from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, Request
+from upcard.rules.moves import ASK_DISCARD
 from upcard.v1 import referee_pb2 as pb
 from upcard.wire.codes import VERSION, write_rules
 from upcard_referee import limits
+from upcard_referee.floor.batches import game_time_spent, play_answers, write_batch
 from upcard_referee.floor.hall import Hall
 from upcard_referee.floor.pace import Pace
 from upcard_referee.floor.stream import Stream
-from upcard_referee.floor.table import ASKED_AGAIN, Seat
+from upcard_referee.floor.table import Seat
 from upcard_referee.records.entry import Entry
 from upcard_referee.records.game import FaultRecord
-from upcard_referee.text import one_line
 
 
 class Player(ABC):
@@ -75,6 +72,11 @@ class Player(ABC):
     @property
     def idle(self) -> bool:
         return not (self.waiting or self.open)
+
+    @property
+    def holds_up_others(self) -> bool:
+        """Whether its next game may be a long time coming."""
+        return bool(self.seats) and self.pace.is_slow
 
     def sit_down(self, seat: Seat) -> None:
         self.seats[seat] = None
@@ -138,33 +140,10 @@ class Player(ABC):
 
     def _send_batch(self, seats: list[Seat]) -> pb.PlayResponse:
         assert self.stream
-        notices: list[pb.Notice] = []
-        requests: list[Request] = []
-        for seat in seats:
-            if seat.past:
-                told, request = seat.past.popleft()
-                notices += told
-                seat.asked = ASKED_AGAIN
-            else:
-                if seat.notices:
-                    notices += seat.take_notices()
-                request = seat.table.request(seat)
-                seat.asked = request[0]
-            requests.append(request)
         ids = range(self._next_id, self._next_id + len(seats))
         self._next_id = ids.stop
         self.open = dict(zip(ids, seats, strict=True))
-        message = pb.PlayResponse()
-        batch = message.batch
-        batch.notices.extend(notices)
-        batch.ids.extend(self.open)
-        batch.tables.extend([seat.number for seat in seats])
-        columns: list[Any] = [batch.asks, batch.hands, batch.top_discards, batch.drawn]
-        columns += [batch.stock_sizes, batch.legal_discards, batch.legal_knocks, batch.seen]
-        for column, values in zip(columns, zip(*requests, strict=True), strict=True):
-            column.extend(values)
-        if game_time := self.hall.conditions.game_time:
-            batch.seconds_left.extend([game_time - seat.thinking for seat in seats])
+        message = write_batch(self.open, self.hall.conditions.game_time)
         self.stream.send(message)
         self._batch_size, self._batch_seconds = len(seats), 0.0
         # A bot that answers everything twice is sloppy, not a flood.
@@ -173,43 +152,8 @@ class Player(ABC):
         return message
 
     def _play(self, ids: list[int], answers: pb.Answers, seconds: float) -> None:
-        details = {detail.id: detail for detail in answers.details}
         game_time = self.hall.conditions.game_time
-        share = seconds / max(len(self.open.keys() & ids), 1)
-        take_open = self.open.pop
-        moved: set[Player] = set()
-        # The referee's inner loop: one pass for every decision.
-        for request_id, action, card in zip(ids, answers.actions[:], answers.cards[:], strict=True):
-            seat = take_open(request_id, None)
-            if seat is None:
-                continue
-            seat.queued = False
-            table = seat.table
-            if seat.asked > ASK_DISCARD or table.game.over:
-                if seat.asked != ASK_NOTHING:
-                    seat.call_if_due()
-                continue
-            seat.answers += 1
-            seat.thinking += share
-            if seconds > seat.longest_wait:
-                seat.longest_wait = seconds
-            if game_time and seat.thinking > game_time:
-                self._charge(seat, fault(FaultKind.TIMEOUT, self._game_time_spent))
-                continue
-            try:
-                if request_id in details:
-                    self._play_in_detail(seat, action, card, details[request_id], moved)
-                    continue
-                following = table.play(action, card)
-            except IllegalMoveError as error:
-                self._charge(seat, fault(FaultKind.ILLEGAL_MOVE, str(error)))
-                continue
-            if following is None:
-                table.finish()
-            elif not following.queued:
-                following.queued = True
-                following.player.waiting.append(following)
-                moved.add(following.player)
+        moved = play_answers(self.open, ids, answers, seconds, game_time, self._charge)
         self._batch_seconds += seconds
         self._clock_start = self.hall.pulse.now()
         if not self.open:
@@ -220,25 +164,6 @@ class Player(ABC):
             self._batch_done()
         for player in moved:
             player.wake()
-
-    def _play_in_detail(
-        self, seat: Seat, action: int, card: int, detail: pb.Detail, moved: set[Player]
-    ) -> None:
-        table = seat.table
-        if detail.note:
-            table.note(seat, detail.note[:NOTE_LENGTH])
-        if detail.HasField("failure"):
-            failure = detail.failure
-            illegal = failure.kind == pb.FAULT_KIND_ILLEGAL_MOVE
-            kind = FaultKind.ILLEGAL_MOVE if illegal else FaultKind.ERROR
-            self._charge(seat, fault(kind, failure.message or "gave no move", failure.traceback))
-        elif following := table.play(
-            action, card, detail.melds.melds[:] if detail.HasField("melds") else None
-        ):
-            following.call()
-            moved.add(following.player)
-        else:
-            table.finish()
 
     def _charge(self, seat: Seat, record: FaultRecord) -> None:
         seat.table.charge(seat, self._with_context(record))
@@ -255,12 +180,8 @@ class Player(ABC):
         if conditions.game_time and all(seat.asked <= ASK_DISCARD for seat in self.open.values()):
             left = sum(conditions.game_time - seat.thinking for seat in self.open.values())
             if left < conditions.move_time:
-                return left, self._game_time_spent
+                return left, game_time_spent(conditions.game_time)
         return conditions.move_time, f"gave no answer within {conditions.move_time:g} s"
-
-    @property
-    def _game_time_spent(self) -> str:
-        return f"used up its {self.hall.conditions.game_time:g} s for the game"
 
     def _tell_all_again(self) -> None:
         """Queue everything for a process that remembers nothing."""
@@ -276,9 +197,3 @@ class Player(ABC):
         for seat in list(self.seats):
             self._charge(seat, record)
         self.forget_games()
-
-
-def fault(kind: FaultKind, message: str, detail: str = "") -> FaultRecord:
-    """A fault that has no seat yet. A bot may have written the texts, so they are cut to size."""
-    message = one_line(message[: limits.FAULT_MESSAGE_LENGTH])[: limits.FAULT_MESSAGE_LENGTH]
-    return FaultRecord(0, kind, message, detail[-limits.OUTPUT_BYTES :])

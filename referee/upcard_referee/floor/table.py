@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from upcard import Fault, Rules
 from upcard.rules.masks import NAMES, NO_CARD, spell
@@ -18,7 +18,7 @@ from upcard_referee.records.recording import Series
 if TYPE_CHECKING:
     from upcard_referee.floor.player import Player
 
-ASKED_AGAIN = 99
+ASKED_AGAIN: Final = 99
 """In `Seat.asked`: a past request, put to a new process to rebuild its memory."""
 
 
@@ -51,6 +51,10 @@ class Seat(wire.Seat):
     def call_if_due(self) -> None:
         if self.past or self.table.on_turn in (self, None):
             self.call()
+
+    def depart(self) -> None:
+        """Once it has heard the farewell. With no cycle left, the game is freed at once."""
+        self.table.seats = [seat for seat in self.table.seats if seat is not self]
 
 
 class Table(wire.Table[Seat]):
@@ -105,7 +109,7 @@ class Table(wire.Table[Seat]):
 
     def tell_again(self, seat: Seat) -> None:
         """Prepare the seat for a new process, by playing the game so far on a second table."""
-        twins = [wire.Seat(seat.number) for _ in self.seats]
+        twins = [wire.Seat(seat.number) for _ in range(self.game.rules.players)]
         twin = twins[seat.index]
         shadow = wire.Table(self.game.rules, twins, *self._dealing)
         if self.game.over:

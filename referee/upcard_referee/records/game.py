@@ -11,6 +11,8 @@ from upcard import FaultKind, Outcome, Rules
 from upcard.rules.game import winner_of
 from upcard.rules.hand import Hand
 from upcard.rules.replay import steps
+from upcard_referee import limits
+from upcard_referee.text import one_line
 
 _HAND_HEAD = struct.Struct(">B52sHB")  # dealer, deck, number of moves, number of melds
 
@@ -74,6 +76,12 @@ class FaultRecord(NamedTuple):
     """The traceback, or the process's last output."""
     position: str = ""
     legal_moves: str = ""
+
+
+def fault(kind: FaultKind, message: str, detail: str = "") -> FaultRecord:
+    """A fault that has no seat yet. A bot may have written the texts, so they are cut to size."""
+    message = one_line(message[: limits.FAULT_MESSAGE_LENGTH])[: limits.FAULT_MESSAGE_LENGTH]
+    return FaultRecord(0, kind, message, detail[-limits.OUTPUT_BYTES :])
 
 
 class Note(NamedTuple):

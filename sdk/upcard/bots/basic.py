@@ -1,9 +1,12 @@
 """Three plain yardsticks."""
 
-from upcard.analysis import best_discard, deadwood, meldable
+from upcard.analysis import deadwood
 from upcard.bot import Bot, Knock, Pile
-from upcard.rules.cards import Card
+from upcard.rules import melds
+from upcard.rules.cards import CARDS, Card
 from upcard.view import View
+
+_STOCK, _PILE = Pile.STOCK, Pile.DISCARD
 
 
 class Random(Bot):
@@ -23,15 +26,18 @@ class Random(Bot):
 class Simple(Bot):
     """Takes a card that would be in a meld, discards to the least deadwood, knocks at once."""
 
+    # It is everybody's sparring partner, so it works on the masks and makes no `Cards`.
+
     def draw(self, view: View) -> Pile:
-        top = view.top_discard
-        return Pile.DISCARD if top in meldable(view.hand | top) else Pile.STOCK
+        request = view._request
+        return _PILE if melds.would_meld(request[1], request[2]) else _STOCK
 
     def discard(self, view: View) -> Card | Knock:
-        if view.can_big_gin:
-            return Knock(None)
-        card = best_discard(view.hand, view.legal_discards)
-        return Knock(card) if card in view.legal_knocks else card
+        _, hand, _, _, _, discards, knocks, _ = view._request
+        card = CARDS[melds.best_discard(hand, discards)]
+        if knocks:  # then the best discard is among them
+            return Knock(None if view.can_big_gin else card)
+        return card
 
 
 class GinOnly(Simple):

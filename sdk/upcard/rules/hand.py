@@ -1,6 +1,7 @@
 """One hand, from the deal to the showdown."""
 
 from collections.abc import Sequence
+from typing import Final
 
 from upcard.rules import showdown
 from upcard.rules.masks import BIT, NAMES, NO_CARD, POINTS, cards_in, points, spell
@@ -27,12 +28,12 @@ from upcard.rules.moves import (
 from upcard.rules.settings import Rules
 from upcard.rules.showdown import Result, Verdict
 
-MOST_TURNS = 200
-WALL = 2
+MOST_TURNS: Final = 200
+WALL: Final = 2
 """The cards at the bottom of the stock that are never drawn."""
 
 # _SEEN[seat][action][card] is what everybody sees of a move: three bytes, made once.
-_SEEN = [
+_SEEN: Final = [
     [
         [
             bytes((seat, action, card if action in (TAKE, DISCARD) else NO_CARD))
@@ -42,13 +43,19 @@ _SEEN = [
     ]
     for seat in range(4)
 ]
-_DUE = {
+_DUE: Final = {
     ASK_OFFER: "take the up-card or pass",
     ASK_DRAW: "draw from the stock or take the top discard",
     FORCED_DRAW: "draw from the stock, since everybody passed the up-card",
     ASK_DISCARD: "discard or knock",
 }
-_TRIED = {PASS: "passed", TAKE: "took a card", DRAW: "drew", DISCARD: "discarded", KNOCK: "knocked"}
+_TRIED: Final = {
+    PASS: "passed",
+    TAKE: "took a card",
+    DRAW: "drew",
+    DISCARD: "discarded",
+    KNOCK: "knocked",
+}
 
 
 def knock_limit_for(rules: Rules, upcard: int) -> int:

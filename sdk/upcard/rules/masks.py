@@ -1,24 +1,26 @@
 """Cards as numbers (13 * suit + rank - 1), and sets of cards as bit masks."""
 
-RANKS = "A23456789TJQK"
-SUITS = "scdh"
-SUIT_SYMBOLS = "♠♣♦♥"
+from typing import Final
 
-NO_CARD = 52
+RANKS: Final = "A23456789TJQK"
+SUITS: Final = "scdh"
+SUIT_SYMBOLS: Final = "♠♣♦♥"
+
+NO_CARD: Final = 52
 """Stands where a move has no card, or where the card is hidden."""
 
-DECK = (1 << 52) - 1
-ONE_SUIT = (1 << 13) - 1
-ONE_RANK = 1 | 1 << 13 | 1 << 26 | 1 << 39
+DECK: Final = (1 << 52) - 1
+ONE_SUIT: Final = (1 << 13) - 1
+ONE_RANK: Final = 1 | 1 << 13 | 1 << 26 | 1 << 39
 
-BIT = [1 << card for card in range(NO_CARD + 1)]
-POINTS = [min(card % 13 + 1, 10) for card in range(52)]
-NAMES = [rank + suit for suit in SUITS for rank in RANKS]
+BIT: Final = [1 << card for card in range(NO_CARD + 1)]
+POINTS: Final = [min(card % 13 + 1, 10) for card in range(52)]
+NAMES: Final = [rank + suit for suit in SUITS for rank in RANKS]
 
-SUIT_POINTS = [0]
+SUIT_POINTS: Final = [0]
 """The points of every possible holding in one suit."""
 for _points in POINTS[:13]:
-    SUIT_POINTS += [below + _points for below in SUIT_POINTS]
+    SUIT_POINTS.extend([below + _points for below in SUIT_POINTS])
 
 
 def cards_in(mask: int) -> list[int]:

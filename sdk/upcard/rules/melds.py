@@ -6,6 +6,7 @@ where a card could serve in both a set and a run.
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import Final
 
 from upcard.rules.masks import (
     BIT,
@@ -18,14 +19,15 @@ from upcard.rules.masks import (
 )
 
 # For every holding in one suit: the cards that lie in runs, and the points of the others.
-_IN_RUNS = [(held & held >> 1 & held >> 2) for held in range(8192)]
-_IN_RUNS = [starts | starts << 1 | starts << 2 for starts in _IN_RUNS]
-_OUTSIDE_RUNS = [SUIT_POINTS[held ^ runs] for held, runs in enumerate(_IN_RUNS)]
+_IN_RUNS: Final = [(held & held >> 1 & held >> 2) for held in range(8192)]
+_IN_RUNS[:] = [starts | starts << 1 | starts << 2 for starts in _IN_RUNS]
+_OUTSIDE_RUNS: Final = [SUIT_POINTS[held ^ runs] for held, runs in enumerate(_IN_RUNS)]
 
-_RUN_STARTS = (ONE_SUIT >> 2) * ONE_RANK
-_ACES = ONE_RANK
-_KINGS = ONE_RANK << 12
-_WORTH_AT_LEAST = [
+_RUN_STARTS: Final = (ONE_SUIT >> 2) * ONE_RANK
+_SAME_RANK: Final = [ONE_RANK << card % 13 ^ BIT[card] for card in range(52)]
+_ACES: Final = ONE_RANK
+_KINGS: Final = ONE_RANK << 12
+_WORTH_AT_LEAST: Final = [
     sum(BIT[card] for card in range(52) if POINTS[card] >= least) for least in range(11)
 ]
 
@@ -45,7 +47,18 @@ def deadwood(hand: int) -> int:
 
 def meldable(hand: int) -> int:
     """The cards that belong to some possible meld, whether or not it is the best one."""
-    return _in_runs(hand) | hand & _set_ranks(hand) * ONE_RANK
+    s, c, d, h = hand & 8191, hand >> 13 & 8191, hand >> 26 & 8191, hand >> 39
+    in_runs = _IN_RUNS[s] | _IN_RUNS[c] << 13 | _IN_RUNS[d] << 26 | _IN_RUNS[h] << 39
+    set_ranks = s & c & (d | h) | d & h & (s | c)
+    return in_runs | hand & set_ranks * ONE_RANK if set_ranks else in_runs
+
+
+def would_meld(hand: int, card: int) -> bool:
+    """Whether the card would be in some set or run with these cards."""
+    if (hand & _SAME_RANK[card]).bit_count() >= 2:
+        return True
+    rank = 1 << card % 13
+    return _IN_RUNS[hand >> card - card % 13 & 8191 | rank] & rank != 0
 
 
 def best_melds(hand: int) -> tuple[int, ...]:
@@ -130,10 +143,7 @@ def _is_set(meld: int) -> bool:
 
 
 def _in_runs(hand: int) -> int:
-    return _spread(hand & hand >> 1 & hand >> 2 & _RUN_STARTS)
-
-
-def _spread(starts: int) -> int:
+    starts = hand & hand >> 1 & hand >> 2 & _RUN_STARTS
     return starts | starts << 1 | starts << 2
 
 

@@ -7,9 +7,10 @@ from upcard.rules.masks import BIT, NO_CARD, POINTS, cards_in
 from upcard.rules.melds import best_discard, deadwood, meldable
 from upcard.rules.moves import ASK_DISCARD, ASK_OFFER, DISCARD, DRAW, KNOCK, PASS, TAKE
 from upcard.v1 import referee_pb2 as pb
-from upcard_referee.floor.player import Player, fault
+from upcard_referee.floor.player import Player
 from upcard_referee.floor.stream import Stream
 from upcard_referee.floor.table import Table
+from upcard_referee.records.game import fault
 
 Script = Callable[[Table], object]
 """Makes one move for the seat on turn, or ends the game."""

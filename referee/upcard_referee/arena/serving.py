@@ -14,7 +14,6 @@ from typing import Any
 from upcard_referee.arena.admissions import Admissions
 from upcard_referee.arena.clerk import Clerk
 from upcard_referee.arena.folder import Folder, open_folder
-from upcard_referee.arena.reaper import reap_for_ever
 from upcard_referee.arena.roster import Roster
 from upcard_referee.arena.service import Service
 from upcard_referee.arena.trial import Trials
@@ -123,7 +122,6 @@ async def _play(
         jobs = [
             roster.director.run(for_ever=True),
             admissions.follow_the_organizer(),
-            reap_for_ever(),
         ]
         tasks = list(map(asyncio.create_task, jobs))
         try:

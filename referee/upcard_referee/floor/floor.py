@@ -102,6 +102,8 @@ class Floor:
         """Once nothing is left to play: let the bots hear how their games ended, and go."""
         players = [*self._local.values(), *self.remotes.values()]
         while any(not each.idle and (each.stream or not each.remote) for each in players):
+            if self.hall.failed:
+                return
             await asyncio.sleep(0.005)
         for player in self._local.values():
             player.retire(reason)
@@ -186,5 +188,6 @@ def _allow_many_files() -> None:
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        most = 1 << 19 if sys.platform == "linux" else 10_240  # macOS refuses more
         with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10_240)), hard))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, most)), hard))

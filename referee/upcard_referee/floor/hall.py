@@ -32,6 +32,7 @@ class Hall:
     """The token of each process that is starting. It works once."""
     tasks: set[asyncio.Task[None]] = field(default_factory=set)
     closed: bool = False
+    failed: bool = False
     _to_wake: set[Player] = field(default_factory=set)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -64,4 +65,5 @@ class Hall:
     def _task_done(self, task: asyncio.Task[None]) -> None:
         self.tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
+            self.failed = True
             self.report(Failed(error))

@@ -18,15 +18,14 @@ from upcard_referee.entries.program import Program
 from upcard_referee.errors import UpcardError
 from upcard_referee.floor.hall import Hall
 from upcard_referee.floor.inquiry import Inquiry
-from upcard_referee.floor.player import Player, fault
+from upcard_referee.floor.player import Player
 from upcard_referee.floor.reports import CannotStart
 from upcard_referee.floor.stopwatch import Stopwatch
 from upcard_referee.floor.stream import Stream
 from upcard_referee.floor.table import Seat
 from upcard_referee.processes.process import BotProcess
-from upcard_referee.records.game import FaultRecord
+from upcard_referee.records.game import FaultRecord, fault
 
-SLOW_ANSWER = 0.02
 EXIT_SECONDS = 2.0
 """How long a process has to exit once its stream has ended."""
 RESTARTS = 3
@@ -50,6 +49,7 @@ class LocalPlayer(Player):
         self.life: asyncio.Task[None] | None = None
         """Runs from a launch until that process has ended and its fault is judged."""
         self._verdict: asyncio.Future[FaultRecord | None] | None = None
+        self._token = ""
         self._stream_to_close: Stream | None = None
         self._stopwatch = Stopwatch(self, hall)
         self._inquiry: Inquiry | None = None
@@ -66,6 +66,10 @@ class LocalPlayer(Player):
     def recent_wait(self) -> float:
         return self.pace.recent_wait
 
+    @property
+    def holds_up_others(self) -> bool:
+        return super().holds_up_others or (self._timed_out and bool(self.seats))
+
     def start(self) -> None:
         if self.life is None and self.bot.no_start is None:
             self.life = self.hall.spawn(self._live())
@@ -81,7 +85,7 @@ class LocalPlayer(Player):
             return
         if self.stream:
             gates = self.hall.gates
-            slow = gates.slow if self.pace.recent_wait > SLOW_ANSWER else gates.quick
+            slow = gates.slow if self.pace.is_slow else gates.quick
             self._stopwatch.queue_at(gates.timed_out if self._timed_out else slow, self._ask)
         elif self.bot.no_start:
             self._give_up(self.bot.no_start)
@@ -163,6 +167,7 @@ class LocalPlayer(Player):
         """The first verdict on a process stands."""
         if self._verdict and not self._verdict.done():
             self._verdict.set_result(verdict)
+            self.hall.expected.pop(self._token, None)
             self._stream_to_close, self.stream = self.stream, None
             self._stopwatch.release()
 
@@ -170,10 +175,9 @@ class LocalPlayer(Player):
         verdict = self._verdict = asyncio.get_running_loop().create_future()
         self._stream_to_close = None
         self._failed_starts = max(self._failed_starts, 0) + 1
-        token = secrets.token_urlsafe(24)
+        self._token = secrets.token_urlsafe(24)
         try:
-            record = await self._launch(token, verdict) or await asyncio.shield(verdict)
-            self.hall.expected.pop(token, None)
+            record = await self._launch(verdict) or await asyncio.shield(verdict)
             if self.process:
                 record = await self._post_mortem(self.process, record)
         finally:
@@ -191,9 +195,7 @@ class LocalPlayer(Player):
         self.hall.room_changed()
         self.wake()
 
-    async def _launch(
-        self, token: str, verdict: asyncio.Future[FaultRecord | None]
-    ) -> FaultRecord | None:
+    async def _launch(self, verdict: asyncio.Future[FaultRecord | None]) -> FaultRecord | None:
         hall, program = self.hall, self.bot.program
         if program.problem:
             return fault(FaultKind.CRASH, program.problem)
@@ -202,7 +204,7 @@ class LocalPlayer(Player):
         await asyncio.wait([admitted, verdict], return_when=asyncio.FIRST_COMPLETED)
         if verdict.done() or self.bot.no_start:
             return self.bot.no_start
-        launch = hall.launcher.launch(program, hall.address, token)
+        launch = hall.launcher.launch(program, hall.address, self._token)
         try:
             process = self.process = await BotProcess.start(launch)
         except OSError as error:
@@ -212,7 +214,9 @@ class LocalPlayer(Player):
                     "Lower --processes."
                 ) from None
             return fault(FaultKind.CRASH, f"{launch.command[0]}: {error.strerror}")
-        hall.expected[token] = self
+        if verdict.done():
+            return None
+        hall.expected[self._token] = self
         process.exited.add_done_callback(lambda _: None if verdict.done() else self.lost_stream())
         limit = hall.conditions.start_time
         late = fault(FaultKind.TIMEOUT, f"sent no Hello within {limit:g} s (see --start-time)")
@@ -249,13 +253,14 @@ class LocalPlayer(Player):
         """One fault costs one game."""
         asked = list(self.open.values())
         self._timed_out = record.kind is FaultKind.TIMEOUT
-        if self._only_farewells and asked:
+        self.pace.after_failure(len(self.seats))
+        if asked and all(seat.asked == ASK_NOTHING for seat in asked):
+            # It failed over games that were finished, and was not deciding anything.
             self.open = {}
+            if self._only_farewells:
+                self._inquiry = None  # that is the fault come back
         else:
-            self.pace.after_failure(len(self.seats))
             self._find_who_pays(record, asked)
-            if len(asked) == 1 and asked[0].asked == ASK_NOTHING:
-                self.open = {}
         self._tell_all_again()
 
     def _find_who_pays(self, record: FaultRecord, asked: list[Seat]) -> None:
@@ -263,7 +268,7 @@ class LocalPlayer(Player):
         earlier, self._inquiry = self._inquiry, None
         if earlier and not suspects and earlier.suspects:
             self._charge_oldest([earlier.oldest], earlier.fault)  # this is another fault
-        if len(suspects) > 1:
+        if suspects and len(asked) > 1:
             self._inquiry = Inquiry(record, suspects)
         elif not (suspects and suspects[0].table.game.over):
             self._charge_oldest(suspects or asked, record)

@@ -6,6 +6,7 @@ from upcard_referee import limits
 
 BATCH_SECONDS = 0.025
 """Long enough to hide the cost of a message, and short enough that games keep finishing."""
+SLOW_ANSWER = 0.02
 WARM_UP_BATCHES = 8
 """A bot may be quick to draw and slow to discard, so it starts with a single table."""
 
@@ -27,6 +28,10 @@ class Pace:
     def tables(self) -> int:
         """Twice the batch, as about half the tables are waiting for an opponent."""
         return 1 if self.batch == 1 else min(2 * self.batch, self.most_tables, self.ceiling)
+
+    @property
+    def is_slow(self) -> bool:
+        return self.recent_wait > SLOW_ANSWER
 
     def prefer_batches(self) -> None:
         self._budget = self._move_time / 4

@@ -10,12 +10,12 @@ from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING
 from upcard.v1 import referee_pb2 as pb
 from upcard_referee import limits
 from upcard_referee.floor.hall import Hall
-from upcard_referee.floor.player import Player, fault
+from upcard_referee.floor.player import Player
 from upcard_referee.floor.reports import LinkNews
 from upcard_referee.floor.stream import Stream
 from upcard_referee.floor.table import Seat
 from upcard_referee.records.entry import Entry
-from upcard_referee.records.game import FaultRecord
+from upcard_referee.records.game import FaultRecord, fault
 
 KEEPALIVE_SECONDS = 4.25
 """Silence is a timeout only once keepalive has had the time to show that the link is up."""
@@ -33,11 +33,16 @@ class RemotePlayer(Player):
         self._last_batch = pb.PlayResponse()
         self._dropped_at = 0.0
         self._has_answered = False
-        """Since its Welcome, or since its last timeout."""
+        self._overdue = False
+        """Whether it has paid for its present silence."""
 
     @property
     def takes_games(self) -> bool:
         return self.stream is not None and not self._leaving
+
+    @property
+    def holds_up_others(self) -> bool:
+        return super().holds_up_others or not self.takes_games
 
     def attach(self, stream: Stream, hello: pb.Hello) -> None:
         if self.stream:
@@ -54,7 +59,7 @@ class RemotePlayer(Player):
                 self._charge_oldest(self.open.values(), lost)
             self._tell_all_again()
             self._session, self._has_answered = secrets.token_hex(16), False
-        self.gone, self._leaving = None, False
+        self.gone, self._leaving, self._overdue = None, False, False
         self._welcome(stream, hello, self._session)
         if self.open:
             stream.send(self._last_batch)
@@ -100,27 +105,32 @@ class RemotePlayer(Player):
     def _stop_clock(self, answered: Sequence[int]) -> float | None:
         seconds = self.hall.pulse.now() - self._clock_start
         limit, message = self._time_limit()
-        if seconds > limit:
+        if seconds > limit and not self._overdue:
             # Its late answer is dropped, as that game is now over. The others are played.
             self._charge_open(fault(FaultKind.TIMEOUT, message))
-            seconds = limit
-        self._has_answered = True
-        return seconds
+        self._has_answered, self._overdue = True, False
+        return min(seconds, limit)
 
     def _tick(self, now: float) -> None:
-        conditions = self.hall.conditions
+        grace, silence = self.hall.conditions.grace, now - self._clock_start
         if self.stream is None:
-            if now - self._dropped_at > conditions.grace:
-                self._give_up_waiting()
+            if now - self._dropped_at > grace:
+                self._give_up_waiting(FaultKind.DISCONNECT, f"did not return within {grace:g} s")
+        elif self._overdue:
+            if silence > grace:
+                self.retire(f"The bot is stuck: it gave no answer for {grace:g} s after a timeout.")
+                self._give_up_waiting(FaultKind.TIMEOUT, f"stayed silent for another {grace:g} s")
         elif self.open:
             limit, message = self._time_limit()
-            if now - self._clock_start > limit + KEEPALIVE_SECONDS * self._has_answered:
-                self._time_out(fault(FaultKind.TIMEOUT, message))
+            if silence > limit + KEEPALIVE_SECONDS * self._has_answered:
+                self._clock_start = now
+                self._charge_open(fault(FaultKind.TIMEOUT, message))
+                # One long think costs one game. A bot that has never answered is not waited for.
+                self._overdue = self._has_answered
+                if not self._overdue:
+                    self._close_finished_requests()
 
-    def _time_out(self, record: FaultRecord) -> None:
-        self._has_answered = False
-        self._clock_start = self.hall.pulse.now()
-        self._charge_open(record)
+    def _close_finished_requests(self) -> None:
         closed = {id_: seat for id_, seat in self.open.items() if seat.table.game.over}
         for request_id, seat in closed.items():
             del self.open[request_id]
@@ -140,16 +150,15 @@ class RemotePlayer(Player):
         over: list[Seat] = []
         for seat in self.open.values():
             seat.away += self.hall.pulse.now() - self._clock_start
-            if seat.away > limits.AWAY_SECONDS and seat in self.seats:
+            if seat.away > limits.AWAY_SECONDS:
                 over.append(seat)
         if over:
             message = f"was away for over {limits.AWAY_SECONDS:g} s in all while on the clock"
             self._charge_oldest(over, fault(FaultKind.TIMEOUT, message))
 
-    def _give_up_waiting(self) -> None:
+    def _give_up_waiting(self, kind: FaultKind, message: str) -> None:
         del self.hall.pulse.watchers[self]
-        grace = self.hall.conditions.grace
-        self.gone = fault(FaultKind.DISCONNECT, f"did not return within {grace:g} s")
+        self.gone = fault(kind, message)
         self._session = ""
         self._give_up(self.gone)
         self.hall.report(LinkNews(self.entry.id, self.gone.message))

@@ -170,7 +170,11 @@ class Seating:
         return True
 
     def _next_need(self, player: Player) -> tuple[int, ...]:
-        return next((lane.order for lane in self._lanes_of[player] if lane.pending), (2**62,))
+        """No process is kept for a game that must wait for a slow or absent bot."""
+        for lane in self._lanes_of[player]:
+            if lane.pending and not any(each.holds_up_others for each in lane.players.values()):
+                return lane.order
+        return (2**62,)
 
     def _open_table(self, lane: Lane) -> None:
         series = lane.take()

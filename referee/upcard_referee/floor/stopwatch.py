@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from upcard_referee.floor.gates import Entrant, Gate
 from upcard_referee.floor.hall import Hall
-from upcard_referee.processes.load import Load, fair_time, load_of
+from upcard_referee.processes.load import Meter, fair_time
 
 FIRST_LOOK = 0.04
 """Quicker answers cost no look at the process."""
@@ -19,7 +19,7 @@ class Stopwatch:
         self._hall = hall
         self._pid = 0
         self._started = self._limit = self._next_look = 0.0
-        self._before: Load | None = None
+        self._meter: Meter | None = None
         self._expired: Callable[[], None] = lambda: None
 
     def queue_at(self, gate: Gate, admitted: Callable[[], None]) -> None:
@@ -30,7 +30,7 @@ class Stopwatch:
         self, pid: int, limit: float, expired: Callable[[], None], *, new_process: bool = False
     ) -> None:
         self._pid, self._limit, self._expired = pid, limit, expired
-        self._before = Load() if new_process else None
+        self._meter = Meter(pid, from_launch=True) if new_process else None
         self._started = self._hall.pulse.now()
         self._next_look = self._started + min(FIRST_LOOK, limit / 10)
         self._hall.pulse.watchers[self] = self._tick
@@ -39,8 +39,8 @@ class Stopwatch:
         """The time taken. If that was too long, the expiry is called and None returned."""
         self._hall.pulse.watchers.pop(self, None)
         seconds = self._hall.pulse.now() - self._started
-        if self._before:
-            seconds = fair_time(seconds, self._before, load_of(self._pid))
+        if self._meter:
+            seconds = _charged(seconds, self._meter)
         if seconds <= self._limit:
             return seconds
         self._expired()
@@ -53,14 +53,13 @@ class Stopwatch:
     def _tick(self, now: float) -> None:
         if now < self._next_look:
             return
-        load = load_of(self._pid)
-        self._before = self._before or load
-        left = self._limit - fair_time(now - self._started, self._before, load)
+        meter = self._meter = self._meter or Meter(self._pid)
+        left = self._limit - _charged(now - self._started, meter)
         if left < 0:
             self._expired()
             return
         gates = self._hall.gates
-        if load and load.asleep:
+        if meter.asleep:
             self._leave_gate()  # it uses no core
         elif self.gate is gates.quick and gates.slow.has_room:
             self._leave_gate()
@@ -71,3 +70,8 @@ class Stopwatch:
         gate, self.gate = self.gate, None
         if gate:
             gate.leave(self._owner)
+
+
+def _charged(wall: float, meter: Meter) -> float:
+    meter.look()
+    return fair_time(wall, meter.running, meter.kept_waiting)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from upcard_referee.entries.program import Program
 from upcard_referee.processes.runtime import find_python
 from upcard_referee.processes.sandbox import BOT_FOLDER, SOCKET, Sandbox
 from upcard_referee.settings.conditions import Conditions
+from upcard_referee.text import one_line
 
 _FOR_EVERY_BOT = {
     "PYTHONHASHSEED": "0",  # sets of text iterate alike in every process, so runs repeat
@@ -55,8 +58,7 @@ class Launcher:
         else:
             inherited = {k: v for k, v in os.environ.items() if not k.startswith("UPCARD_")}
             inherited["PATH"] = os.pathsep.join([str(self.python.parent), *os.get_exec_path()])
-            if sys.platform == "linux" and (setpriv := shutil.which("setpriv")):
-                command = [setpriv, "--pdeathsig=KILL", "--", *command]  # dies with the referee
+            command = [*_dying_with_us(), *command]
         own = {"UPCARD_ADDRESS": address, "UPCARD_TOKEN": token}
         return Launch(command, folder, {**_UNLESS_SET, **inherited, **_FOR_EVERY_BOT, **own})
 
@@ -66,9 +68,10 @@ class Launcher:
             return text
         source = Path(program.entry.source)
         home = source if program.entry.kind == "folder" else source.parent
+        own = one_line(f"{home}{os.sep}") if home.parts else ""
         if self.sandbox:
-            return text.replace(f'"{BOT_FOLDER}/', f'"{home}/' if home.parts else '"')
-        return text.replace(f"{program.folder}{os.sep}", f"{home}{os.sep}" if home.parts else "")
+            return text.replace(f'"{BOT_FOLDER}/', f'"{own}')
+        return text.replace(f"{program.folder}{os.sep}", own)
 
     def _command(self, program: Program) -> list[str]:
         if program.command:
@@ -81,3 +84,13 @@ class Launcher:
         # A single file keeps its own `__file__`, and so finds the data beside it.
         original = [program.entry.source] if program.entry.kind == "file" else []
         return [*client, "file", str(program.folder / program.script), *original]
+
+
+@cache
+def _dying_with_us() -> list[str]:
+    """A prefix that ends a command when the referee is killed. Not every setpriv can do it."""
+    if sys.platform != "linux" or not (setpriv := shutil.which("setpriv")):
+        return []
+    prefix = [setpriv, "--pdeathsig=KILL", "--"]
+    tried = subprocess.run([*prefix, setpriv, "--version"], capture_output=True)
+    return [] if tried.returncode else prefix

@@ -1,47 +1,78 @@
 """What Linux knows of a process and its descendants. Elsewhere, nothing is known."""
 
+import mmap
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 MOST_THREADS = 512  # a fork bomb must not slow the referee down
+TICK = 0.01  # the unit of the times in /proc/PID/stat
+LEAST_CHARGED = 0.2
+_OUR_NICENESS = os.nice(0) if sys.platform == "linux" else 0
 
 
-class Load(NamedTuple):
-    running: float = 0.0
-    """Seconds on a core."""
-    kept_waiting: float = 0.0
-    """Seconds ready to run, while the cores were taken."""
-    asleep: bool = False
+class Meter:
+    """How a process and its descendants have spent their time since the first look."""
+
+    def __init__(self, pid: int, *, from_launch: bool = False) -> None:
+        self.running = 0.0
+        """Seconds on a core."""
+        self.kept_waiting = 0.0
+        """Seconds ready to run, while the cores were taken."""
+        self.asleep = False
+        self._pid = pid
+        self._counting = from_launch
+        self._last: dict[str, tuple[int, int]] = {}
+        self._threads_ran = 0.0
+        self._first_ticks = 0
+
+    def look(self) -> None:
+        states, ticks = set(), 0
+        for thread in _threads(self._pid):
+            with suppress(OSError, ValueError, IndexError):
+                ran, waited = map(int, _read(f"{thread}/schedstat").split()[:2])
+                stat = _stat(thread)
+                states.add(stat[0])
+                ran_before, waited_before = self._last.get(thread, (0, 0))
+                self._last[thread] = ran, waited
+                if self._counting:
+                    self._threads_ran += (ran - ran_before) / 1e9
+                    # A thread that lowered its own priority waits by choice.
+                    if int(stat[16]) <= _OUR_NICENESS and stat[38] == b"0":
+                        self.kept_waiting += (waited - waited_before) / 1e9
+                _, _, process, _, task = thread.split("/")
+                if process == task:
+                    ticks += sum(map(int, _stat(f"/proc/{process}")[11:15]))
+        if not self._counting:
+            self._counting, self._first_ticks = True, ticks
+        # The ticks are coarse, but they include threads and children that have ended.
+        self.running = max(self._threads_ran, (ticks - self._first_ticks - 2) * TICK)
+        self.asleep = bool(states) and not states & {b"R", b"D"}
 
 
-def load_of(pid: int) -> Load | None:
-    running = waiting = 0
-    states = set()
-    for thread in _threads(pid):
-        with suppress(OSError, ValueError, IndexError):
-            times = _read(f"{thread}/schedstat").split()
-            running, waiting = running + int(times[0]), waiting + int(times[1])
-            states.add(_read(f"{thread}/stat").rpartition(b") ")[2][:1])
-    return Load(running / 1e9, waiting / 1e9, not states & {b"R", b"D"}) if states else None
-
-
-def fair_time(wall: float, before: Load | None, after: Load | None) -> float:
+def fair_time(wall: float, running: float, kept_waiting: float) -> float:
     """Wall time, less what a busy machine took from the bot.
 
     It is never less than the bot's own CPU time, so making load of its own buys it none.
     """
-    if before is None or after is None:
-        return wall
-    kept_waiting = after.kept_waiting - before.kept_waiting
-    return min(wall, max(wall - kept_waiting, after.running - before.running, wall / 10))
+    return min(wall, max(wall - kept_waiting, running, wall * LEAST_CHARGED))
 
 
 def family(pid: int) -> list[int]:
     """The process and its descendants, each parent before its children."""
     return list(dict.fromkeys(int(thread.split("/")[2]) for thread in _threads(pid)))
+
+
+def zombies(pid: int) -> set[int]:
+    """Its children that have ended and have not been waited for."""
+    found = set()
+    for path in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            children = path.read_text().split()
+            found |= {int(child) for child in children if _stat(f"/proc/{child}")[0] == b"Z"}
+    return found
 
 
 def resident_bytes(pid: int) -> int:
@@ -50,7 +81,7 @@ def resident_bytes(pid: int) -> int:
     for member in family(pid):
         with suppress(OSError):
             pages += int(_read(f"/proc/{member}/statm").split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE")
+    return pages * mmap.PAGESIZE
 
 
 def usable_cores() -> int:
@@ -72,6 +103,11 @@ def _threads(pid: int) -> Iterator[str]:
                 yield f"{tasks}/{name}"
                 with suppress(OSError):
                     pending += map(int, _read(f"{tasks}/{name}/children").split())
+
+
+def _stat(folder: str) -> list[bytes]:
+    """The fields after the command's name, which may hold anything."""
+    return _read(f"{folder}/stat").rpartition(b") ")[2].split()
 
 
 def _read(path: str) -> bytes:

@@ -1,10 +1,13 @@
 """Leave no process behind, even one that a bot cut loose."""
 
+import asyncio
 import ctypes
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+
+from upcard_referee.processes.load import zombies
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -26,6 +29,18 @@ def no_orphans() -> Iterator[None]:
             if not _has_children():
                 break
             kill_descendants(os.getpid(), wait=True)
+
+
+async def reap_orphans() -> None:
+    """Adopted processes that end would otherwise use up process ids through a long run."""
+    seen: set[int] = set()
+    while sys.platform == "linux":
+        await asyncio.sleep(1)
+        # Whoever launched a process waits for it at once, so one that lingers is nobody's.
+        before, seen = seen, zombies(os.getpid())
+        for pid in before & seen:
+            with suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
 
 
 def kill_descendants(pid: int, *, wait: bool = False) -> None:

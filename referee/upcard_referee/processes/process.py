@@ -8,11 +8,19 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from typing import Any
 
 from upcard_referee import limits
 from upcard_referee.processes.launcher import Launch
 from upcard_referee.processes.load import family
 from upcard_referee.processes.orphans import kill_descendants
+
+OWN_GROUP: dict[str, Any]
+"""Ctrl-C is for the referee alone, and a group can be killed as one."""
+if sys.platform == "win32":
+    OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    OWN_GROUP = {"start_new_session": True}
 
 
 class BotProcess(asyncio.SubprocessProtocol):
@@ -36,7 +44,7 @@ class BotProcess(asyncio.SubprocessProtocol):
             env=launch.environment,
             stdin=subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C is for the referee, and the group can be killed
+            **OWN_GROUP,
         )
         return process
 

@@ -161,5 +161,7 @@ def _tool(name: str) -> str:
 
 def _is_real_root() -> bool:
     """Root of a rootless container has no other user to become, and needs none."""
+    if sys.platform != "linux":
+        return False
     ranges = [line.split() for line in Path("/proc/self/uid_map").read_text().splitlines()]
     return os.geteuid() == 0 and any(int(n) <= _NOBODY < int(n) + int(c) for n, _, c in ranges)

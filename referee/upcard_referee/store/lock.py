@@ -5,6 +5,7 @@ and is freed when its holder dies.
 """
 
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -32,6 +33,8 @@ def sole_writer(path: Path) -> Iterator[None]:
         try:
             yield
         finally:
+            if sys.platform == "win32":
+                lock.close()  # an open file cannot be removed there
             with suppress(OSError):
                 lock_path.unlink()
 

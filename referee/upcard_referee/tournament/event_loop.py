@@ -6,7 +6,7 @@ import signal
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from upcard_referee.processes.orphans import no_orphans
+from upcard_referee.processes.orphans import no_orphans, reap_orphans
 
 T = TypeVar("T")
 _STOP_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
@@ -36,7 +36,11 @@ def run_referee(work: Callable[[], Awaitable[T]]) -> T:
                 signal.signal(
                     number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop)
                 )
-        return await work()
+        reaper = asyncio.create_task(reap_orphans())
+        try:
+            return await work()
+        finally:
+            reaper.cancel()
 
     # Each batch makes thousands of short-lived objects, which the default would keep scanning.
     gc.freeze()

@@ -13,6 +13,7 @@ from upcard_referee.entries.program import Program
 from upcard_referee.errors import UpcardError
 from upcard_referee.floor.reports import Failed, Reporter
 from upcard_referee.processes.launcher import Launcher
+from upcard_referee.processes.process import OWN_GROUP
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 
@@ -75,7 +76,7 @@ async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[W
                 *(sys.executable, "-P", "-m", "upcard_referee.tournament.worker"),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
-                start_new_session=True,
+                **OWN_GROUP,
             )
             processes.append(process)
             readers.append(asyncio.create_task(_relay(process, report)))

@@ -15,7 +15,7 @@ from upcard.client.loading import LoadError, load_bot
 def main(kind: str, source: str, original: str = "") -> None:
     # A segfault, or the referee's signal at a timeout, prints where the bot was.
     faulthandler.enable(all_threads=False)
-    if hasattr(signal, "SIGUSR1"):
+    if sys.platform != "win32":
         faulthandler.register(signal.SIGUSR1, all_threads=False)
     address, token = os.environ["UPCARD_ADDRESS"], os.environ["UPCARD_TOKEN"]
     try:

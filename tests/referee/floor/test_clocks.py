@@ -12,7 +12,7 @@ from tests.support.commands import upcard_json, wait_until
 from tests.support.runs import BOTS, games_stored, started
 from upcard_referee.floor.gates import Gate, SlowGate
 from upcard_referee.floor.pace import Pace
-from upcard_referee.processes.load import Load, fair_time, usable_cores
+from upcard_referee.processes.load import Meter, fair_time, usable_cores
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells how long a bot waited")
@@ -45,11 +45,30 @@ def test_a_referee_that_is_held_up_charges_nobody(tmp_path):
 
 @pytest.mark.parametrize(
     ("running", "kept_waiting", "charged"),
-    [(0.3, 1.2, 0.3), (0.0, 0.0, 1.5), (1.4, 9.0, 1.4), (3.0, 0.0, 1.5), (0.0, 1.5, 0.15)],
+    [(0.3, 1.2, 0.3), (0.0, 0.0, 1.5), (1.4, 9.0, 1.4), (3.0, 0.0, 1.5), (0.0, 1.5, 0.3)],
     ids=["crowded out", "asleep", "its own load", "many threads", "never for free"],
 )
 def test_time_lost_to_a_busy_machine_is_not_charged(running, kept_waiting, charged):
-    assert fair_time(1.5, Load(), Load(running, kept_waiting)) == pytest.approx(charged)
+    assert fair_time(1.5, running, kept_waiting) == pytest.approx(charged)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells how long a bot ran")
+def test_work_in_threads_that_have_ended_is_still_counted():
+    work = (
+        "import threading, time\n"
+        "def spin():\n"
+        "    while time.thread_time() < 0.05: pass\n"
+        "for _ in range(8):\n"
+        "    thread = threading.Thread(target=spin); thread.start(); thread.join()\n"
+        "print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", work], **pipes) as process:
+        meter = Meter(process.pid, from_launch=True)
+        process.stdout.readline()
+        meter.look()
+        process.communicate(b"\n")
+    assert meter.running >= 0.35
 
 
 def settled_pace(seconds_for, *, remote=False, batches=False):

@@ -156,6 +156,29 @@ def test_a_bot_that_dies_off_turn_is_charged_once(tmp_path):
     assert games[0]["outcomes"] == ["loss", "win"]
 
 
+def test_a_crash_on_hearing_the_end_costs_no_other_game(tmp_path):
+    (tmp_path / "sore.py").write_text(
+        "import os, upcard.bots\n"
+        "class Sore(upcard.bots.Simple):\n"
+        "    def on_game_start(self, start): self.sore = self.rng.random() < 0.12\n"
+        "    def on_game_end(self, end): self.sore and (os.mkdir(f'd{os.getpid()}'), os._exit(1))\n"
+    )
+    args = ["sore.py", "simple", "--games", 16, "--seed", 21, *PATIENT]
+    assert upcard_json("run", *args, cwd=tmp_path)["faults"] == []
+    assert len(list(tmp_path.glob("d*"))) >= 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_traceback_from_a_path_that_is_not_unicode_is_stored(tmp_path):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    folder.mkdir()
+    (folder / "r.py").write_text(
+        "import upcard\nclass R(upcard.Bot): draw = discard = lambda *_: 1 / 0"
+    )
+    upcard("run", folder / "r.py", "simple", "--games", 2, "--out", tmp_path / "t.db", *PATIENT)
+    assert [fault["kind"] for fault in faults_of(stored_games(tmp_path / "t.db"))] == ["error"] * 2
+
+
 def test_five_timeouts_in_a_row_forfeit_the_rest_of_each_pairing_and_no_other(tmp_path):
     args = [BOTS / "always_hangs.py", "simple", "random", "--games", 20, "--move-time", 0.3]
     done = upcard("run", *args, "--start-time", 120, "--out", "t.db", cwd=tmp_path)

@@ -149,6 +149,20 @@ def test_a_late_answer_costs_one_game(tmp_path):
     assert [fault["kind"] for fault in faults_of(stored_games(tmp_path / "t.db"))] == ["timeout"]
 
 
+def test_one_long_hang_costs_one_game(tmp_path):
+    args = ["--games", 6, "--move-time", 1.5, "--grace", 120]
+    with referee(tmp_path, *args) as (run, server, token):
+        client = RawClient(server, token=token)
+        client.next()
+        client.send(answers=legal_answers(client.next().batch))
+        batch = client.next().batch
+        time.sleep(10)  # past the wait for keepalive, and several move times more
+        client.send(answers=legal_answers(batch))
+        client.play_on()
+        run.wait()
+    assert [fault["kind"] for fault in faults_of(stored_games(tmp_path / "t.db"))] == ["timeout"]
+
+
 def test_a_bot_that_shakes_hands_and_says_nothing_loses_every_game(tmp_path):
     with referee(tmp_path, "--move-time", 0.3) as (run, server, token):
         client = RawClient(server, token=token)

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -99,6 +100,25 @@ def test_nothing_outlives_a_referee_that_is_killed(tmp_path):
 
         wait_until(lambda: not any(map(alive, family)), "every process to end")
     assert marked_processes(mark) == []
+
+
+def test_crashed_sandboxes_leave_no_zombies_in_a_long_run(tmp_path):
+    (tmp_path / "once.py").write_text(
+        "import os, time, upcard.bots\n"
+        "class Once(upcard.bots.Simple):\n"
+        "    def draw(self, view): time.sleep(999) if view.seat else os._exit(1)\n"
+    )
+    args = ["once.py", "simple", "--games", 6, "--tables", 1, "--sandbox", *PATIENT]
+    with started(tmp_path, "run", *args) as run:
+
+        def zombies():
+            with suppress(psutil.Error):
+                children = psutil.Process(run.process.pid).children()
+                return [each.pid for each in children if each.status() == psutil.STATUS_ZOMBIE]
+
+        lingering = wait_until(lambda: (first := zombies()) and first == zombies() and first)
+        wait_until(lambda: not any(map(psutil.pid_exists, lingering)), "the zombies to be reaped")
+        assert run.process.poll() is None
 
 
 def test_a_private_folder_inside_the_runtime_is_hidden():

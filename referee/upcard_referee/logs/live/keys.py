@@ -21,7 +21,7 @@ def has_keyboard() -> bool:
 
 @contextmanager
 def keyboard() -> Iterator[WaitForKeys]:
-    if not has_keyboard():
+    if sys.platform == "win32" or not has_keyboard():
         yield _sleep
         return
     import termios

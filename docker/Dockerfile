@@ -4,6 +4,7 @@
 
 FROM python:3.12-slim-bookworm AS base
 COPY pyproject.toml README.md LICENSE /opt/source/
+COPY .ci/compile_core.py /opt/source/.ci/compile_core.py
 COPY proto /opt/source/proto
 COPY sdk /opt/source/sdk
 COPY referee /opt/source/referee

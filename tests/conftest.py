@@ -17,3 +17,6 @@ settings.load_profile("upcard")
 # nor pick up the developer's own arena or terminal settings.
 for name in "PYTHONDONTWRITEBYTECODE", "UPCARD_SERVER", "UPCARD_TOKEN", "FORCE_COLOR", "NO_COLOR":
     os.environ.pop(name, None)
+
+# The wheels that tests build are pure, since compiling takes longer than they do.
+os.environ["UPCARD_PURE"] = "1"

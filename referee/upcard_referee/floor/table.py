@@ -58,6 +58,8 @@ class Seat(wire.Seat):
 
 
 class Table(wire.Table[Seat]):
+    __slots__ = ("_dealing", "_last_notices", "_notes", "_on_end", "faults", "serial", "series")
+
     def __init__(
         self,
         serial: int,

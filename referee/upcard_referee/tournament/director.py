@@ -17,7 +17,7 @@ from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.ledger import Ledger
 
 COMMIT_SECONDS = 0.1
-LEAD = 2400
+LEAD = 4800
 """How far a pairing may be handed out beyond what is stored, which bounds the waiting results."""
 ALL_LEADS = 200_000
 

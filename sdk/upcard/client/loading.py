@@ -9,7 +9,8 @@ from types import ModuleType
 
 from upcard.bot import Bot, overrides
 
-_SDK = str(Path(__file__).parent.parent)
+# Frames of the compiled core have relative paths.
+_OURS = str(Path(__file__).parent.parent), "upcard/", "upcard\\", "<frozen"
 
 
 class LoadError(Exception):
@@ -39,7 +40,7 @@ def load_bot(path: Path, original: Path | None = None) -> type[Bot]:
 def bot_traceback(error: BaseException) -> str:
     """The traceback from the first line of the bot's own code."""
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename.startswith((_SDK, "<frozen")):
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_OURS):
         frames = frames.tb_next
     return "".join(traceback.format_exception(type(error), error, frames))
 

@@ -32,6 +32,11 @@ class Tally(NamedTuple):
 class Game:
     """Call `deal`, play the hand out, call `score_hand`, and repeat until the game is `over`."""
 
+    __slots__ = (
+        "_dealer", "_deck", "_scoreless", "at_fault", "hands", "hands_won", "over", "rules",
+        "scores",
+    )  # fmt: skip
+
     def __init__(self, rules: Rules, first_dealer: int, deck: Callable[[int], bytes]) -> None:
         """`deck` gives the deck of each hand, counting from 0."""
         self.rules = rules

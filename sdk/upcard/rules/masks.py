@@ -17,10 +17,16 @@ BIT: Final = [1 << card for card in range(NO_CARD + 1)]
 POINTS: Final = [min(card % 13 + 1, 10) for card in range(52)]
 NAMES: Final = [rank + suit for suit in SUITS for rank in RANKS]
 
-SUIT_POINTS: Final = [0]
-"""The points of every possible holding in one suit."""
-for _points in POINTS[:13]:
-    SUIT_POINTS.extend([below + _points for below in SUIT_POINTS])
+
+def _points_of_every_holding() -> bytes:
+    totals = [0]
+    for worth in POINTS[:13]:
+        totals += [below + worth for below in totals]
+    return bytes(totals)
+
+
+SUIT_POINTS: Final = _points_of_every_holding()
+"""For every possible holding in one suit. As bytes it stays in the processor's cache."""
 
 
 def cards_in(mask: int) -> list[int]:

@@ -18,12 +18,21 @@ from upcard.rules.masks import (
     points,
 )
 
-# For every holding in one suit: the cards that lie in runs, and the points of the others.
-_IN_RUNS: Final = [(held & held >> 1 & held >> 2) for held in range(8192)]
-_IN_RUNS[:] = [starts | starts << 1 | starts << 2 for starts in _IN_RUNS]
-_OUTSIDE_RUNS: Final = [SUIT_POINTS[held ^ runs] for held, runs in enumerate(_IN_RUNS)]
-
 _RUN_STARTS: Final = (ONE_SUIT >> 2) * ONE_RANK
+
+
+def _in_runs(hand: int) -> int:
+    starts = hand & hand >> 1 & hand >> 2 & _RUN_STARTS
+    return starts | starts << 1 | starts << 2
+
+
+def _set_ranks(hand: int) -> int:
+    s, c, d, h = hand & 8191, hand >> 13 & 8191, hand >> 26 & 8191, hand >> 39
+    return s & c & (d | h) | d & h & (s | c)
+
+
+# For every holding in one suit, the points of the cards that lie in no run.
+_OUTSIDE_RUNS: Final = bytes([SUIT_POINTS[held ^ _in_runs(held)] for held in range(8192)])
 _SAME_RANK: Final = [ONE_RANK << card % 13 ^ BIT[card] for card in range(52)]
 _ACES: Final = ONE_RANK
 _KINGS: Final = ONE_RANK << 12
@@ -36,29 +45,26 @@ def deadwood(hand: int) -> int:
     """The least deadwood that the cards can be arranged to."""
     s, c, d, h = hand & 8191, hand >> 13 & 8191, hand >> 26 & 8191, hand >> 39
     set_ranks = s & c & (d | h) | d & h & (s | c)
-    if set_ranks:
-        if set_ranks & (_IN_RUNS[s] | _IN_RUNS[c] | _IN_RUNS[d] | _IN_RUNS[h]):
-            core = meldable(hand)
-            return points(hand ^ core) + _choose_sets(core)[0]
-        rest = ~set_ranks
-        s, c, d, h = s & rest, c & rest, d & rest, h & rest
-    return _OUTSIDE_RUNS[s] + _OUTSIDE_RUNS[c] + _OUTSIDE_RUNS[d] + _OUTSIDE_RUNS[h]
+    if not set_ranks:
+        return _OUTSIDE_RUNS[s] + _OUTSIDE_RUNS[c] + _OUTSIDE_RUNS[d] + _OUTSIDE_RUNS[h]
+    in_sets, in_runs = hand & set_ranks * ONE_RANK, _in_runs(hand)
+    core = in_sets | in_runs
+    return points(hand ^ core) + (_choose_sets(core)[0] if in_sets & in_runs else 0)
 
 
 def meldable(hand: int) -> int:
     """The cards that belong to some possible meld, whether or not it is the best one."""
-    s, c, d, h = hand & 8191, hand >> 13 & 8191, hand >> 26 & 8191, hand >> 39
-    in_runs = _IN_RUNS[s] | _IN_RUNS[c] << 13 | _IN_RUNS[d] << 26 | _IN_RUNS[h] << 39
-    set_ranks = s & c & (d | h) | d & h & (s | c)
-    return in_runs | hand & set_ranks * ONE_RANK if set_ranks else in_runs
+    return _in_runs(hand) | hand & _set_ranks(hand) * ONE_RANK
 
 
 def would_meld(hand: int, card: int) -> bool:
     """Whether the card would be in some set or run with these cards."""
-    if (hand & _SAME_RANK[card]).bit_count() >= 2:
+    same_rank = hand & _SAME_RANK[card]
+    if same_rank & same_rank - 1:
         return True
-    rank = 1 << card % 13
-    return _IN_RUNS[hand >> card - card % 13 & 8191 | rank] & rank != 0
+    rank = card % 13
+    near = (hand >> card - rank & 8191) << 2 >> rank  # bits 0, 1, 3 and 4 are its neighbours
+    return near & 0b11 == 0b11 or near & 0b1010 == 0b1010 or near & 0b11000 == 0b11000
 
 
 def best_melds(hand: int) -> tuple[int, ...]:
@@ -67,7 +73,22 @@ def best_melds(hand: int) -> tuple[int, ...]:
     Among equals, rank by rank from the ace: a set of all its cards comes first, then a set
     of three that leaves out the spade, club, diamond or heart, then no set. Runs stay whole.
     """
-    return _arrange(meldable(hand))
+    set_ranks, in_runs = _set_ranks(hand), _in_runs(hand)
+    if in_runs & set_ranks * ONE_RANK:
+        melds = list(_choose_sets(meldable(hand))[1])
+        in_runs = _in_runs(hand - sum(melds))
+    else:
+        melds = [hand & ONE_RANK << rank for rank in cards_in(set_ranks)]
+    shift = 0
+    while in_runs >> shift:
+        suit = in_runs >> shift & 8191
+        while suit:
+            # Adding the lowest bit carries through the lowest run and clears it.
+            run = suit & ~(suit + (suit & -suit))
+            melds.append(run << shift)
+            suit ^= run
+        shift += 13
+    return tuple(melds)
 
 
 def knock_discards(hand: int, allowed: int, limit: int) -> int:
@@ -78,8 +99,8 @@ def knock_discards(hand: int, allowed: int, limit: int) -> int:
     # A discard takes off no more than its own points, and exactly those if it cannot meld.
     knocks = allowed & _WORTH_AT_LEAST[max(excess, 0)]
     core = meldable(hand)
-    if knocks & core:
-        room = limit - points(hand ^ core)
+    room = limit - points(hand ^ core)
+    if knocks & core and room >= 0:
         for left, card in _core_discards(core):
             if left > room:
                 break
@@ -89,13 +110,14 @@ def knock_discards(hand: int, allowed: int, limit: int) -> int:
 
 def best_discard(hand: int, allowed: int) -> int:
     """The allowed card that leaves the least deadwood; of equals the highest rank, then suit."""
-    core = meldable(hand)
+    in_sets, in_runs = hand & _set_ranks(hand) * ONE_RANK, _in_runs(hand)
+    core = in_sets | in_runs
     loose = allowed & ~core
     best = -1
     if loose:
         rank = ((loose | loose >> 13 | loose >> 26 | loose >> 39) & 8191).bit_length() - 1
         best = (loose & ONE_RANK << rank).bit_length() - 1
-        if not core or not _choose_sets(core)[0]:
+        if not in_sets & in_runs:
             return best
     for left, card in _core_discards(core):
         if allowed & BIT[card]:
@@ -142,16 +164,6 @@ def _is_set(meld: int) -> bool:
     return not meld & ~(ONE_RANK << (meld.bit_length() - 1) % 13)
 
 
-def _in_runs(hand: int) -> int:
-    starts = hand & hand >> 1 & hand >> 2 & _RUN_STARTS
-    return starts | starts << 1 | starts << 2
-
-
-def _set_ranks(hand: int) -> int:
-    c, d, h = hand >> 13, hand >> 26, hand >> 39
-    return (hand & c & (d | h) | d & h & (hand | c)) & 8191
-
-
 # The caches below are keyed by a hand's meldable core, which seldom changes between turns.
 
 
@@ -179,17 +191,3 @@ def _core_discards(core: int) -> list[tuple[int, int]]:
     """(Deadwood left in the core, discard) for each of its cards, best first."""
     discards = [(deadwood(core ^ BIT[card]), card) for card in cards_in(core)]
     return sorted(discards, key=lambda pair: (pair[0], -(pair[1] % 13), -pair[1]))
-
-
-@lru_cache(maxsize=1 << 14)
-def _arrange(core: int) -> tuple[int, ...]:
-    melds = list(_choose_sets(core)[1])
-    in_runs = _in_runs(core - sum(melds))
-    for shift in 0, 13, 26, 39:
-        suit = in_runs >> shift & 8191
-        while suit:
-            # Adding the lowest bit carries through the lowest run and clears it.
-            run = suit & ~(suit + (suit & -suit))
-            melds.append(run << shift)
-            suit ^= run
-    return tuple(melds)

@@ -39,6 +39,8 @@ SeatT = TypeVar("SeatT", bound=Seat)
 class Table(Generic[SeatT]):
     """Deals, scores and makes forced moves, so that its driver only has to ask and `play`."""
 
+    __slots__ = ("game", "hand", "seats")
+
     def __init__(
         self,
         rules: Rules,

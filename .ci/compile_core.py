@@ -42,7 +42,9 @@ class CompileCore(BuildHookInterface):
         work = Path(self._folder.name)
         for package in map(Path, PACKAGES):
             shutil.copytree(self.root / package, work / package.name)
-        built = subprocess.run([sys.executable, "-c", SETUP], cwd=work, capture_output=True, text=True)
+        built = subprocess.run(
+            [sys.executable, "-c", SETUP], cwd=work, capture_output=True, text=True
+        )
         if built.returncode:
             cause = (built.stdout + built.stderr).strip()[-1000:]
             self.app.display_warning(f"Upcard's core stays in Python, which is slower:\n{cause}")

@@ -1,6 +1,6 @@
-import upcard
-
 from cursed import Cursed
+
+import upcard
 
 
 class FalseMelds(Cursed):

@@ -21,6 +21,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.floor.door import Door
 from upcard_referee.network.address import Address
 from upcard_referee.network.listener import Listener, listening
+from upcard_referee.processes.event_loop import run_referee
 from upcard_referee.processes.launcher import Launcher
 from upcard_referee.processes.runtime import find_python
 from upcard_referee.settings.conditions import Conditions
@@ -29,7 +30,6 @@ from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import Writer, create_store, open_writer
 from upcard_referee.text import command_line, one_line, plural
-from upcard_referee.tournament.event_loop import run_referee
 from upcard_referee.tournament.plan import Venue
 
 UNSAFE_FLAG = "--unsafe-no-sandbox"

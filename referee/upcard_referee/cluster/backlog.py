@@ -11,7 +11,7 @@ from upcard_referee.cluster.visits import BOTS_AT_ONCE
 from upcard_referee.floor.reports import CannotStart, Finished, Reporter
 from upcard_referee.records.game import GameRecord
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.tournament.workers import Assign, CallOff
+from upcard_referee.workers.crew import Assign, CallOff
 
 SECONDS_IN_HAND = 16.0
 """The work that a station holds for each core. With less, batches stay too small to pay."""

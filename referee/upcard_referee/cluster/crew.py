@@ -25,7 +25,7 @@ from upcard_referee.floor.reports import CannotStart, Failed, Finished, Reporter
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.text import one_line, plural
-from upcard_referee.tournament.workers import Finish
+from upcard_referee.workers.crew import Finish
 
 VISIT_SECONDS = 0.25
 VISITS_A_SECOND = 100

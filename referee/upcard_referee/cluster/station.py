@@ -18,9 +18,9 @@ from upcard_referee.cluster.shipping import Piece, unpack
 from upcard_referee.cluster.visits import Opening, Visit
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.floor.reports import CannotStart, Failed, Finished, Report
+from upcard_referee.processes.event_loop import run_referee
 from upcard_referee.processes.launcher import Launcher
-from upcard_referee.tournament.event_loop import run_referee
-from upcard_referee.tournament.workers import Assign, CallOff, Setup, workers
+from upcard_referee.workers.crew import Assign, CallOff, Setup, workers
 
 DOUBT_SECONDS = 0.5
 _BOTS_OWN_DOING = (FaultKind.ERROR, FaultKind.ILLEGAL_MOVE)

@@ -17,7 +17,7 @@ import upcard
 from upcard_referee.processes.load import usable_cores
 
 CLOSING_SECONDS = 5
-_PARTS_THAT_PLAY = ("cluster", "floor", "processes", "records", "schedule")
+_PARTS_THAT_PLAY = ("cluster", "floor", "processes", "records", "schedule", "workers")
 _stations: dict[str, subprocess.Popen[bytes]] = {}
 
 

@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 from upcard_referee.cluster.shipping import Piece
 from upcard_referee.entries.program import Program
 from upcard_referee.settings.conditions import Conditions
-from upcard_referee.tournament.workers import Assign, CallOff, Finish
+from upcard_referee.workers.crew import Assign, CallOff, Finish
 
 SILENCE_SECONDS = 30.0
 """After this long without a word, each side takes the other for dead."""

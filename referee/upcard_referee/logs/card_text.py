@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from upcard.rules.masks import SUIT_SYMBOLS, SUITS
-from upcard_referee.logs.story import Holding
+from upcard_referee.records.story import Holding
 
 _COLOURS = {"s": "", "c": "green", "d": "bright_blue", "h": "red"}
 _SYMBOLS = dict(zip(SUITS, SUIT_SYMBOLS, strict=True))

@@ -13,9 +13,9 @@ from upcard_referee.judging.rulebook import rules_name
 from upcard_referee.logs import phrases
 from upcard_referee.logs.listing import list_pages, series_line
 from upcard_referee.logs.selection import Selection, json_lines, seat_index, stored_game
-from upcard_referee.logs.story import as_seen_by, tell
 from upcard_referee.logs.telling import Teller, headline
 from upcard_referee.records.game import GameRecord
+from upcard_referee.records.story import as_seen_by, tell
 from upcard_referee.store.game_list import GameFilter, list_games
 from upcard_referee.store.reader import Store, open_store
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from upcard import Outcome, Result
 from upcard.rules.hand import MOST_TURNS
-from upcard_referee.logs.story import Ending
 from upcard_referee.records.entry import Entry
+from upcard_referee.records.story import Ending
 from upcard_referee.store.game_list import ListedGame
 from upcard_referee.text import one_line
 

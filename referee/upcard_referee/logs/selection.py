@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from upcard_referee.errors import InputError, suggestion
-from upcard_referee.logs.story import damage_named
 from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import GameRecord
+from upcard_referee.records.story import damage_named
 from upcard_referee.store.game_list import RESULTS, GameFilter, ListedGame, bot_ids, list_games
 from upcard_referee.store.reader import Store, open_store
 

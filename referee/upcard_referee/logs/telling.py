@@ -10,8 +10,8 @@ from upcard import Outcome, Rules
 from upcard.rules.game import MOST_SCORELESS_HANDS
 from upcard_referee.logs import phrases
 from upcard_referee.logs.card_text import CardText
-from upcard_referee.logs.story import HandStory, Holding, Move, Story
 from upcard_referee.records.game import FaultRecord
+from upcard_referee.records.story import HandStory, Holding, Move, Story
 from upcard_referee.text import lines, one_line, plural
 
 _ACTION_WIDTH = len("draws Ts, knocks on Ts")

@@ -107,7 +107,7 @@ async def _away_crew(
     )
     if jobs <= 1:
         return None, 1
-    from upcard_referee.tournament.workers import Setup, workers
+    from upcard_referee.workers.crew import Setup, workers
 
     share = -(-cores // jobs)
     setup = Setup(event.conditions, event.launcher, local, share, max(16, venue.processes // jobs))

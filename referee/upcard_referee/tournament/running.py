@@ -13,6 +13,7 @@ from upcard.rules.deals import seed_from_text
 from upcard_referee.entries.program import Program
 from upcard_referee.entries.snapshot import snapshot
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
+from upcard_referee.processes.event_loop import run_referee
 from upcard_referee.processes.launcher import Launcher
 from upcard_referee.records.entry import Entry
 from upcard_referee.settings.conditions import Conditions
@@ -22,7 +23,6 @@ from upcard_referee.store.writer import create_store, open_writer
 from upcard_referee.text import command_line
 from upcard_referee.tournament.conduct import Event, conduct
 from upcard_referee.tournament.director import Audience
-from upcard_referee.tournament.event_loop import run_referee
 from upcard_referee.tournament.plan import Plan, Venue
 
 

@@ -1,6 +1,7 @@
 """A game as the frames that the card table draws. The page works nothing out for itself."""
 
-from upcard_referee.logs.story import (
+from upcard_referee.records.as_json import game_json
+from upcard_referee.records.story import (
     Ending,
     HandStory,
     Holding,
@@ -9,7 +10,6 @@ from upcard_referee.logs.story import (
     damage_named,
     tell,
 )
-from upcard_referee.records.as_json import game_json
 from upcard_referee.store.viewing import seed_of
 from upcard_referee.text import lines, one_line
 from upcard_referee.viewer.reading import Json, Reading

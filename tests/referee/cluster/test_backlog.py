@@ -15,7 +15,7 @@ from upcard_referee.records.game import FaultRecord
 from upcard_referee.records.recording import Series
 from upcard_referee.records.walkover import walk_over
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.tournament.workers import Assign, CallOff
+from upcard_referee.workers.crew import Assign, CallOff
 
 PAIRING = Pairing(1, (1, 2), True, 2000, 1, 1, 1, bytes(32))
 NO_START = FaultRecord(0, FaultKind.NO_START, "could not start: no numpy")

@@ -24,9 +24,9 @@ from upcard_referee.entries.snapshot import snapshot
 from upcard_referee.errors import InputError
 from upcard_referee.floor.floor import Floor
 from upcard_referee.floor.reports import Failed, Report
+from upcard_referee.processes.event_loop import run_referee
 from upcard_referee.processes.launcher import Launcher
 from upcard_referee.settings.conditions import Conditions
-from upcard_referee.tournament.event_loop import run_referee
 
 _GAME_TIME = 86_400
 

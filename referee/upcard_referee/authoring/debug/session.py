@@ -18,9 +18,9 @@ from upcard_referee.authoring.debug.replay import BotError, Decision, Place, Rep
 from upcard_referee.entries.naming import parse_bot
 from upcard_referee.errors import InputError, InterruptedRunError
 from upcard_referee.logs.selection import stored_game
-from upcard_referee.logs.story import damage_named
 from upcard_referee.records.entry import Entry
 from upcard_referee.records.game import GameRecord
+from upcard_referee.records.story import damage_named
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.text import lines, one_line, plural

@@ -12,9 +12,9 @@ from upcard_referee.logs import phrases
 from upcard_referee.logs.card_text import CardText
 from upcard_referee.logs.live.feeds import Feed
 from upcard_referee.logs.live.snapshot import understood
-from upcard_referee.logs.story import HandStory, Holding, Position, Story, tell_hands
 from upcard_referee.logs.telling import action, headline
 from upcard_referee.records.game import FaultRecord, HandRecord, Note
+from upcard_referee.records.story import HandStory, Holding, Position, Story, tell_hands
 from upcard_referee.text import one_line
 
 _MOVE_SECONDS = 0.7

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 from upcard_referee.floor.floor import Floor
 from upcard_referee.floor.reports import Report
-from upcard_referee.tournament.event_loop import run_referee
-from upcard_referee.tournament.workers import Assign, CallOff, Order, Setup
+from upcard_referee.processes.event_loop import run_referee
+from upcard_referee.workers.crew import Assign, CallOff, Order, Setup
 
 
 def _report(report: Report) -> None:

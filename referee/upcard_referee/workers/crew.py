@@ -1,4 +1,4 @@
-"""`--jobs`: floors in processes of their own, which send their results to the one writer."""
+"""Start workers, share out the contests, and pass their results to the one writer."""
 
 from __future__ import annotations
 
@@ -73,7 +73,7 @@ async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[W
     try:
         for _ in range(count):
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "upcard_referee.tournament.worker"),
+                *(sys.executable, "-P", "-m", "upcard_referee.workers"),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 **OWN_GROUP,

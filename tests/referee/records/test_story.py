@@ -7,8 +7,8 @@ import pytest
 from tests.support.positions import dealt, play
 from upcard import Rules
 from upcard_referee.logs.phrases import how_it_ended
-from upcard_referee.logs.story import as_seen_by, tell, tell_hands
 from upcard_referee.records.game import HandRecord
+from upcard_referee.records.story import as_seen_by, tell, tell_hands
 from upcard_referee.store.reader import open_store
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import ipaddress
 import re
 import socket
@@ -41,6 +42,28 @@ class Address(NamedTuple):
         with suppress(ValueError):
             return ipaddress.ip_address(self.host).is_unspecified
         return False
+
+    def check_free(self) -> None:
+        """Raises InputError. gRPC would give no cause, and be content with any one of a name's addresses."""
+        try:
+            found = socket.getaddrinfo(*self, type=socket.SOCK_STREAM)
+        except (OSError, UnicodeError):
+            found = []
+        causes = []
+        for family, *_, place in found:
+            try:
+                socket.create_server(place, family=family).close()
+            except OSError as error:
+                causes.append(error.errno)
+        if errno.EADDRINUSE in causes:
+            cause = "the port is in use. Choose another, or stop the program that has it"
+        elif errno.EACCES in causes:
+            cause = "that port is not allowed. Choose one above 1023"
+        elif len(causes) == len(found):
+            cause = "it is no address of this machine. Try 127.0.0.1, or 0.0.0.0 for all of them"
+        else:
+            return
+        raise InputError(f"Cannot listen on {self}: {cause}.")
 
     def dialable(self) -> Address:
         return self._replace(host=_own_host()) if self.is_wildcard else self

@@ -1,7 +1,5 @@
 """Serve gRPC to other machines."""
 
-import errno
-import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -78,7 +76,7 @@ async def listening(
     address = Address.parse(listen.address, "--listen")
     server = grpc.aio.server(handlers=handlers, options=_OPTIONS)
     await _add_standard_services(server, handlers)
-    _check_free(address)
+    address.check_free()
     try:
         if listen.plaintext or (is_loopback(address.host) and not listen.tls_cert):
             identity, port = None, server.add_insecure_port(str(address))
@@ -101,29 +99,6 @@ def _credentials(listen: Listen, own: Identity) -> grpc.ServerCredentials:
         identities.insert(0, Identity.read(listen.tls_cert, listen.tls_key))
     pairs = [(each.key.encode(), each.certificate.encode()) for each in identities]
     return grpc.ssl_server_credentials(pairs)
-
-
-def _check_free(address: Address) -> None:
-    """gRPC gives no cause, and is content with any one of a name's addresses."""
-    try:
-        found = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
-        found = []
-    causes = []
-    for family, *_, place in found:
-        try:
-            socket.create_server(place, family=family).close()
-        except OSError as error:
-            causes.append(error.errno)
-    if errno.EADDRINUSE in causes:
-        cause = "the port is in use. Choose another, or stop the program that has it"
-    elif errno.EACCES in causes:
-        cause = "that port is not allowed. Choose one above 1023"
-    elif len(causes) == len(found):
-        cause = "it is no address of this machine. Try 127.0.0.1, or 0.0.0.0 for all of them"
-    else:
-        return
-    raise InputError(f"Cannot listen on {address}: {cause}.")
 
 
 async def _add_standard_services(

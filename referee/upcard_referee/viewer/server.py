@@ -1,6 +1,5 @@
 """Serve the viewer with uvicorn."""
 
-import errno
 import ipaddress
 import socket
 from collections.abc import Iterator
@@ -48,19 +47,13 @@ def listen(address: str | None) -> socket.socket:
         with suppress(InputError):
             return listen(f"127.0.0.1:{_DEFAULT_PORT}")
         return listen("127.0.0.1:0")
-    host, port = Address.parse(address, "The viewer")
+    parsed = Address.parse(address, "The viewer")
+    parsed.check_free()
     try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        *_, place = socket.getaddrinfo(host, port, family)[0]
-        return socket.create_server(place, family=family)
-    except (OSError, UnicodeError) as error:
-        if getattr(error, "errno", None) == errno.EADDRINUSE:
-            cause = "the port is in use. Choose another, or stop the program that has it"
-        elif isinstance(error, PermissionError):
-            cause = "that port is not allowed. Choose one above 1023"
-        else:
-            cause = "it is no address of this machine. Try 127.0.0.1, or 0.0.0.0 for all of them"
-        raise InputError(f"Cannot serve the viewer on {address}: {cause}.") from None
+        family = socket.AF_INET6 if ":" in parsed.host else socket.AF_INET
+        return socket.create_server(parsed, family=family)
+    except OSError as error:
+        raise InputError(f"Cannot listen on {parsed}: {error.strerror}.") from None
 
 
 def site_url(listener: socket.socket) -> str:

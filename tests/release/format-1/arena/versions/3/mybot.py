@@ -1,0 +1,5 @@
+from upcard.bots import GinOnly
+
+
+class Patient(GinOnly):
+    pass

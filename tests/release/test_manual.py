@@ -1,0 +1,71 @@
+"""The README and the contest and security pages say what is so."""
+
+import re
+import shlex
+import shutil
+
+import pytest
+
+from tests.support.commands import ROOT, upcard
+from tests.support.runs import PATIENT, require_sandbox
+from upcard_referee import limits
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"))
+
+
+def test_the_readme_shows_the_example_bot_and_its_command_runs(tmp_path):
+    assert blocks("README.md", "python") == [(ROOT / "examples" / "thrifty.py").read_text()]
+    words = shlex.split(blocks("README.md", "sh")[0].removeprefix("uv run upcard"))
+    done = upcard(*words, "--out", tmp_path / "t.db", *PATIENT, cwd=ROOT)
+    shown, printed = (text.splitlines() for text in (blocks("README.md", "text")[0], done.stdout))
+    assert printed[0].split() == shown[0].split()
+    assert printed[4].split()[:3] == shown[4].split()[:3] == ["4", "random", "600"]
+
+
+def test_the_contest_page_runs(tmp_path):
+    require_sandbox()
+    (tmp_path / "class").mkdir()
+    for name in "thrifty.py", "tracker.py":
+        shutil.copy(ROOT / "examples" / name, tmp_path / "class")
+    for line in blocks("docs/contest.md", "sh")[0].splitlines():
+        words = shlex.split(line)[1:]
+        done = upcard(*words, *(PATIENT if words[0] == "run" else ()), cwd=tmp_path)
+    assert "40 games" in done.stdout
+
+
+def test_the_table_of_limits_has_the_referees_figures():
+    rows = (ROOT / "docs" / "security.md").read_text("utf-8").splitlines()
+    for what, figure in {
+        "Bots in": limits.BOTS,
+        "Pairings": limits.PAIRINGS,
+        "Games in a": limits.GAMES_PER_PAIRING,
+        "A name": limits.NAME_LENGTH,
+        "A bot's folder": limits.BOT_FOLDER_FILES,
+        "A message from": limits.MESSAGE_BYTES // limits.MIB,
+        "Messages that": limits.IDLE_MESSAGES,
+        "Streams that": limits.WAITING_HANDSHAKES,
+        "Requests in": limits.REQUESTS_PER_BATCH,
+        "Tables in": limits.TABLES,
+        "Output or": limits.OUTPUT_BYTES // limits.KIB,
+        "A note": limits.NOTES_PER_GAME,
+        "Sandbox: processes": limits.SANDBOX_TASKS,
+        "Sandbox: `/tmp`": limits.SANDBOX_SCRATCH_BYTES // limits.MIB,
+    }.items():
+        (row,) = [row for row in rows if row.startswith(f"| {what}")]
+        assert f"{figure:,}" in re.findall(r"\d(?:[\d,]*\d)?", row.split("|")[2]), what
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+    ):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

@@ -1,0 +1,156 @@
+"""The public surface, a line for each promise. Lines are added to surface.txt, never changed."""
+
+import dataclasses
+import enum
+import inspect
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import typer
+
+import upcard as sdk
+from tests.support.arenas import TRUSTING, Arena
+from tests.support.commands import upcard, upcard_json
+from tests.support.runs import PATIENT
+from tests.support.sample_files import output_of
+from tests.support.viewer import fetch
+from upcard import bots
+from upcard_referee.cli.app import app
+from upcard_referee.settings.run_file import OPTIONS
+
+HERE = Path(__file__).parent
+PINNED = (HERE / "surface.txt").read_text().splitlines()
+OPERATORS = [
+    "or",
+    "ror",
+    "and",
+    "rand",
+    "sub",
+    "le",
+    "ge",
+    "lt",
+    "len",
+    "iter",
+    "contains",
+    "getitem",
+]
+BY_NAME = {"crosstable", "crosstable.*", "thinking", "packages"}
+"""JSON objects whose keys are data."""
+
+
+def assert_pinned(prefix, found):
+    found = {f"{prefix} {line}" for line in found}
+    pinned = {line for line in PINNED if line.startswith(f"{prefix} ")}
+    assert not pinned - found, "Broken promises:\n" + "\n".join(sorted(pinned - found))
+    assert not found - pinned, "If meant for ever, add:\n" + "\n".join(sorted(found - pinned))
+
+
+def signature(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
+def members(name, value):
+    if inspect.isfunction(value):
+        yield f"{name}{signature(value)}"
+        return
+    yield name
+    if isinstance(value, enum.EnumType):
+        yield from (f"{name}.{member.name} = {member.value}" for member in value)
+    elif inspect.isclass(value) and not issubclass(value, Exception):
+        if dataclasses.is_dataclass(value):
+            for place, field in enumerate(dataclasses.fields(value)):
+                default = "" if field.default is dataclasses.MISSING else f" = {field.default!r}"
+                yield f"{name}.{field.name}{default}{'' if field.kw_only else f' (field {place})'}"
+        fields = getattr(value, "__dataclass_fields__", ())
+        for member in vars(value):
+            public = not member.startswith("_") or member.strip("_") in OPERATORS
+            if public and member not in fields:
+                found = getattr(value, member)
+                is_method = inspect.isfunction(found) or inspect.ismethod(found)
+                yield f"{name}.{member}{signature(found) if is_method else ''}"
+
+
+def test_the_sdk():
+    lines = [line for name in sdk.__all__ for line in members(name, getattr(sdk, name))]
+    lines += [f"bots.{name}" for name in bots.__all__]
+    assert_pinned("sdk", lines)
+
+
+def flags(words, command):
+    yield words
+    for parameter in command.params:
+        if parameter.param_type_name == "argument":
+            many = "..." if parameter.nargs < 0 else ""
+            yield f"{words} <{parameter.name}{many}>"
+        else:
+            value = "" if parameter.is_flag else " VALUE"
+            yield from (
+                f"{words} {flag}{value}" for flag in parameter.opts + parameter.secondary_opts
+            )
+            if parameter.envvar:
+                yield f"{words} ${parameter.envvar}"
+    for name, each in getattr(command, "commands", {}).items():
+        yield from flags(f"{words} {name}", each)
+
+
+def test_the_commands_and_the_keys_of_a_tournament_toml():
+    assert_pinned("cli", flags("upcard", typer.main.get_command(app)))
+    assert_pinned("toml", OPTIONS)
+
+
+def fields(value, path=""):
+    if isinstance(value, list):
+        for each in value:
+            yield from fields(each, f"{path}[]")
+    elif isinstance(value, dict):
+        for key, each in value.items():
+            inner = f"{path}.{'*' if path in BY_NAME else key}".lstrip(".")
+            yield inner
+            yield from fields(each, inner)
+
+
+def printed(*words):
+    text = output_of(*words)
+    return [json.loads(each) for each in re.split(r"(?m)(?<=^})\n|(?<=})\n(?={)", text) if each]
+
+
+@pytest.mark.parametrize("command", ["standings", "log", "rules", "judge"])
+def test_the_json_of_a_file(command, tmp_path):
+    source, flag = HERE / "format-1" / "faults.db", ["--json"]
+    if command == "judge":
+        games = output_of("log", source, "--json")
+        source, flag = tmp_path / "hands.jsonl", []
+        source.write_text(games)
+    assert_pinned(
+        f"json {command}", [f for each in printed(command, source, *flag) for f in fields(each)]
+    )
+
+
+def test_the_json_of_check_and_duel():
+    assert_pinned("json check", fields(upcard_json("check", "simple", *PATIENT)))
+    assert_pinned("json duel", fields(upcard_json("duel", "simple", "random", *PATIENT)))
+
+
+def test_the_json_and_routes_of_an_arena(tmp_path):
+    arena = Arena(tmp_path)
+    shutil.copytree(HERE / "format-1" / "arena", arena.folder, dirs_exist_ok=True)
+    arena.invite("zoe")
+    with arena.serving(TRUSTING):
+        dial = arena.flags("zoe")
+        assert_pinned("json arena-info", fields(upcard_json("arena", "info", *dial)))
+        assert_pinned("json arena-list", fields(upcard_json("arena", "list", arena.folder)))
+        (tmp_path / "broken.py").write_text("")
+        answers = [upcard("submit", tmp_path / "broken.py", *dial, "--json", expect=1)]
+        answers += [upcard("submit", "simple", *dial, "--json")]
+        assert_pinned(
+            "json submit", [f for each in answers for f in fields(json.loads(each.stdout))]
+        )
+        for route in "summary", "games":
+            assert_pinned(f"json /api/{route}", fields(arena.page(route)))
+        for route in [line.split()[1] for line in PINNED if line.startswith("route ")]:
+            with fetch(f"http://{arena.web}{route}") as answer:
+                assert answer.status == 200

@@ -1,0 +1,78 @@
+"""Time a whole command, with all the processes that it starts."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+UPCARD = [sys.executable, "-m", "upcard_referee"]
+
+
+class Measured(NamedTuple):
+    output: Any
+    """The JSON that it printed."""
+    wall: float
+    cpu: float
+    """Over all its processes."""
+    own_peak: int = 0
+    """Bytes resident in the first process, if memory was watched."""
+    total_peak: int = 0
+    """The same, summed over all its processes, so shared pages count many times."""
+
+
+def measure(command: Sequence[object], *, watch_memory: bool = False) -> Measured:
+    # Installed packages have their bytecode on disk; a checkout must be allowed to write it.
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    own_peak = total_peak = 0
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
+        before, began = os.times(), time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=out, stderr=errors, env=environment
+        )
+        while watch_memory and process.poll() is None:
+            with suppress(psutil.Error):
+                first = psutil.Process(process.pid)
+                sizes = [each.memory_info().rss for each in (first, *first.children(True))]
+                own_peak, total_peak = max(own_peak, sizes[0]), max(total_peak, sum(sizes))
+            time.sleep(0.2)
+        failed = process.wait()
+        wall, after = time.perf_counter() - began, os.times()
+        errors.seek(0)
+        if failed:
+            sys.exit(errors.read().decode())
+        out.seek(0)
+        text = out.read()
+    cpu = sum(after[2:4]) - sum(before[2:4])
+    output = json.loads(text) if text.startswith(b"{") else None
+    return Measured(output, wall, cpu, own_peak, total_peak)
+
+
+def run_upcard(*arguments: object, watch_memory: bool = False) -> tuple[Measured, int]:
+    """`upcard run`, and the bytes of its file."""
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "benchmark.db")
+        command = [*UPCARD, "run", *arguments, "--out", out, "--json"]
+        return measure(command, watch_memory=watch_memory), out.stat().st_size
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As Markdown, lined up."""
+    cells = [list(header), *([str(cell) for cell in row] for row in rows)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
+    cells.insert(1, ["-" * width for width in widths])
+    for row in cells:
+        print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
+    print()
+
+
+def print_machine() -> None:
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")

@@ -1,6 +1,5 @@
 """Ask a bot each of one seat's decisions. The stored moves stand, whatever it answers."""
 
-import copy
 import pdb
 import time
 from bdb import BdbQuit
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from upcard import Bot, Fault, View
 from upcard.bot import overrides
+from upcard.rules.hand import Hand
 from upcard.rules.moves import ASK_DISCARD, DISCARD, unpack
 from upcard.wire.chair import Answer, Chair, decide_all, to_answer
 from upcard.wire.table import Seat, Table
@@ -99,7 +99,7 @@ class Replay:
                 (choice,) = decide_all(chair.bot_class, [(chair.bot, view)])
             seconds = time.perf_counter() - began
             answer = to_answer(choice, request[0])
-            copy.deepcopy(self._table.hand).play(*answer)
+            _copy_of(self._table.hand).play(*answer)
         except _FROM_THE_BOT as error:
             raise _unless_quit(error, place, view) from None
         if self._seconds_left is not None:
@@ -114,6 +114,14 @@ class Replay:
 
 
 _FROM_THE_BOT = (Exception, SystemExit, KeyboardInterrupt)
+
+
+def _copy_of(hand: Hand) -> Hand:
+    """By playing it again, since the `copy` module cannot copy the compiled core's objects."""
+    twin = Hand(hand.rules, hand.dealer, hand.deck)
+    for move in hand.moves:
+        twin.play(*unpack(move))
+    return twin
 
 
 def _unless_quit(error: BaseException, place: Place | None, view: View | None) -> BaseException:

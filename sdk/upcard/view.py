@@ -48,8 +48,10 @@ class View:
             rules = Rules.preset(rules or "basic")
         held, top = Cards(hand), Card(top_discard)
         new = top if drawn is None else Card(drawn)
-        if len(held) != rules.hand_size or top in held or new in held:
-            raise ValueError(f"the hand must be {rules.hand_size} cards, without {top} or {new}")
+        if len(held) != rules.hand_size:
+            raise ValueError(f"the hand must be {rules.hand_size} cards, not counting `drawn`")
+        if twice := held & [top, new]:
+            raise ValueError(f"the hand must be without {twice}, given as top_discard or drawn")
         rest = cards_in(DECK ^ (held | top | new).mask)
         others = rules.hand_size * (rules.players - 1)
         turned = [top.index] if new is top else [top.index, new.index]

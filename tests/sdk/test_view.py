@@ -51,7 +51,7 @@ def test_the_knock_limit_is_that_of_this_hand(upcard, limit):
     ("hand", "top", "drawn"), [("As 2s", "Qc", None), (HAND, "As", None), (HAND, "Qc", "As")]
 )
 def test_an_impossible_example_is_refused(hand, top, drawn):
-    with pytest.raises(ValueError, match="must be 10 cards"):
+    with pytest.raises(ValueError, match="must be without As," if hand == HAND else "10 cards"):
         View.example(hand, top, drawn=drawn)
 
 

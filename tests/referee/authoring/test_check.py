@@ -102,7 +102,9 @@ def test_a_sound_bot_passes_and_is_timed():
 
 
 def test_a_fault_is_shown_with_its_place_and_the_bots_own_traceback(tmp_path):
-    bot = python_bot(tmp_path, "    def discard(self, view):\n        return {}['\\x1b[2J']")
+    bot = python_bot(
+        tmp_path, "    def discard(self, view):\n        return {}['\\x1b[2J', view.drawn]"
+    )
     said = upcard("check", bot, *PATIENT, expect=1).stdout
     assert "opening offer: my bot raised KeyError" in said
     assert "Position: hand 1" in said
@@ -110,6 +112,13 @@ def test_a_fault_is_shown_with_its_place_and_the_bots_own_traceback(tmp_path):
     assert "Also in:  forced draw, big gin" in said
     assert "my bot failed 3 checks. The rest wait" in said
     assert "\x1b" not in said
+
+
+def test_a_python_bot_is_advised_in_the_words_of_the_sdk(tmp_path):
+    bot = python_bot(tmp_path, "    def discard(self, view):\n        return str(view.drawn)")
+    advice = findings_for(bot, "farewell").checks[0].advice
+    assert "a Card of view.legal_discards" in advice
+    assert "ASK_NOTHING" not in advice
 
 
 def test_a_bot_that_cannot_start_is_tried_no_further(tmp_path):

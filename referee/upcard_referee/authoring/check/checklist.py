@@ -19,6 +19,11 @@ FAULT_ADVICE = {
     FaultKind.PROTOCOL: "Send one Hello, and then Answers: equally long lists, with the ids sent.",
 }
 """These come first, as a fault may have nothing to do with the corner in which it shows."""
+PYTHON_FAULT_ADVICE = {
+    FaultKind.ILLEGAL_MOVE: "draw returns Pile.STOCK or Pile.DISCARD. discard returns a Card of "
+    "view.legal_discards, or Knock(card) with one of view.legal_knocks.",
+    FaultKind.TIMEOUT: "Look for a loop that never ends, or for slow work that belongs in setup.",
+}
 FAREWELL_ADVICE = (
     "Answer ASK_NOTHING with ACTION_PASS and keep the stream open: only Goodbye ends it. "
     "A game may end before the bot's first turn."
@@ -34,6 +39,14 @@ class Check(NamedTuple):
     required: bool = True
     """Otherwise a fault is only a warning."""
     game_clock: bool = False
+    sdk_sees_to_it: bool = False
+    """Then a Python bot that fails here has an ordinary bug, and the advice would mislead."""
+
+    def advice_on(self, fault: FaultKind, *, python: bool) -> str:
+        general = (PYTHON_FAULT_ADVICE if python else FAULT_ADVICE).get(fault, "")
+        if python and self.sdk_sees_to_it:
+            return general or "This can happen in any game. Mend it, and check again."
+        return f"{general} {self.advice}".strip()
 
 
 CHECKS = [
@@ -48,6 +61,7 @@ CHECKS = [
         corners.opening_offer,
         "The first up-card is taken or passed, never drawn past. Then discard one of "
         "legal_discards, which leaves out a card just taken.",
+        sdk_sees_to_it=True,
     ),
     Check(
         "forced draw",
@@ -61,7 +75,7 @@ CHECKS = [
         "With every card melded there is no deadwood to discard. Big gin is a knock with no card: "
         "Knock(None), or card 52, which is bit 52 of legal_knocks.",
     ),
-    Check("farewell", corners.farewell, FAREWELL_ADVICE),
+    Check("farewell", corners.farewell, FAREWELL_ADVICE, sdk_sees_to_it=True),
     Check(
         "forfeit",
         corners.forfeit,
@@ -72,6 +86,7 @@ CHECKS = [
         corners.called_off,
         "A game that is called off ends with a GameEnd whose lists are empty, perhaps with no "
         "notice before it.",
+        sdk_sees_to_it=True,
     ),
     Check(
         "batches",
@@ -101,6 +116,7 @@ CHECKS = [
         "unknown fields",
         corners.unknown_things,
         "Skip any field, message or notice that the bot does not know. Later referees add them.",
+        sdk_sees_to_it=True,
     ),
     Check(
         "reconnect",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from upcard_referee import limits
 from upcard_referee.authoring.check.candidate import Candidate
-from upcard_referee.authoring.check.checklist import CHECKS, FAREWELL_ADVICE, FAULT_ADVICE, Check
+from upcard_referee.authoring.check.checklist import CHECKS, FAREWELL_ADVICE, Check
 from upcard_referee.authoring.check.findings import Finding, Findings, Status, speed_finding
 from upcard_referee.authoring.check.stage import (
     AdviceError,
@@ -98,7 +98,7 @@ async def _try(check: Check, stage: Stage[Candidate], keep: Teller) -> None:
     except FaultError as error:
         _, kind, message, output, position, legal_moves = error.fault
         status: Status = "failed" if check.required else "warning"
-        advice = f"{FAULT_ADVICE.get(kind, '')} {check.advice}".strip()
+        advice = check.advice_on(kind, python=not bot.bot.program.command)
         if bot.failed_in_farewell:
             position = "at the end of a game"
             if bot.bot.program.command and FAREWELL_ADVICE not in advice:

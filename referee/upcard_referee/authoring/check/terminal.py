@@ -1,7 +1,9 @@
 """Findings in words: a line for each as it comes, and at the end what to fix."""
 
+import re
 import textwrap
 
+from rich.console import Console
 from rich.text import Text
 
 from upcard_referee import console
@@ -10,12 +12,15 @@ from upcard_referee.text import lines, one_line, plural
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 _OUTPUT_LINES = 30
+_CARD = re.compile(r"\b[2-9TJQKA][scdh]\b")
 
 
 def print_line(finding: Finding) -> None:
     status = (finding.status.ljust(9), _STYLES[finding.status])
-    line = Text.assemble(status, finding.name.ljust(16), one_line(finding.message))
-    console.results().print(line, soft_wrap=True)
+    out = console.results()
+    rows = textwrap.wrap(one_line(finding.message), max(out.width - 25, 20))
+    line = Text.assemble(status, finding.name.ljust(16), f"\n{'':25}".join(rows))
+    out.print(line, soft_wrap=True)
 
 
 def print_summary(findings: Findings) -> None:
@@ -23,21 +28,25 @@ def print_summary(findings: Findings) -> None:
     alike: dict[tuple[str, str], list[Finding]] = {}
     for finding in findings.checks:
         if finding.advice:
-            alike.setdefault((finding.message, finding.output), []).append(finding)
+            # One bug names other cards in each deal.
+            bug = _CARD.sub("", finding.message), _CARD.sub("", finding.output)
+            alike.setdefault(bug, []).append(finding)
     for finding, *others in alike.values():
         headline = f"{finding.name}: {findings.bot} {one_line(finding.message)}"
         out.print(f"\n{headline}", style=_STYLES[finding.status], soft_wrap=True)
-        if finding.position:
-            out.print(f"  Position: {finding.position}", soft_wrap=True)
-        if finding.legal_moves:
-            out.print(f"  Legal:    {finding.legal_moves}", soft_wrap=True)
+        _print_fact(out, "Position", finding.position)
+        _print_fact(out, "Legal", finding.legal_moves)
         for line in lines(finding.output).splitlines()[-_OUTPUT_LINES:]:
             out.print(f"  | {line}", soft_wrap=True)
-        wrapper = textwrap.TextWrapper(min(out.width, 100), "  Advice:   ", " " * 12)
-        out.print(wrapper.fill(finding.advice))
-        if others:
-            out.print(f"  Also in:  {', '.join(each.name for each in others)}")
+        _print_fact(out, "Advice", finding.advice)
+        _print_fact(out, "Also in", ", ".join(each.name for each in others))
     out.print(f"\n{_verdict(findings)}", style="bold", soft_wrap=True)
+
+
+def _print_fact(out: Console, label: str, text: str) -> None:
+    if text:
+        wrapper = textwrap.TextWrapper(min(out.width, 100), f"  {label}:".ljust(12), " " * 12)
+        out.print(wrapper.fill(text))
 
 
 def _verdict(findings: Findings) -> str:

@@ -93,7 +93,10 @@ def _files_to_send(bot: Entry, scratch: Path) -> dict[str, Path]:
     if bot.kind == "file" and len(files) > 1:
         script = files.pop(source.name)
         if any(name.lower() == "bot.py" for name in files):
-            raise InputError(f"{source.name} imports bot.py. Rename that, and submit again.")
+            raise InputError(
+                f"{source.name} imports bot.py. If that is the bot, submit it or its folder. "
+                "Otherwise rename it, and submit again."
+            )
         files["bot.py"] = script
     return files
 
@@ -120,7 +123,15 @@ def _print_accepted(verdict: pb.Accepted, arena: ArenaClient, as_json: bool) -> 
     left = plural(verdict.games_left, "game")
     outlook = f"has {left} to play" if verdict.games_left else "waits for opponents"
     print(one_line(f"{verdict.name}: accepted as version {verdict.version}. It {outlook}."))
-    print(one_line(f"See how it stands with `upcard standings`, or at {link}"))
+    standings = ["upcard", "standings"]
+    if os.environ.get("UPCARD_SERVER", "").strip() != str(arena.contact.address):
+        standings += ["--server", str(arena.contact.address)]
+    if os.environ.get("UPCARD_TOKEN", "").strip() != arena.contact.token:
+        standings += ["--token", "TOKEN"]
+    if arena.contact.plaintext:
+        standings.append("--plaintext")
+    print(one_line(f"  Standings: {command_line(*standings)}"))
+    print(one_line(f"  Its page:  {link}"))
 
 
 def _print_rejected(verdict: pb.Rejected, as_json: bool) -> None:
@@ -132,6 +143,8 @@ def _print_rejected(verdict: pb.Rejected, as_json: bool) -> None:
     print(one_line(f"The bot is rejected: it {verdict.reason}"))
     if verdict.detail:
         print(f"\n{lines(verdict.detail)}\n")
+    if "ModuleNotFoundError" in verdict.reason:
+        print("`upcard arena info` lists the packages that this arena has.")
     print(f"Version {version} stays in play." if version else "You have no bot in play yet.")
 
 

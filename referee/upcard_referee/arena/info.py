@@ -1,10 +1,12 @@
 """The conditions that an arena's bots must meet, as JSON and in words."""
 
 import json
+import textwrap
 from dataclasses import asdict, fields
 from typing import Any
 
 from upcard import Rules
+from upcard_referee import console
 from upcard_referee.arena import allowance
 from upcard_referee.limits import MIB
 from upcard_referee.settings.conditions import Conditions
@@ -50,7 +52,13 @@ def print_info(info: dict[str, Any], *, as_json: bool) -> None:
         "Python": info["python"],
         "Packages": ", ".join(f"{name} {number}" for name, number in info["packages"].items()),
     }
+    wrapper = textwrap.TextWrapper(
+        console.results().width,
+        subsequent_indent=" " * 10,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
     for topic, fact in facts.items():
-        print(one_line(f"{topic + ':':<10}{fact}"))
+        print(wrapper.fill(one_line(f"{topic + ':':<10}{fact}")))
     print()
     print_rules(rules, as_json=False)

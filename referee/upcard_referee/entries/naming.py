@@ -11,6 +11,11 @@ from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.entry import Entry, checked_name
 
 _CLUTTER = ("__pycache__", "__MACOSX")
+_DEEPEST_WRAPPING = 4
+_ADVICE = {
+    **dict.fromkeys([".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"], "Unpack it first."),
+    ".ipynb": "Export the notebook as a .py file.",
+}
 
 
 def parse_bot(given: str, folder: Path = Path()) -> Entry:
@@ -23,15 +28,13 @@ def parse_bot(given: str, folder: Path = Path()) -> Entry:
 
 def entries_in(folder: Path, skipped: Callable[[str], object]) -> list[Entry]:
     try:
-        paths = sorted(folder.iterdir())
+        paths = _contents(folder)
     except OSError as error:
         raise InputError(f"Cannot read the folder {folder}: {error.strerror}.") from None
     entries = []
     for path in paths:
-        if path.name.startswith(".") or path.name in _CLUTTER:
-            continue
         try:
-            entries.append(_on_disk(path))
+            entries.append(_submission(path))
         except InputError as error:
             skipped(f"Skipped: {error}")
     if not entries:
@@ -46,7 +49,8 @@ def numbered(entries: Iterable[Entry]) -> list[Entry]:
         if twin := field.get(entry.name.casefold()):
             raise InputError(
                 f"Two bots are called {entry.name} ({twin.source or 'remote'} and "
-                f"{entry.source or 'remote'}). Name them apart, as in a=simple b=simple."
+                f"{entry.source or 'remote'}). Rename one, or name them apart, "
+                "as in a=simple b=simple."
             )
         field[entry.name.casefold()] = replace(entry, id=len(field) + 1)
     if len(field) > limits.BOTS:
@@ -58,6 +62,46 @@ def find_file(folder: Path, name: str) -> Path | None:
     """A folder's file of that name, in any letter case."""
     found = [path for path in folder.iterdir() if path.name.lower() == name and path.is_file()]
     return max(found, default=None)
+
+
+def _contents(folder: Path) -> list[Path]:
+    paths = sorted(folder.iterdir())
+    return [path for path in paths if not path.name.startswith(".") and path.name not in _CLUTTER]
+
+
+def _submission(path: Path) -> Entry:
+    """It is named after what lies in the class's folder, wherever in that its code is."""
+    code = _unwrapped(path) if path.is_dir() else path
+    entry = _on_disk(code, "unnamed")
+    try:
+        return replace(entry, name=checked_name(path.name if path.is_dir() else path.stem))
+    except InputError:
+        raise InputError(
+            f"{path} needs a name of 1 to {limits.NAME_LENGTH} plain characters. Rename it."
+        ) from None
+
+
+def _unwrapped(submission: Path) -> Path:
+    """Course sites and archives wrap a bot in folders, under any name that its author chose."""
+    folder = submission
+    for _ in range(_DEEPEST_WRAPPING):
+        try:
+            if find_file(folder, "bot.py") or find_file(folder, "bot.toml"):
+                return folder
+            # A link could pass off somebody else's code as the student's.
+            inside = [path for path in _contents(folder) if not path.is_symlink()]
+            scripts = [path for path in inside if path.suffix.lower() == ".py" and path.is_file()]
+            folders = [path for path in inside if path.is_dir()]
+        except OSError:
+            return folder  # it is entered, and forfeits with the reason
+        if len(scripts) == 1:
+            return scripts[0]
+        if scripts:
+            raise InputError(f"{folder} has {len(scripts)} .py files. Name the main one bot.py.")
+        if len(folders) != 1:
+            break
+        (folder,) = folders
+    raise InputError(f"{submission} has no bot.py, bot.toml or other .py file to play.")
 
 
 def _entry(source: str, folder: Path, name: str | None = None) -> Entry:
@@ -78,8 +122,10 @@ def _on_disk(path: Path, name: str | None = None) -> Entry:
     if path.is_file() and path.suffix.lower() == ".py":
         return Entry(0, checked_name(whole.stem if name is None else name), "file", str(whole))
     if not path.is_dir():
-        raise InputError(f"{path} is not a bot. A bot is a .py file, or a folder.")
-    if os.access(path, os.R_OK) and not (find_file(path, "bot.py") or find_file(path, "bot.toml")):
+        advice = _ADVICE.get(path.suffix.lower(), "A bot is a .py file, or a folder.")
+        raise InputError(f"{path} is not a bot. {advice}")
+    readable = os.access(path, os.R_OK | os.X_OK)
+    if readable and not (find_file(path, "bot.py") or find_file(path, "bot.toml")):
         raise InputError(
             f"{path} has no bot.py or bot.toml. Add one; or for a folder of bots, use --entries."
         )

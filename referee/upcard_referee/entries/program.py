@@ -40,6 +40,7 @@ def folder_program(entry: Entry, folder: Path) -> Program:
 def _read_command(manifest: Path) -> tuple[str, ...]:
     command = known_keys(read_toml(manifest), ["command"], manifest).get("command")
     if isinstance(command, str):
+        command = command.replace("\u00a0", " ")  # as pasted from a web page
         try:
             command = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
         except ValueError as error:

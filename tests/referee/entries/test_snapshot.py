@@ -50,6 +50,7 @@ def test_an_oversized_folder_is_not_copied(tmp_path):
     [
         b"\xef\xbb\xbfCommand = \"node 'my bot.js'\"\r\n",
         'command = ["node", "my bot.js"]'.encode("utf-16"),
+        "command = \"node\u00a0'my bot.js'\"",
         "command = “node my\\\\ bot.js”",
     ],
 )

@@ -11,7 +11,8 @@ from upcard_referee.limits import MIB
 from upcard_referee.records.entry import checked_name
 from upcard_referee.text import read_text
 
-SUFFIXES = ".csv", ".tsv", ".txt"
+_WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods", ".numbers"
+SUFFIXES = ".csv", ".tsv", ".txt", *_WORKBOOKS
 _LARGEST = 1 * MIB
 _TITLE_ROWS = 10
 _DELIMITERS = ",;\t|"
@@ -27,6 +28,8 @@ _Row = tuple[int, list[str]]
 
 def read_class_list(path: Path, column: str | None = None) -> list[str]:
     """`column` is a heading, or a number from 1 for a list that has none."""
+    if path.suffix.lower() in _WORKBOOKS:
+        raise InputError(f"{path} is not text. In the spreadsheet, save it as CSV.")
     text = read_text(path, _LARGEST)
     if "\0" in text or text.startswith("PK\x03\x04"):
         raise InputError(f"{path} is not text. In the spreadsheet, save it as CSV.")

@@ -25,8 +25,10 @@ def plan_final(path: Path, flags: Mapping[str, Any], say: Callable[[str], object
             raise InputError(f"The arena in {path} has never run, so it has no bots.")
         with open_store(folder.layout.games) as store:
             conditions = Conditions.given(**{**vars(store.conditions), **given})
-        bots = []
-        for name, bot in sorted(folder.bots_in_play().items()):
+        bots, in_play = [], folder.bots_in_play()
+        if absent := [each.name for each in folder.register.entrants() if each.name not in in_play]:
+            say(f"Left out, with no bot in play: {', '.join(absent)}.")
+        for name, bot in sorted(in_play.items()):
             if bot.kind != "remote":
                 bots.append(replace(bot, source=str(folder.layout.code_of(bot) / bot.source)))
             elif venue.listen:

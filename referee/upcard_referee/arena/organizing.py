@@ -26,7 +26,7 @@ def invite(
     path: Path, given: Sequence[str], column: str | None, say: Callable[[str], object]
 ) -> dict[str, str]:
     """Tokens by name. A class list may be given again, and then only its new names get one."""
-    lists = [each for each in given if each.lower().endswith((*class_list.SUFFIXES, ".xlsx"))]
+    lists = [each for each in given if each.lower().endswith(class_list.SUFFIXES)]
     if column and not lists:
         raise InputError("--column is for a class list. Give its .csv file, or leave that out.")
     typed = [checked_name(each) for each in given if each not in lists]

@@ -1,6 +1,7 @@
 import pytest
 
 from upcard_referee.arena.class_list import read_class_list
+from upcard_referee.arena.organizing import invite
 from upcard_referee.errors import InputError
 
 NAMES = ["Zoë Adams", "Bo Li"]
@@ -55,3 +56,10 @@ def test_a_column_is_chosen_by_heading_or_number(read):
 def test_an_unclear_list_is_refused_with_the_cause(read, content, words):
     with pytest.raises(InputError, match=words):
         read(content)
+
+
+@pytest.mark.parametrize("name", ["class.xls", "class.xlsx", "Class.ODS", "class.numbers"])
+def test_a_workbook_is_refused_and_not_invited_as_an_entrant(name, tmp_path):
+    (tmp_path / name).write_text("<table>")
+    with pytest.raises(InputError, match="save it as CSV"):
+        invite(tmp_path / "arena", [str(tmp_path / name)], None, print)

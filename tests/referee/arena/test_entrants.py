@@ -246,7 +246,10 @@ def test_an_absent_bots_games_wait_and_leaving_in_mid_game_forfeits(arena, tmp_p
         final = {"sandbox": True, "force": False}
         with pytest.raises(InputError, match="A final needs 2 bots, and has 1 bot"):
             plan_final(arena.folder, final, print)
-        field = plan_final(arena.folder, final | {"listen": "127.0.0.1:0"}, print).bots
+        organizing.invite(arena.folder, ["idle"], None, print)
+        said = []
+        field = plan_final(arena.folder, final | {"listen": "127.0.0.1:0"}, said.append).bots
+        assert said[0].startswith("Left out, with no bot in play:") and "idle" in said[0]
         assert [(bot.name, bot.kind) for bot in field] == [("hal", "file"), ("ida", "remote")]
         arena.accept("ida")
         second.wait()

@@ -102,6 +102,9 @@ def test_a_forfeit_shows_its_reason_and_only_a_private_page_its_traceback(page, 
     page.get_by_role("link", name="#5").click()
     expect(page.locator(".banner")).to_contain_text(f"constructor raised {SECRET} {MARKUP}")
     expect(page.locator("pre")).to_contain_text("Traceback")
+    expect(page.locator("pre")).to_be_hidden()
+    page.get_by_text("Traceback or last output").click()
+    expect(page.locator("pre")).to_be_visible()
     with serving(cup) as public:
         page.goto(f"{public}#/games/5/end")
         expect(page.locator(".banner")).to_contain_text("constructor raised an error")

@@ -44,7 +44,13 @@ export function faultPanel(game) {
     html("p.bad", faultWords(each, game.bots)),
     each.position && html("p.small", html("b", "Position: "), each.position),
     each.legal_moves && html("p.small", html("b", "Legal moves: "), each.legal_moves),
-    each.detail && html("pre", { tabindex: 0 }, each.detail),
+    // Folded, as it quotes the author's code and the page may be on a classroom's wall.
+    each.detail &&
+      html(
+        "details",
+        html("summary.small", "Traceback or last output"),
+        html("pre", { tabindex: 0 }, each.detail),
+      ),
   ];
   return (
     game.faults.length > 0 &&

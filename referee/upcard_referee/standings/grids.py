@@ -13,6 +13,8 @@ from upcard_referee.text import one_line
 _MOST_BOTS = 40
 """Beyond this, nobody can follow a row across, however wide the terminal is."""
 _LEAST_NAME = 10
+_WIDEST_NAMED = 160
+"""Columns go by number beyond this width, even in a file or pipe, which has room for any."""
 
 
 def grid(gap: int) -> Table:
@@ -38,13 +40,14 @@ def crosstable(result: Standings, width: int = 80) -> RenderableType | None:
         numbers = [str(place) for place in range(1, len(names) + 1)]
         stacked = [[number[:-1] for number in numbers], [number[-1] for number in numbers]]
         whose = f"each row {'against' if result.players == 2 else 'at tables with'} each column"
-        for caption, heads, show, gap in (
-            (f"Wins-losses of {whose}", [list(map(one_line, names))], _record, 2),
-            (f"Wins-losses of {whose}", [numbers], _record, 2),
-            (f"Score in % of {whose}", [numbers], _percent, 1),
-            (f"Score of {whose}: 0 is under 10%, 9 is 90% up", stacked, _tenths, 1),
+        named = [list(map(one_line, names))]
+        for caption, heads, show, gap, room in (
+            (f"Wins-losses of {whose}", named, _record, 2, min(width, _WIDEST_NAMED)),
+            (f"Wins-losses of {whose}", [numbers], _record, 2, width),
+            (f"Score in % of {whose}", [numbers], _percent, 1, width),
+            (f"Score of {whose}: 0 is under 10%, 9 is 90% up", stacked, _tenths, 1, width),
         ):
-            if table := _matrix(result, heads, show, gap, width):
+            if table := _matrix(result, heads, show, gap, room):
                 return Group(Text(caption, "bold"), table)
     return Group(Text("Each bot's best and worst score", "bold"), _extremes(result, width))
 

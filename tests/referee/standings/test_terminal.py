@@ -73,3 +73,10 @@ def test_any_field_fits_eighty_columns_with_names_that_differ(tmp_path, bots, ca
         assert max(map(cell_len, lines)) <= width
         for row, line in zip(result.rows, lines[-bots:], strict=True):
             assert f"{row.bot[-3:]} " in line
+
+
+def test_a_piped_crosstable_numbers_its_columns_when_names_would_sprawl(tmp_path, capsys):
+    names = [f"{letter * 30}_final" for letter in "abcdef"]
+    print_standings(write_results(tmp_path / "t.db", names, in_order(*names), games=2))
+    lines = squeezed(capsys.readouterr().out)
+    assert {"1 2 3 4 5 6", f"1 {names[0]} · 2-0 2-0 2-0 2-0 2-0"} <= set(lines)

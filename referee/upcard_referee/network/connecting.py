@@ -5,13 +5,13 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from upcard import Bot
 from upcard.bots import house_bot
-from upcard.client.link import Link
+from upcard.client.link import Link, Work
 from upcard.client.loading import LoadError, load_bot
 from upcard_referee import limits
 from upcard_referee.entries.program import Program, folder_program
@@ -19,6 +19,27 @@ from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.network.contact import Contact, failure
 from upcard_referee.records.entry import Entry
 from upcard_referee.text import one_line
+
+_FAULTS_TOLD = 5
+
+
+class _TellingLink(Link):
+    """Says why its bot forfeits, since only the organizer sees the referee's own output."""
+
+    def _streams(self) -> Iterator[Work]:
+        told: set[str] = set()
+        for session, batch in super()._streams():
+            for notice in batch.notices:
+                for fault in notice.game_end.faults:
+                    # Another seat's fault comes with no message.
+                    if fault.message and fault.message not in told and len(told) < _FAULTS_TOLD:
+                        told.add(fault.message)
+                        _say(f"{session.welcome.name} forfeited a game: it {fault.message}")
+                        if len(told) == 1:
+                            _say("Repeats are not shown. Look into it with `upcard check`.")
+                        elif len(told) == _FAULTS_TOLD:
+                            _say("No further faults are shown.")
+            yield session, batch
 
 
 def connect(
@@ -32,7 +53,7 @@ def connect(
         before_dialling()
         _play_command(program, contact, tables or 0)
         return
-    link = Link(
+    link = _TellingLink(
         _load(program),
         str(contact.address),
         contact.token,

@@ -1,5 +1,6 @@
 """The list of games: a line each, under its series where there is one."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from upcard_referee.store.game_list import ListedGame, last_game_id, series_game
 from upcard_referee.store.reader import Store, open_store
 
 
-def list_pages(path: Path, selection: Selection) -> Iterator[list[Text]]:
+def list_pages(path: Path, selection: Selection, width: int) -> Iterator[list[Text]]:
     """Nothing at all if no game is selected."""
     columns, series = None, None
     for page in pages(path, selection):
@@ -20,7 +21,7 @@ def list_pages(path: Path, selection: Selection) -> Iterator[list[Text]]:
         with open_store(path) as store:
             labels = phrases.bot_labels(store.bots())
             if columns is None:
-                columns = _Columns(store, labels)
+                columns = _Columns(store, labels, width)
                 lines.append(columns.heading())
             for game in page:
                 if store.conditions.rules.best_of > 1 and game.contest != series:
@@ -44,7 +45,8 @@ def seat_names(game: ListedGame, labels: Mapping[int, str]) -> list[str]:
 class _Columns:
     """Widths are settled before the first line, so that a long list streams."""
 
-    def __init__(self, store: Store, labels: Mapping[int, str]) -> None:
+    def __init__(self, store: Store, labels: Mapping[int, str], width: int) -> None:
+        self._width = width
         rules = store.conditions.rules
         widest = sorted(cell_len(label) for label in labels.values())[-rules.players :]
         number = max(len("Game"), len(str(last_game_id(store))))
@@ -71,8 +73,14 @@ class _Columns:
         )
         for name, seat in zip(names, game.seats, strict=True):
             if seat.fault:
-                line.append(f"  {phrases.fault_line(name, seat.fault, seat.fault_message)}", "red")
+                fault = phrases.fault_line(name, seat.fault, seat.fault_message)
+                fits = line.cell_len + 2 + cell_len(fault) <= self._width
+                line.append(f"  {fault}" if fits else f"\n{self._below(fault)}", "red")
         return line
+
+    def _below(self, text: str) -> str:
+        indent = " " * (self._number + 2)
+        return textwrap.fill(text, self._width, initial_indent=indent, subsequent_indent=indent)
 
     def _line(
         self, game: object, pair: object, result: str, scores: str, totals: str, hands: object

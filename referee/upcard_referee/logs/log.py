@@ -41,7 +41,7 @@ def print_log(
 def _print_list(path: Path, selection: Selection) -> None:
     out, aside = console.results(), console.progress()
     empty = True
-    for page in list_pages(path, selection):
+    for page in list_pages(path, selection, out.width):
         _print(out, page)
         empty = False
     if empty:
@@ -68,7 +68,11 @@ def _game_lines(out: Console, path: Path, game_id: int, seat: str | None) -> lis
         lines.append(Text(f"This is only what {names[index]} knew."))
     if story.hands:
         lines.append(Text("Melds are in brackets, and each hand ends with its deadwood.", "dim"))
-    return [*lines, *Teller(out, rules, names).tell(story)]
+    lines += Teller(out, rules, names).tell(story)
+    if story.faults and story.hands and out.is_terminal:
+        hint = f"To play it again into a Python bot: upcard debug FILE {game.id} BOT"
+        lines += [Text(), Text(hint, "dim")]
+    return lines
 
 
 def _other_legs(store: Store, game: GameRecord) -> Iterator[str]:

@@ -14,6 +14,7 @@ from tests.support.tournaments import stored_games, write_tournament
 from upcard import FaultKind, Rules
 from upcard_referee.errors import InputError
 from upcard_referee.logs import selection
+from upcard_referee.logs.listing import list_pages
 from upcard_referee.records.game import FaultRecord
 from upcard_referee.records.recording import Series
 from upcard_referee.records.walkover import walk_over
@@ -121,6 +122,15 @@ def test_a_fault_is_told_in_full_but_not_to_the_other_seat(cup, tmp_path):
     assert not any(part in text for part in private)
 
 
+def test_a_fault_too_long_for_its_line_goes_below_it(cup):
+    def listed(width):
+        pages = list_pages(cup, selection.Selection(faults=True), width)
+        return "\n".join(line.plain for page in pages for line in page)
+
+    assert max(map(len, listed(60).splitlines())) <= 60 < max(map(len, listed(999).splitlines()))
+    assert listed(60).split() == listed(999).split()
+
+
 def test_a_game_that_was_never_dealt_is_told(tmp_path):
     path = write_cup(tmp_path / "t.db", stop_after=0)
     fault = FaultRecord(0, FaultKind.NO_START, "could not start", "bad\x07\nsyntax")
@@ -198,5 +208,6 @@ def test_a_closed_pipe_is_met_in_silence(cup, args):
 def test_suits_have_colour_on_a_terminal_unless_it_is_refused(cup):
     with in_terminal("log", cup, 1) as terminal:
         assert re.search(r"\x1b\[31m\w♥", terminal.wait_for("Total"))
-    with in_terminal("log", cup, 1, env={"NO_COLOR": "1"}) as terminal:
-        assert not re.search("[\x1b♥]", terminal.wait_for("Total"))
+    game = first_with_a_fault(cup)["id"]
+    with in_terminal("log", cup, game, env={"NO_COLOR": "1"}) as terminal:
+        assert not re.search("[\x1b♥]", terminal.wait_for(f"upcard debug FILE {game} BOT"))

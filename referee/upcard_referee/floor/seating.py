@@ -132,12 +132,8 @@ class Seating:
                 shares = min(busy + 1, len(self._lanes_of[player]))
                 if seats >= pace.tables or len(lane.tables) * shares >= pace.tables:
                     return False
-            elif seats >= pace.tables:
-                # A bot whose games all wait for others may take on one more opponent.
-                if not (player.stream and player.idle):
-                    return False
-                if seats >= min(pace.ceiling, pace.most_tables):
-                    return False
+            elif seats >= pace.tables and not _may_take_one_more(player):
+                return False
         return True
 
     def _admit(self, lane: Lane, players: Iterable[Player]) -> bool:
@@ -207,3 +203,11 @@ class Seating:
     def _report(self, series: Series) -> None:
         contest = series.contest
         self._hall.report(Finished(contest.pairing.id, contest.place, series.games))
+
+
+def _may_take_one_more(player: Player) -> bool:
+    """Whether all its games wait for slow opponents, so that it has time for another."""
+    if len(player.seats) >= min(player.pace.ceiling, player.pace.most_tables):
+        return False
+    on_turn = (seat.table.on_turn for seat in player.seats)
+    return player.idle and all(seat and seat.player.holds_up_others for seat in on_turn)

@@ -55,9 +55,13 @@ def watch(
         Option(metavar="HOST:PORT", help="Where --web serves.  [default: 127.0.0.1:8000]"),
     ] = None,
     private: Annotated[
-        bool,
-        Option("--private", help="With --listen, show notes and tracebacks to other machines too."),
-    ] = False,
+        bool | None,
+        Option(
+            "--private/--no-private",
+            help="Whether --web shows notes and tracebacks.  [default: only on loopback]",
+            show_default=False,
+        ),
+    ] = None,
     server: options.Server = None,
     token: options.Token = None,
     plaintext: options.Plaintext = False,

@@ -34,10 +34,12 @@ def serve(path: Path, address: str | None, private: bool) -> None:
     with listen(address) as listener:
         server = web_server(path, listener, private=private, kind=uvicorn.Server)
         print(site_url(listener), flush=True)
-        shown = "with" if private else "without"
-        console.progress().print(
-            f"Open that in a browser. It is served {shown} notes and tracebacks. Ctrl-C stops it."
-        )
+        say = console.progress().print
+        say("Open that in a browser. Ctrl-C stops it.")
+        if private:
+            say("It shows notes and tracebacks. To project it without them, add --no-private.")
+        else:
+            say("It leaves out notes and tracebacks. --private shows them.")
         server.run([listener])
 
 

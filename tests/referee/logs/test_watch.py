@@ -134,12 +134,13 @@ def test_the_viewer_is_served_and_can_be_watched_by_its_url(cup):
 @pytest.mark.parametrize(
     ("listen", "asked", "private"),
     [
-        (None, False, True),
-        ("localhost:80", False, True),
-        ("[::1]:80", False, True),
-        ("0.0.0.0:80", False, False),
-        ("classroom:80", False, False),
+        (None, None, True),
+        ("localhost:80", None, True),
+        ("[::1]:80", None, True),
+        ("0.0.0.0:80", None, False),
+        ("classroom:80", None, False),
         ("0.0.0.0:80", True, True),
+        (None, False, False),
     ],
 )
 def test_other_machines_get_notes_only_when_asked_for(monkeypatch, listen, asked, private):

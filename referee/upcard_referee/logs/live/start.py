@@ -1,6 +1,5 @@
 """Choose what to watch, and whether in this terminal or in a browser."""
 
-import ipaddress
 from pathlib import Path
 
 from upcard_referee.errors import InputError
@@ -10,9 +9,9 @@ from upcard_referee.logs.source import Login
 
 
 def start_watching(
-    source: str | None, login: Login, *, web: bool, listen: str | None, private: bool
+    source: str | None, login: Login, *, web: bool, listen: str | None, private: bool | None
 ) -> None:
-    if not web and (listen or private):
+    if not web and (listen or private is not None):
         raise InputError("--listen and --private are for the viewer. Add --web, or leave them out.")
     if source is None and web:
         raise InputError("--web serves a FILE. For an arena, open its own site in a browser.")
@@ -24,14 +23,10 @@ def start_watching(
     elif is_url(source):
         raise InputError(f"--web serves a FILE. To watch {source} in a browser, just open it.")
     else:
+        from upcard.client.dialing import is_loopback
+        from upcard_referee.network.address import Address
         from upcard_referee.viewer.server import serve
 
-        serve(Path(source), listen, private or listen is None or _is_loopback(listen))
-
-
-def _is_loopback(address: str) -> bool:
-    host = address.strip().rpartition(":")[0].strip("[]")
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() in ("", "localhost")
+        if private is None:
+            private = listen is None or is_loopback(Address.parse(listen, "--listen").host)
+        serve(Path(source), listen, private)

@@ -112,7 +112,11 @@ def _entry(source: str, folder: Path, name: str | None = None) -> Entry:
         return Entry(0, checked_name(word if name is None else name), "house", word)
     path = folder / os.path.expanduser(source)  # noqa: PTH111 - Path's raises on ~nobody
     if not word or not _exists(path):
-        house = "" if "." in word or "/" in word else f" House bots: {suggestion(word, HOUSE_BOTS)}"
+        house = (
+            ""
+            if "." in word or "/" in word
+            else f" Or is it a house bot? {suggestion(word, HOUSE_BOTS)}"
+        )
         raise InputError(f"There is no bot at {source[:300]!r}. Check the path.{house}")
     return _on_disk(path, name)
 
@@ -122,12 +126,14 @@ def _on_disk(path: Path, name: str | None = None) -> Entry:
     if path.is_file() and path.suffix.lower() == ".py":
         return Entry(0, checked_name(whole.stem if name is None else name), "file", str(whole))
     if not path.is_dir():
-        advice = _ADVICE.get(path.suffix.lower(), "A bot is a .py file, or a folder.")
+        advice = _ADVICE.get(
+            path.suffix.lower(), "A bot is a .py file, or a folder with bot.py or bot.toml."
+        )
         raise InputError(f"{path} is not a bot. {advice}")
     readable = os.access(path, os.R_OK | os.X_OK)
     if readable and not (find_file(path, "bot.py") or find_file(path, "bot.toml")):
         raise InputError(
-            f"{path} has no bot.py or bot.toml. Add one; or for a folder of bots, use --entries."
+            f"{path} has no bot.py or bot.toml. Add one. A folder of bots is for `run --entries`."
         )
     return Entry(0, checked_name(whole.name if name is None else name), "folder", str(whole))
 

@@ -44,7 +44,7 @@ class Address(NamedTuple):
         return False
 
     def check_free(self) -> None:
-        """Raises InputError. gRPC would give no cause, and be content with any one of a name's addresses."""
+        """gRPC would give no cause, and be content with any one of a name's addresses."""
         try:
             found = socket.getaddrinfo(*self, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):

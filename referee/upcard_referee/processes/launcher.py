@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,10 @@ _FOR_EVERY_BOT = {
 }
 # A process is budgeted one core.
 _UNLESS_SET = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# In the stack that is printed at a timeout or a segfault.
+_OUR_FRAME = re.compile(
+    r'(?m)^  File "(?:[^"\n]*upcard[/\\]client[/\\]\w+\.py|<frozen runpy>)", line \d+ in .*\n?'
+)
 
 
 class Launch(NamedTuple):
@@ -64,6 +69,7 @@ class Launcher:
 
     def with_own_paths(self, program: Program, text: str) -> str:
         """A bot's output, naming its files as its author knows them rather than their copies."""
+        text = _OUR_FRAME.sub("", text)
         if program.folder is None:
             return text
         source = Path(program.entry.source)

@@ -115,6 +115,8 @@ class Cards:
 
     def __getitem__(self, position: int) -> Card:
         """Lets `rng.choice(cards)` work."""
+        if isinstance(position, slice):
+            raise TypeError("Cards is a set and cannot be sliced: slice list(cards) instead")
         return CARDS[masks.cards_in(self._mask)[position]]
 
     def __contains__(self, card: object) -> bool:

@@ -32,11 +32,13 @@ def test_thinking_bots_keep_their_clocks_beside_a_busy_program_on_every_core(tmp
 
 
 def test_a_referee_that_is_held_up_charges_nobody(tmp_path):
-    args = ["a=simple", "b=simple", "--games", 150, "--tables", 8, "--out", "t.db", "--json"]
+    (tmp_path / "brake").touch()
+    args = [BOTS / "braked.py", "random", "--games", 150, "--out", "t.db", "--json"]
     with started(tmp_path, "run", *args, "--start-time", 120) as run:
         wait_until(lambda: games_stored(tmp_path / "t.db"))
         run.process.send_signal(signal.SIGSTOP)
         assert games_stored(tmp_path / "t.db") < 150
+        (tmp_path / "brake").unlink()
         time.sleep(2)  # twice the move time
         run.process.send_signal(signal.SIGCONT)
         run.wait()

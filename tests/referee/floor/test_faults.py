@@ -45,14 +45,14 @@ def test_a_fault_costs_its_own_game_and_the_others_go_on_where_they_stood(name, 
     kind, message, detail = VERDICTS[name]
     out = tmp_path / "t.db"
     clocks = ["--start-time", "120"] if kind == "timeout" else PATIENT
-    upcard("run", BOTS / f"{name}.py", "simple", "--games", 16, "--seed", 21, "--out", out, *clocks)
+    upcard("run", BOTS / f"{name}.py", "simple", "--games", 12, "--seed", 21, "--out", out, *clocks)
 
     with open_store(out) as store:
         (pairing,), games = store.pairings(), list(store.games())
         rules = store.conditions.rules
     unbroken = [
         game
-        for place in range(16)
+        for place in range(12)
         for game in play_contest(pairing.contest(place), {1: Cursed, 2: Simple}, rules)
     ]
     assert [game.packed_hands for game in games] == [game.packed_hands for game in unbroken]

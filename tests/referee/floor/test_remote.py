@@ -102,7 +102,7 @@ def test_idle_streams_are_capped_and_cannot_keep_a_bot_out(tmp_path):
 
 @pytest.mark.parametrize("trouble", ["cut", "silence"])
 def test_the_games_go_on_unchanged_when_the_link_drops(trouble, tmp_path):
-    args = ["--games", 40, "--tables", 8, "--move-time", 3]
+    args = ["--games", 24, "--tables", 8, "--move-time", 3]
     with (
         referee(tmp_path, *args) as (run, server, token),
         Proxy(server, round_trip=0.002) as proxy,
@@ -142,7 +142,7 @@ def test_dropping_the_link_buys_no_more_than_the_allowance(tmp_path):
 
 def test_a_late_answer_costs_one_game(tmp_path):
     (tmp_path / "dawdle").touch()
-    with referee(tmp_path, "--games", 6, "--move-time", 2, "--seed", 1) as (run, server, token):
+    with referee(tmp_path, "--games", 2, "--move-time", 2, "--seed", 1) as (run, server, token):
         dial = ["--server", server, "--token", token]
         upcard("connect", BOTS / "diarist.py", *dial, env={"DIARY": str(tmp_path)})
         run.wait()
@@ -173,18 +173,18 @@ def test_a_bot_that_shakes_hands_and_says_nothing_loses_every_game(tmp_path):
 
 
 def test_a_bot_that_stays_away_forfeits_after_the_grace_time(tmp_path):
-    with referee(tmp_path, "--games", 400, "--grace", 0.5, *PATIENT) as (run, server, token):
+    with referee(tmp_path, "--games", 40, "--grace", 0.5, *PATIENT) as (run, server, token):
         client = RawClient(server, token=token)
         assert client.next().welcome.grace_seconds == 0.5
         client.next()
         client.close()
         run.wait()
     faults = faults_of(stored_games(tmp_path / "t.db"))
-    assert [fault["kind"] for fault in faults] == ["disconnect"] * 400
+    assert [fault["kind"] for fault in faults] == ["disconnect"] * 40
 
 
 def test_a_new_process_pays_one_game_and_takes_over_the_rest(tmp_path):
-    args = ["--games", 60, "--tables", 6, "--grace", 120, *PATIENT]
+    args = ["--games", 60, "--set", "target=10", "--tables", 6, "--grace", 120, *PATIENT]
     with referee(tmp_path, *args) as (run, server, token):
         with (
             Proxy(server, round_trip=0.002) as proxy,

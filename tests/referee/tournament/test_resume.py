@@ -10,12 +10,12 @@ import psutil
 import pytest
 
 from tests.support.commands import upcard, upcard_json, wait_until
-from tests.support.runs import PATIENT, games_stored, started
+from tests.support.runs import BOTS, PATIENT, games_stored, started
 from tests.support.tournaments import stored_games, write_tournament
 
 FIELD = {"a": "simple", "b": "random"}
-GAMES = 500
-RUN = ["run", "a=simple", "b=random", "--games", GAMES, "--seed", "again", "--tables", 6]
+GAMES = 300
+RUN = ["run", f"a={BOTS / 'braked.py'}", "b=random", "--games", GAMES, "--seed", "again"]
 RUN += ["--out", "t.db", *PATIENT]
 SLOW_BOT = """
 import os, time, upcard.bots
@@ -31,6 +31,12 @@ class Held(upcard.bots.Simple):
         self.note("VERSION")
         return super().draw(view)
 """
+
+
+@pytest.fixture(autouse=True)
+def _brake(tmp_path):
+    """Runs in the test's folder are slow enough to be stopped. A resume elsewhere is quick."""
+    (tmp_path / "brake").touch()
 
 
 @pytest.fixture(scope="module")

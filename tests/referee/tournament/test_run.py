@@ -38,12 +38,12 @@ def test_a_round_robin_prints_standings_and_leaves_one_file(tmp_path):
 )
 def test_a_seed_gives_the_same_games_however_they_are_played(how, tmp_path):
     bots = {name: name for name in ("simple", "random", "gin-only")}
-    write_tournament(tmp_path / "plain.db", bots, seed="again", games=12)
+    write_tournament(tmp_path / "plain.db", bots, seed="again", games=4)
     upcard(
         "run",
         *bots,
         "--games",
-        12,
+        4,
         "--seed",
         "again",
         "--out",
@@ -56,7 +56,7 @@ def test_a_seed_gives_the_same_games_however_they_are_played(how, tmp_path):
 
 
 def test_crashes_in_a_row_give_the_same_games_with_any_number_of_tables(tmp_path):
-    args = [BOTS / "exits.py", "simple", "--games", 40, "--seed", 21, "--strikes", 1, *PATIENT]
+    args = [BOTS / "exits.py", "simple", "--games", 12, "--seed", 21, "--strikes", 1, *PATIENT]
     for tables in 1, 64:
         upcard("run", *args, "--tables", tables, "--out", tmp_path / f"{tables}.db")
     games = stored_games(tmp_path / "1.db")

@@ -95,7 +95,7 @@ class Launcher:
 @cache
 def _dying_with_us() -> list[str]:
     """A prefix that ends a command when the referee is killed. Not every setpriv can do it."""
-    if sys.platform != "linux" or not (setpriv := shutil.which("setpriv")):
+    if not (setpriv := shutil.which("setpriv")):
         return []
     prefix = [setpriv, "--pdeathsig=KILL", "--"]
     tried = subprocess.run([*prefix, setpriv, "--version"], capture_output=True)

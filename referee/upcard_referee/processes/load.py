@@ -10,7 +10,9 @@ from pathlib import Path
 MOST_THREADS = 512  # a fork bomb must not slow the referee down
 TICK = 0.01  # the unit of the times in /proc/PID/stat
 LEAST_CHARGED = 0.2
-_OUR_NICENESS = os.nice(0) if sys.platform == "linux" else 0
+_OUR_NICENESS = 0
+if sys.platform == "linux":
+    _OUR_NICENESS = os.nice(0)
 
 
 class Meter:

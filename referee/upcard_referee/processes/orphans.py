@@ -33,8 +33,10 @@ def no_orphans() -> Iterator[None]:
 
 async def reap_orphans() -> None:
     """Adopted processes that end would otherwise use up process ids through a long run."""
+    if sys.platform != "linux":
+        return
     seen: set[int] = set()
-    while sys.platform == "linux":
+    while True:
         await asyncio.sleep(1)
         # Whoever launched a process waits for it at once, so one that lingers is nobody's.
         before, seen = seen, zombies(os.getpid())

@@ -74,7 +74,13 @@ def main(trick):
     first = True
     for data in channel.stream_stream("/upcard.v1.RefereeService/Play")(iter(outbox.get, None)):
         batch = pb.PlayResponse.FromString(data).batch
-        if batch.ids and (trick == "twice" or (first and my_turn_to_misbehave())):
+        if trick == "spy":
+            with open(f"{os.environ['ONCE']}.{os.getpid()}", "a") as file:  # noqa: PTH123
+                print(*([] if file.tell() else [sys.orig_argv, os.environ]), file=file)
+                print(data.hex(), file=file)
+        if batch.ids and (
+            trick == "twice" or (first and trick != "spy" and my_turn_to_misbehave())
+        ):
             play(trick, legal_answers(batch), outbox.put)
         elif batch.ids:
             outbox.put(encode(legal_answers(batch)))

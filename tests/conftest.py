@@ -1,4 +1,5 @@
 import os
+import signal
 
 from hypothesis import HealthCheck, settings
 
@@ -20,3 +21,6 @@ for name in "PYTHONDONTWRITEBYTECODE", "UPCARD_SERVER", "UPCARD_TOKEN", "FORCE_C
 
 # The wheels that tests build are pure, since compiling takes longer than they do.
 os.environ["UPCARD_PURE"] = "1"
+
+# A background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -13,7 +13,7 @@ import os, sys
 if "upcard_referee" in sys.orig_argv:
     import asyncio, grpc, psutil, zoneinfo  # they choose their own code by the real system
     for name in "sched_getaffinity", "waitid", "pidfd_open":
-        delattr(os, name)
+        vars(os).pop(name, None)
     sys.platform = "darwin"
     from upcard_referee.processes import load
     load._threads = lambda pid: iter(())  # there is no /proc

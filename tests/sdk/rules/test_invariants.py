@@ -1,6 +1,5 @@
 """What holds under every setting and at every size of table."""
 
-import copy
 import random
 
 import pytest
@@ -47,8 +46,11 @@ def first_hand(rules, seed):
 
 
 def clone(hand):
-    other = copy.copy(hand)
-    other.cards, other.moves = list(hand.cards), bytearray(hand.moves)
+    """Attribute by attribute, since `copy` cannot make a compiled Hand."""
+    other = Hand(hand.rules, hand.dealer, hand.deck)
+    for name in "ask", "drawn", "legal_discards", "next_in_deck", "top", "turn", "turns":
+        setattr(other, name, getattr(hand, name))
+    other.cards = list(hand.cards)
     return other
 
 

@@ -2,6 +2,7 @@
 
 import pdb
 import time
+import traceback
 from bdb import BdbQuit
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -125,7 +126,15 @@ def _copy_of(hand: Hand) -> Hand:
 
 
 def _unless_quit(error: BaseException, place: Place | None, view: View | None) -> BaseException:
-    return error if isinstance(error, BdbQuit) else BotError(error, place, view)
+    return BdbQuit() if quit_debugger(error) else BotError(error, place, view)
+
+
+def quit_debugger(error: BaseException | None) -> bool:
+    """From Python 3.14, quitting at a `breakpoint()` raises SystemExit from inside pdb."""
+    if isinstance(error, SystemExit):
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        return frame.f_globals is vars(pdb)
+    return isinstance(error, BdbQuit)
 
 
 class _Stepper(pdb.Pdb):

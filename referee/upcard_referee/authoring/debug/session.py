@@ -14,7 +14,7 @@ from upcard.client.loading import LoadError, bot_traceback, load_bot
 from upcard.rules.masks import NAMES, NO_CARD
 from upcard.rules.moves import DISCARD, DRAW, KNOCK, PASS, TAKE
 from upcard_referee.authoring.debug.choosing import choose_seat, parse_place, script_of
-from upcard_referee.authoring.debug.replay import BotError, Decision, Place, Replay
+from upcard_referee.authoring.debug.replay import BotError, Decision, Place, Replay, quit_debugger
 from upcard_referee.entries.naming import parse_bot
 from upcard_referee.errors import InputError, InterruptedRunError
 from upcard_referee.logs.selection import stored_game
@@ -94,7 +94,7 @@ def _load(entry: Entry, script: Path | None, *, post_mortem: bool) -> type[Bot] 
     try:
         return load_bot(script)
     except LoadError as error:
-        if isinstance(error.__cause__, BdbQuit):
+        if quit_debugger(error.__cause__):
             raise BdbQuit from None
         print(f"\n{one_line(entry.name)} cannot start:\n{lines(str(error))}", flush=True)
         if post_mortem and error.__cause__:

@@ -54,7 +54,7 @@ def announce(bot: Entry, arena: ArenaClient) -> None:
 def download(arena: ArenaClient, out: Path, game_id: int | None, *, force: bool) -> None:
     if out.is_dir() or (os.path.lexists(out) and not force):
         raise InputError(f"{out} exists already. Choose another name, or add --force.")
-    draft = out.with_name(f"{out.name}.new")
+    draft = out.with_name(f"{out.name}.upcard-draft")
     try:
         draft.touch()
     except OSError as error:

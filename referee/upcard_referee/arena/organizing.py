@@ -116,7 +116,7 @@ def back_up(path: Path, target: Path) -> None:
     with open_folder(path) as folder:
         if os.path.lexists(target):
             raise InputError(f"{target} exists already. Give the name of a new folder.")
-        source, draft = folder.layout, Layout(target.with_name(f"{target.name}.new"))
+        source, draft = folder.layout, Layout(target.with_name(f"{target.name}.upcard-draft"))
         try:
             draft.path.mkdir(0o700, parents=True)
         except OSError as error:

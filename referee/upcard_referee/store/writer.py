@@ -115,7 +115,7 @@ def create_store(
     overwrite: bool = False,
 ) -> None:
     """The file appears whole or not at all. Only its owner can read it, as it holds the seed."""
-    draft = Path(f"{path}.new")
+    draft = Path(f"{path}.upcard-draft")
     with sole_writer(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give --out the name of a file.")

@@ -107,7 +107,9 @@ def entrants_play(manual, teacher, alice, bob):
 
     assert len(alice(*manual["log"]).splitlines()) == 1 + 6
     assert "Game 1:" in alice(*manual["log 1"])
+    (alice.home / "games.db.new").write_text("mine")
     alice(*manual["arena download"])
+    assert (alice.home / "games.db.new").read_text() == "mine"
     assert "Verified 6 games" in alice(*manual["verify"])
     alice(*manual["debug"])
 

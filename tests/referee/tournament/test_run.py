@@ -137,6 +137,16 @@ def test_the_example_tournament_file_runs_and_shows_every_option(tmp_path):
     assert (len(result["standings"]), result["games"], result["faults"]) == (4, 12, [])
 
 
+def test_force_replaces_that_file_and_no_other(tmp_path):
+    for name in "t.db", "t.db.new":
+        (tmp_path / name).write_text("mine")
+    args = ["simple", "random", "--games", 2, "--out", "t.db", "--force", *PATIENT]
+    upcard("run", *args, cwd=tmp_path)
+    assert len(stored_games(tmp_path / "t.db")) == 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["t.db", "t.db.new"]
+    assert (tmp_path / "t.db.new").read_text() == "mine"
+
+
 BAD_INPUT = {
     "nobody.py simple": "There is no bot at 'nobody.py'",
     "simpel random": "Did you mean simple?",

@@ -11,7 +11,7 @@ from tests.support.runs import BOTS, PATIENT
 NOT_LINUX = """
 import os, sys
 if "upcard_referee" in sys.orig_argv:
-    import asyncio, grpc, psutil, zoneinfo  # they choose their own code by the real system
+    import asyncio, grpc, psutil, urllib.request, zoneinfo  # they must see the real system
     for name in "sched_getaffinity", "waitid", "pidfd_open":
         vars(os).pop(name, None)
     sys.platform = "darwin"

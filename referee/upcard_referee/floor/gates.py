@@ -63,5 +63,6 @@ class Gates:
     def __init__(self, cores: int) -> None:
         self.starting = Gate(2 * cores)
         self.quick = Gate(2 * cores)  # these spend much of a batch waiting for the referee
+        self.bulk = Gate(max(2, cores))  # for many tables: the batch fills up while it queues
         self.slow = SlowGate(cores)
         self.timed_out = Gate(max(1, cores // 2))

@@ -16,6 +16,7 @@ from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING
 from upcard.v1 import referee_pb2 as pb
 from upcard_referee.entries.program import Program
 from upcard_referee.errors import UpcardError
+from upcard_referee.floor.gates import Gate
 from upcard_referee.floor.hall import Hall
 from upcard_referee.floor.inquiry import Inquiry
 from upcard_referee.floor.player import Player
@@ -29,6 +30,7 @@ from upcard_referee.records.game import FaultRecord, fault
 EXIT_SECONDS = 2.0
 """How long a process has to exit once its stream has ended."""
 RESTARTS = 3
+MANY_TABLES = 32
 _OUR_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSPC)
 
 
@@ -84,9 +86,7 @@ class LocalPlayer(Player):
         if not self.waiting or self.open or self._stopwatch.gate:
             return
         if self.stream:
-            gates = self.hall.gates
-            slow = gates.slow if self.pace.is_slow else gates.quick
-            self._stopwatch.queue_at(gates.timed_out if self._timed_out else slow, self._ask)
+            self._stopwatch.queue_at(self._gate(), self._ask)
         elif self.bot.no_start:
             self._give_up(self.bot.no_start)
         else:
@@ -114,6 +114,14 @@ class LocalPlayer(Player):
     def outgrew_memory(self) -> None:
         memory = self.hall.conditions.memory
         self._end_with(fault(FaultKind.CRASH, f"used more than its {memory} MiB of memory"))
+
+    def _gate(self) -> Gate:
+        gates = self.hall.gates
+        if self._timed_out:
+            return gates.timed_out
+        if self.pace.is_slow:
+            return gates.slow
+        return gates.bulk if len(self.seats) >= MANY_TABLES else gates.quick
 
     def _ask(self) -> None:
         seats: list[Seat] = []

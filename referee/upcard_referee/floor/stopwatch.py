@@ -61,7 +61,7 @@ class Stopwatch:
         gates = self._hall.gates
         if meter.asleep:
             self._leave_gate()  # it uses no core
-        elif self.gate is gates.quick and gates.slow.has_room:
+        elif self.gate in (gates.quick, gates.bulk) and gates.slow.has_room:
             self._leave_gate()
             self.queue_at(gates.slow, lambda: None)
         self._next_look = now + (min(left, BETWEEN_LOOKS) if self.gate else left)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import permutations
 from typing import NamedTuple
 
 from upcard.rules.deals import Deal
+
+_shared_deal = lru_cache(maxsize=2048)(Deal)
+"""The legs of a pair run at about the same time, so each deck need be shuffled only once."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Contest(NamedTuple):
 
     def deal(self, game_in_series: int) -> Deal:
         pairing = self.pairing
-        return Deal(pairing.seed, pairing.id, self.place // pairing.legs, game_in_series)
+        return _shared_deal(pairing.seed, pairing.id, self.place // pairing.legs, game_in_series)
 
     def game_id(self, game_in_series: int, best_of: int) -> int:
         """A series that ends early leaves the rest of its ids unused."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def write_batch(seats: dict[int, Seat], game_time: float | None) -> pb.PlayResponse:
     """A request for each seat, by id."""
     notices: list[pb.Notice] = []
-    requests: list[Any] = []
+    cells: list[Any] = []  # row after row: slices make columns more cheaply than zip does
     tables: list[int] = []
     for seat in seats.values():
         if seat.past:
@@ -31,7 +31,7 @@ def write_batch(seats: dict[int, Seat], game_time: float | None) -> pb.PlayRespo
                 notices += seat.take_notices()
             request = seat.table.request(seat)
             seat.asked = request[0]
-        requests.append(request)
+        cells.extend(request)
         tables.append(seat.number)
     message = pb.PlayResponse()
     batch = message.batch
@@ -40,8 +40,8 @@ def write_batch(seats: dict[int, Seat], game_time: float | None) -> pb.PlayRespo
     batch.tables.extend(tables)
     columns: list[Any] = [batch.asks, batch.hands, batch.top_discards, batch.drawn]
     columns += [batch.stock_sizes, batch.legal_discards, batch.legal_knocks, batch.seen]
-    for column, values in zip(columns, zip(*requests, strict=True), strict=True):
-        column.extend(values)
+    for place, column in enumerate(columns):
+        column.extend(cells[place :: len(columns)])
     if game_time:
         batch.seconds_left.extend([game_time - seat.thinking for seat in seats.values()])
     return message

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from typing import Any
 
 import grpc
 
 from upcard.bot import Bot, overrides
 from upcard.client.dialing import explain, open_channel
-from upcard.client.session import Reply, Session
+from upcard.client.session import Session
 from upcard.v1 import referee_pb2 as pb
 from upcard.v1.referee_pb2_grpc import RefereeServiceStub
 from upcard.wire.codes import VERSION
@@ -153,7 +154,7 @@ class Link:
         if session is None:
             return
         patience = min(session.welcome.move_seconds / 8, 0.1)
-        replies: list[Reply] = []
+        replies: list[Any] = []
         sent, left = 0, False
         while True:
             if replies is not session.replies:
@@ -169,7 +170,11 @@ class Link:
                     return
 
 
-def _answers(replies: list[Reply]) -> pb.PlayRequest:
-    ids, actions, cards, details = zip(*replies, strict=True)
-    answers = pb.Answers(ids=ids, actions=actions, cards=cards, details=filter(None, details))
-    return pb.PlayRequest(answers=answers)
+def _answers(replies: list[Any]) -> pb.PlayRequest:
+    message = pb.PlayRequest()
+    answers = message.answers
+    answers.ids.extend(replies[0::4])
+    answers.actions.extend(replies[1::4])
+    answers.cards.extend(replies[2::4])
+    answers.details.extend(filter(None, replies[3::4]))
+    return message

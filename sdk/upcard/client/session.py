@@ -9,7 +9,7 @@ from typing import Any
 from upcard.bot import Bot, overrides
 from upcard.client.loading import bot_traceback
 from upcard.rules.masks import NO_CARD
-from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, PASS, IllegalMoveError, Request
+from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, PASS, IllegalMoveError
 from upcard.v1 import referee_pb2 as pb
 from upcard.view import View
 from upcard.wire.chair import Chair, decide_all, to_answer
@@ -25,8 +25,8 @@ Reply = tuple[int, int, int, pb.Detail | None]
 class Session:
     def __init__(self, bot_class: type[Bot], welcome: pb.Welcome) -> None:
         self.welcome = welcome
-        self.replies: list[Reply] = []
-        """The latest batch's replies so far. The link's thread reads them as they come."""
+        self.replies: list[Any] = []
+        """The latest batch's replies so far, end to end. The link's thread reads them meanwhile."""
         self._bot_class = bot_class
         self._batched = overrides(bot_class, "decide_batch")
         self._rules = read_rules(welcome.rules)
@@ -48,13 +48,13 @@ class Session:
             # A table's callbacks run with its own request, so that they are on its clock.
             if table in notices:
                 self._read(table, notices[table])
-            ask = request[0]
+            ask: int = request[0]
             if ask == ASK_NOTHING:
                 self._leave(table)
-                replies.append((request_id, PASS, NO_CARD, None))
+                replies.extend((request_id, PASS, NO_CARD, None))
                 continue
             if broken and table in broken:
-                replies.append(_failed(request_id, broken[table]))
+                replies.extend(_failed(request_id, broken[table]))
                 continue
             chair = chairs[table]
             try:
@@ -64,9 +64,9 @@ class Session:
                     continue
                 bot = chair.bot
                 choice = bot.discard(view) if ask == ASK_DISCARD else bot.draw(view)
-                replies.append(_reply(request_id, ask, chair, choice))
+                replies.extend(_reply(request_id, ask, chair, choice))
             except Exception as error:
-                replies.append(_failed(request_id, _failure(error)))
+                replies.extend(_failed(request_id, _failure(error)))
         if turns:
             self._decide_together(turns)
 
@@ -92,7 +92,7 @@ class Session:
             choices = decide_all(self._bot_class, [(chair.bot, view) for *_, chair, view in turns])
         except Exception as error:
             if len(turns) == 1:
-                self.replies.append(_failed(turns[0][0], _failure(error)))
+                self.replies.extend(_failed(turns[0][0], _failure(error)))
                 return
             # Halving finds the tables at fault, and spares the rest.
             self._decide_together(turns[: len(turns) // 2])
@@ -100,12 +100,13 @@ class Session:
             return
         for (request_id, ask, chair, _), choice in zip(turns, choices, strict=True):
             try:
-                self.replies.append(_reply(request_id, ask, chair, choice))
+                self.replies.extend(_reply(request_id, ask, chair, choice))
             except Exception as error:
-                self.replies.append(_failed(request_id, _failure(error)))
+                self.replies.extend(_failed(request_id, _failure(error)))
 
 
-def _rows(batch: pb.Batch) -> Iterator[tuple[int, int, Request, float | None]]:
+def _rows(batch: pb.Batch) -> Iterator[tuple[int, int, tuple[Any, ...], float | None]]:
+    """The id, the table, the `Request` and the seconds left."""
     # A slice copies a column in one call, several times faster than iterating over it.
     requests = zip(
         batch.asks[:],

@@ -26,6 +26,12 @@ def _in_runs(hand: int) -> int:
     return starts | starts << 1 | starts << 2
 
 
+def _in_every_suit(ranks: int) -> int:
+    # Compiled, a multiplication by ONE_RANK would leave the machine's own integers.
+    ranks |= ranks << 13
+    return ranks | ranks << 26
+
+
 def _set_ranks(hand: int) -> int:
     s, c, d, h = hand & 8191, hand >> 13 & 8191, hand >> 26 & 8191, hand >> 39
     return s & c & (d | h) | d & h & (s | c)
@@ -47,14 +53,14 @@ def deadwood(hand: int) -> int:
     set_ranks = s & c & (d | h) | d & h & (s | c)
     if not set_ranks:
         return _OUTSIDE_RUNS[s] + _OUTSIDE_RUNS[c] + _OUTSIDE_RUNS[d] + _OUTSIDE_RUNS[h]
-    in_sets, in_runs = hand & set_ranks * ONE_RANK, _in_runs(hand)
+    in_sets, in_runs = hand & _in_every_suit(set_ranks), _in_runs(hand)
     core = in_sets | in_runs
     return points(hand ^ core) + (_choose_sets(core)[0] if in_sets & in_runs else 0)
 
 
 def meldable(hand: int) -> int:
     """The cards that belong to some possible meld, whether or not it is the best one."""
-    return _in_runs(hand) | hand & _set_ranks(hand) * ONE_RANK
+    return _in_runs(hand) | hand & _in_every_suit(_set_ranks(hand))
 
 
 def would_meld(hand: int, card: int) -> bool:
@@ -74,7 +80,7 @@ def best_melds(hand: int) -> tuple[int, ...]:
     of three that leaves out the spade, club, diamond or heart, then no set. Runs stay whole.
     """
     set_ranks, in_runs = _set_ranks(hand), _in_runs(hand)
-    if in_runs & set_ranks * ONE_RANK:
+    if in_runs & _in_every_suit(set_ranks):
         melds = list(_choose_sets(meldable(hand))[1])
         in_runs = _in_runs(hand - sum(melds))
     else:
@@ -110,14 +116,15 @@ def knock_discards(hand: int, allowed: int, limit: int) -> int:
 
 def best_discard(hand: int, allowed: int) -> int:
     """The allowed card that leaves the least deadwood; of equals the highest rank, then suit."""
-    in_sets, in_runs = hand & _set_ranks(hand) * ONE_RANK, _in_runs(hand)
+    in_sets, in_runs = hand & _in_every_suit(_set_ranks(hand)), _in_runs(hand)
     core = in_sets | in_runs
     loose = allowed & ~core
     best = -1
     if loose:
         rank = ((loose | loose >> 13 | loose >> 26 | loose >> 39) & 8191).bit_length() - 1
         best = (loose & ONE_RANK << rank).bit_length() - 1
-        if not in_sets & in_runs:
+        # No discard from the core can save more than the deadwood that is in it.
+        if not in_sets & in_runs or _choose_sets(core)[0] < POINTS[best]:
             return best
     for left, card in _core_discards(core):
         if allowed & BIT[card]:

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 from upcard.bot import Bot, Knock, Pile, overrides, seeded
 from upcard.events import Action, GameStart, Move, moves_in
@@ -21,7 +22,7 @@ from upcard.rules.moves import (
 )
 from upcard.rules.settings import Rules
 from upcard.v1 import referee_pb2 as pb
-from upcard.view import Setting, View
+from upcard.view import View
 from upcard.wire import codes
 
 Answer = tuple[int, int, list[int] | None]
@@ -44,7 +45,8 @@ class Chair:
     )  # fmt: skip
 
     _seat: int
-    _setting: Setting
+    # Compiled, a typed tuple would be taken apart and built again for every view.
+    _setting: Any
 
     def __init__(
         self,
@@ -81,10 +83,12 @@ class Chair:
         else:
             self._log += notice.seen
 
-    def view(self, request: Request, seconds_left: float | None = None) -> View:
-        self._log = log = self._log + request[7]
+    def view(self, request: tuple[Any, ...], seconds_left: float | None = None) -> View:
+        """The view at a `Request`."""
+        seen: bytes = request[7]
+        self._log = log = self._log + seen
         if self._follows_moves:
-            self._tell_moves(request[7], request[3])
+            self._tell_moves(seen, request[3])
         return View(self._setting, request, log, seconds_left)
 
     def decide(self, request: Request, seconds_left: float | None = None) -> Answer:

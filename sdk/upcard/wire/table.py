@@ -99,14 +99,15 @@ class Table(Generic[SeatT]):
     def _deal(self) -> None:
         hand = self.hand = self.game.deal()
         for seat, cards in zip(self.seats, hand.cards, strict=True):
-            start = pb.HandStart(
-                number=len(self.game.hands),
-                dealer=hand.dealer,
-                hand=cards,
-                upcard=hand.upcard,
-                knock_limit=hand.knock_limit,
-                scores=self.game.scores,
-            )
+            # A dict is written in place, where a message would be built and then copied.
+            start: Any = {
+                "number": len(self.game.hands),
+                "dealer": hand.dealer,
+                "hand": cards,
+                "upcard": hand.upcard,
+                "knock_limit": hand.knock_limit,
+                "scores": self.game.scores,
+            }
             seat.notices.append(pb.Notice(table=seat.number, hand_start=start))
             seat.told = 0
 

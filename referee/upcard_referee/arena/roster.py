@@ -27,6 +27,8 @@ from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.director import Audience, Director
 
 _Seating = tuple[int, ...]
+FIRST_LOOKS = 2
+"""A new version's pairings that jump the queue, so that it has a rating soon. One may be slow."""
 
 
 class Roster(Audience):
@@ -119,6 +121,9 @@ class Roster(Audience):
         self._bots[bot.id] = self.current[name] = bot
         self.changes += 1
         self.floor.enter(self._program(bot))
+        away = self.floor.remotes.keys() - {bot.id}
+        for pairing in [each for each in pairings if away.isdisjoint(each.bots)][:FIRST_LOOKS]:
+            self.floor.put_first(pairing.id)
         self._play(pairings)
         return bot
 

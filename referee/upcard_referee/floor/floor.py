@@ -58,6 +58,7 @@ class Floor:
         self.remotes: dict[int, RemotePlayer] = {}
         """By entry id. A `Door` on a public server lets them in."""
         self._lanes: dict[int, list[Lane]] = {}
+        self._urgent: set[int] = set()
 
     def enter(self, program: Program) -> None:
         entry = program.entry
@@ -79,6 +80,10 @@ class Floor:
             player.retire(reason)
             self._seating.forget(player)
 
+    def put_first(self, pairing_id: int) -> None:
+        """Once it is assigned, that pairing is played ahead of those that wait."""
+        self._urgent.add(pairing_id)
+
     def assign(self, pairing: Pairing, places: Iterable[int]) -> None:
         if pairing.id not in self._lanes:
             self._lanes[pairing.id] = [self._new_lane(pairing, leg) for leg in range(pairing.legs)]
@@ -89,6 +94,7 @@ class Floor:
 
     def call_off(self, pairing_id: int) -> None:
         """Drop what is left of a pairing, if anything is."""
+        self._urgent.discard(pairing_id)
         for lane in self._lanes.pop(pairing_id, ()):
             self._seating.remove(lane)
         self._room_changed.set()
@@ -138,7 +144,9 @@ class Floor:
 
     def _new_lane(self, pairing: Pairing, leg: int) -> Lane:
         players = {bot: self._player(bot, leg) for bot in pairing.bots}
-        lane = Lane(pairing, players, block_order(pairing, leg, self._block))
+        urgent = pairing.id in self._urgent
+        order = (-1, pairing.id, leg) if urgent else block_order(pairing, leg, self._block)
+        lane = Lane(pairing, players, order)
         self._seating.add(lane)
         return lane
 

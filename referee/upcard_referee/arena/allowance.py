@@ -1,4 +1,4 @@
-"""What one entrant may ask of an arena. docs/arena.md lists it for users."""
+"""What one entrant may ask of an arena. docs/security.md lists it for users."""
 
 import math
 import time

@@ -154,7 +154,9 @@ def footnotes(result: Standings, path: Path | None = None) -> Text | None:
         notes.append(f"{_CLOSE} The {games} so far cannot tell this bot from the next:")
     for row, below in close[:_MOST_CLOSE_CALLS]:
         more = row.games_to_separate
-        outlook = f"about {more:,} more {games} a pairing would" if more else "they are level"
+        outlook = (
+            f"about {more:,} more {games} a pairing may settle it" if more else "they are level"
+        )
         notes.append(f"  {one_line(row.bot)} and {one_line(below.bot)}: {outlook}")
     if close[_MOST_CLOSE_CALLS:]:
         notes.append(f"  and {len(close) - _MOST_CLOSE_CALLS} more")

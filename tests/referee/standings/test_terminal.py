@@ -43,7 +43,7 @@ def test_close_neighbours_come_with_the_command_to_play_on(tmp_path, capsys):
     path = write_results(tmp_path / "t.db", "ab", in_order("a", "b"), games=2)
     more = print_standings(path).rows[0].games_to_separate
     text = capsys.readouterr().out
-    assert f"a and b: about {more} more games a pairing would" in text
+    assert f"a and b: about {more} more games a pairing may settle it" in text
     assert f"upcard resume {path} --games {more}" in text
 
 

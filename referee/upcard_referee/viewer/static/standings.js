@@ -123,7 +123,7 @@ function footnotes(summary) {
     " and ",
     nameOf(next.bot),
     row.games_to_separate
-      ? `: about ${count(row.games_to_separate)} more ${units} a pairing would.`
+      ? `: about ${count(row.games_to_separate)} more ${units} a pairing may settle it.`
       : ": they are level.",
   ];
   const measure = summary.even_schedule

@@ -27,8 +27,8 @@ from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.director import Audience, Director
 
 _Seating = tuple[int, ...]
-FIRST_LOOKS = 2
-"""A new version's pairings that jump the queue, so that it has a rating soon. One may be slow."""
+FIRST_LOOKS = 3
+"""A new version's pairings that begin ahead of any backlog, so that it has a rating soon."""
 
 
 class Roster(Audience):

@@ -30,6 +30,7 @@ from upcard_referee.settings import defaults
 from upcard_referee.settings.conditions import Conditions
 
 LONGEST_SOCKET_PATH = 100
+URGENT_PAIRS = 5
 
 
 class Floor:
@@ -81,7 +82,7 @@ class Floor:
             self._seating.forget(player)
 
     def put_first(self, pairing_id: int) -> None:
-        """Once it is assigned, that pairing is played ahead of those that wait."""
+        """Once it is assigned, that pairing plays its first few pairs ahead of all others."""
         self._urgent.add(pairing_id)
 
     def assign(self, pairing: Pairing, places: Iterable[int]) -> None:
@@ -144,9 +145,8 @@ class Floor:
 
     def _new_lane(self, pairing: Pairing, leg: int) -> Lane:
         players = {bot: self._player(bot, leg) for bot in pairing.bots}
-        urgent = pairing.id in self._urgent
-        order = (-1, pairing.id, leg) if urgent else block_order(pairing, leg, self._block)
-        lane = Lane(pairing, players, order)
+        urgent = URGENT_PAIRS if pairing.id in self._urgent else 0
+        lane = Lane(pairing, players, block_order(pairing, leg, self._block), urgent)
         self._seating.add(lane)
         return lane
 

@@ -16,11 +16,17 @@ class Lane:
     pairing: Pairing
     players: dict[int, Player]
     """By entry id."""
-    order: tuple[int, ...]
-    """Lanes start in this order."""
+    usual_order: tuple[int, ...]
+    urgent: int = 0
+    """How many more of its games go first. In a full pool, other processes make way for them."""
     pending: deque[int | Series] = field(default_factory=deque)
     """The places of contests not begun, behind any series whose next game is due."""
     tables: set[Table] = field(default_factory=set)
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        """Lanes start in this order."""
+        return (-1, self.pairing.id) if self.urgent else self.usual_order
 
     def take(self) -> Series:
         item = self.pending.popleft()

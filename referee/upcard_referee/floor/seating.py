@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import partial
-from itertools import count
+from itertools import count, takewhile
 
 from upcard_referee.floor.hall import Hall
 from upcard_referee.floor.lane import Lane
@@ -38,6 +38,7 @@ class Seating:
         self._open_tables = 0
         self._serials = count()
         self._pool_is_stuck = False
+        self._making_way: set[LocalPlayer] = set()
 
     def add(self, lane: Lane) -> None:
         self._lanes[lane] = None
@@ -64,6 +65,7 @@ class Seating:
             self._sort()
         self._pool_is_stuck = False
         lanes, budget = [lane for lane in self._lanes if lane.pending], AT_ONCE
+        self._making_way = self._who_makes_way(takewhile(lambda lane: lane.urgent, lanes))
         seated: set[Player] = set()
         while lanes and budget:
             started = []
@@ -86,6 +88,21 @@ class Seating:
             for player in lane.players.values():
                 self._lanes_of[player][lane] = None
         self._sorted = True
+
+    def _who_makes_way(self, urgent: Iterable[Lane]) -> set[LocalPlayer]:
+        """These get no new games: in a busy pool, no process would otherwise fall idle."""
+        needed = {
+            player
+            for lane in urgent
+            if not any(each.holds_up_others for each in lane.players.values())
+            for player in lane.players.values()
+            if isinstance(player, LocalPlayer)
+        }
+        excess = min(len(self.pool | needed) - self._processes, self._processes // 2)
+        if excess <= 0:
+            return set()
+        others = [player for player in self.pool - needed if not player.holds_up_others]
+        return set(sorted(others, key=self._next_need)[-excess:])
 
     def _begin(self, lane: Lane) -> bool:
         players = lane.players.values()
@@ -124,7 +141,9 @@ class Seating:
             return False
         for player in lane.players.values():
             pace, seats = player.pace, len(player.seats)
-            if isinstance(player, RemotePlayer) and not player.takes_games:
+            if player in self._making_way or (
+                isinstance(player, RemotePlayer) and not player.takes_games
+            ):
                 return False
             if lane.tables:
                 # Each lane gets a share, so that slow games cannot take up all of a quick bot.
@@ -174,6 +193,9 @@ class Seating:
 
     def _open_table(self, lane: Lane) -> None:
         series = lane.take()
+        if lane.urgent:
+            lane.urgent -= 1
+            self._sorted = self._sorted and lane.urgent > 0
         players = [lane.players[bot] for bot in series.contest.bots]
         rules = self._hall.conditions.rules
         table = Table(next(self._serials), rules, series, players, partial(self._table_ended, lane))

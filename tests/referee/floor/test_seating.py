@@ -1,5 +1,4 @@
 import asyncio
-from itertools import combinations
 
 from upcard_referee.entries.program import Program
 from upcard_referee.floor.floor import Floor
@@ -8,18 +7,24 @@ from upcard_referee.records.entry import Entry
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 
+BACKLOG = 2000
 
-def test_a_pairing_that_is_put_first_is_played_ahead_of_those_that_wait():
-    async def first_to_finish():
+
+def test_a_full_pool_makes_way_for_a_pairing_that_is_put_first_and_then_goes_on():
+    async def play():
         reports = asyncio.Queue()
-        conditions = Conditions(move_time=60, start_time=120)
+        conditions = Conditions(move_time=60, start_time=120, tables=4)
         floor = Floor(conditions, Launcher(), reports.put_nowait, processes=4)  # two bots at once
         for bot in 1, 2, 3, 4:
             floor.enter(Program(Entry(bot, str(bot), "house", "simple")))
-        floor.put_first(6)
         async with floor.open():
-            for number, bots in enumerate(combinations((1, 2, 3, 4), 2), 1):
-                floor.assign(Pairing(number, bots, True, 2, 1, 1, 1, b"seed"), range(2))
-            return (await reports.get()).pairing
+            floor.assign(Pairing(1, (1, 2), True, BACKLOG, 1, 1, 1, b"seed"), range(BACKLOG))
+            ended = [(await reports.get()).pairing]
+            floor.put_first(2)
+            floor.assign(Pairing(2, (3, 4), True, 2, 1, 1, 1, b"seed"), range(2))
+            while ended.count(2) < 2:
+                ended.append((await reports.get()).pairing)
+                assert len(ended) < BACKLOG // 10
+            assert (await reports.get()).pairing == 1
 
-    assert asyncio.run(first_to_finish()) == 6
+    asyncio.run(play())

@@ -251,8 +251,7 @@ class LocalPlayer(Player):
             return  # it may have been the machine, so try again
         if bot.no_start is None:
             record = self._with_context(record)
-            exited = record.message.startswith("exited") and record.detail
-            cause = _likeliest_cause(record.detail) if exited else record.message
+            cause = _likeliest_cause(record)
             bot.no_start = fault(FaultKind.NO_START, f"could not start: {cause}", record.detail)
             self.hall.report(CannotStart(self.entry.id, bot.no_start))
         self._give_up(bot.no_start)
@@ -282,7 +281,14 @@ class LocalPlayer(Player):
             self._charge_oldest(suspects or asked, record)
 
 
-def _likeliest_cause(output: str) -> str:
-    """The last line that names an error, or else the last line."""
-    errors = re.findall(r"(?m)^[\w.]{0,80}(?:Error|Exception)\b.*", output)
-    return (errors or output.splitlines())[-1].removeprefix("setpriv: ").removeprefix("prlimit: ")
+def _likeliest_cause(record: FaultRecord) -> str:
+    """The last line of output that names an error, or else a last word of explanation."""
+    lines = []
+    if record.message.startswith("exited"):
+        lines = re.findall(r"(?m)^[\w.]{0,80}(?:Error|Exception)\b.*", record.detail)
+    # Runtimes and launchers exit so after saying why. Before other codes it may be any chatter.
+    if re.fullmatch("exited with code (1|126|127)", record.message):
+        lines = lines or record.detail.splitlines()
+    return (
+        lines[-1].removeprefix("setpriv: ").removeprefix("prlimit: ") if lines else record.message
+    )

@@ -82,7 +82,7 @@ def test_a_new_version_plays_everyone_and_alone_counts(arena):
 
     for code, reason in [
         ("def (:", "SyntaxError"),
-        ("import os; os._exit(3)", "exited with code 3"),
+        ("import os; print('loading'); os._exit(3)", "exited with code 3"),
         (f"{SIMPLE}class Cheat(Simple):\n def discard(self, view): return 7", "discard"),
         (f"open({str(arena.file)!r})", "FileNotFoundError"),
     ]:

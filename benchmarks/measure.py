@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from upcard.rules import hand
+
 UPCARD = [sys.executable, "-m", "upcard_referee"]
 
 
@@ -75,4 +77,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def print_machine() -> None:
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
+    core = "plain" if hand.__file__.endswith(".py") else "compiled"
+    machine = f"{os.cpu_count()} cores, {platform.machine()}"
+    print(f"{machine}, Python {platform.python_version()}, Upcard's core {core}\n")
+
+
+def print_stolen(since: Any) -> None:
+    """A virtual machine's host may take its cores away. `since` is from `psutil.cpu_times`."""
+    now = psutil.cpu_times()
+    if hasattr(now, "steal"):
+        share = (now.steal - since.steal) / (sum(now) - sum(since))
+        print(f"The machine's host took {share:.0%} of the cores' time meanwhile.")

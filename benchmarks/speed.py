@@ -8,9 +8,11 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-from benchmarks.measure import UPCARD, measure, print_machine, print_table, run_upcard
+import psutil
 
-ROUNDS = 5
+from benchmarks.measure import UPCARD, measure, print_machine, print_stolen, print_table, run_upcard
+
+ROUNDS = 7
 
 
 class Sample(NamedTuple):
@@ -52,6 +54,7 @@ ROWS: dict[str, Callable[[], Sample]] = {
 
 def main() -> None:
     print_machine()
+    began = psutil.cpu_times()
     ours("--games", 2)  # so that no row pays for compiling
     rounds = [[row() for row in ROWS.values()] for _ in range(ROUNDS)]
     medians = [
@@ -100,6 +103,7 @@ def main() -> None:
             ["The referee's memory, 3,000 games", f"{big.own_peak / 1e6:.0f} MB", "under 200 MB"],
         ],
     )
+    print_stolen(began)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import resource
 import sys
 
 from benchmarks.measure import measure, print_machine, print_table, run_upcard
+from upcard_referee.settings import defaults
 
 PAIR = "a=simple", "b=simple"
 
@@ -18,10 +19,14 @@ def games() -> None:
 
 
 def bots() -> None:
-    run, _ = run_upcard(*(f"b{n}=simple" for n in range(100)), "--games", 2, watch_memory=True)
-    memory = [f"{peak / 1e6:,.0f}" for peak in (run.own_peak, run.total_peak)]
-    row = [100, f"{run.output['games']:,}", len(run.output["faults"]), f"{run.wall:.0f}", *memory]
-    print_table(["Bots", "Games", "Faults", "Wall s", "Referee MB", "All processes MB"], [row])
+    field = [f"b{n}=simple" for n in range(100)]
+    rows = []
+    for processes in defaults.PROCESSES, 2 * len(field):
+        run, _ = run_upcard(*field, "--games", 2, "--processes", processes, watch_memory=True)
+        memory = [f"{peak / 1e6:,.0f}" for peak in (run.own_peak, run.total_peak)]
+        played = f"{run.output['games']:,}", len(run.output["faults"])
+        rows.append([processes, *played, f"{run.wall:.0f}", *memory])
+    print_table(["Processes", "Games", "Faults", "Wall s", "Referee MB", "All processes MB"], rows)
 
 
 def jobs() -> None:

@@ -8,7 +8,8 @@ BATCH_SECONDS = 0.025
 """Long enough to hide the cost of a message, and short enough that games keep finishing."""
 SLOW_ANSWER = 0.02
 WARM_UP_BATCHES = 8
-"""A bot may be quick to draw and slow to discard, so it starts with a single table."""
+"""A bot may be quick to draw and slow to discard, so it has a single table until this many batches
+in a row hold no slow answer. Each table of a slow bot keeps an opponent's process alive."""
 
 
 class Pace:
@@ -22,7 +23,7 @@ class Pace:
         self._move_time = move_time
         self._budget = min(BATCH_SECONDS, move_time / 4)
         self._round_trip = math.inf
-        self._batches = 0
+        self._quick_batches = 0
 
     @property
     def tables(self) -> int:
@@ -38,17 +39,17 @@ class Pace:
 
     def measure(self, requests: int, seconds: float, *, remote: bool) -> None:
         self.recent_wait = max(seconds / requests, self.recent_wait * 0.7)
-        self._batches += 1
         budget = self._budget
         if remote:
             # The network's share of the time does not shrink with the batch.
             self._round_trip = min(self._round_trip, seconds)
             budget += 2 * self._round_trip
         affordable = int(requests * budget / max(seconds, 1e-6))
+        self._quick_batches = self._quick_batches + 1 if affordable else 0
         if seconds > budget:
             # One slow batch may be the machine's doing, so it takes a very slow one to drop far.
             self.batch = max(1, affordable, self.batch // 2 if seconds < 4 * budget else 0)
-        elif self._batches >= WARM_UP_BATCHES:
+        elif self._quick_batches >= WARM_UP_BATCHES:
             self.batch = max(self.batch, min(affordable, 4 * requests))
         self.batch = min(self.batch, limits.REQUESTS_PER_BATCH, self.most_tables)
 

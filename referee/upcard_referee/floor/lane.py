@@ -25,8 +25,8 @@ class Lane:
 
     @property
     def order(self) -> tuple[int, ...]:
-        """Lanes start in this order."""
-        return (-1, self.pairing.id) if self.urgent else self.usual_order
+        """Lanes start in this order. No two tie, or neither could take the other's processes."""
+        return (-1, self.pairing.id, *self.usual_order) if self.urgent else self.usual_order
 
     def take(self) -> Series:
         item = self.pending.popleft()

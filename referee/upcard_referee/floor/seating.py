@@ -232,4 +232,10 @@ def _may_take_one_more(player: Player) -> bool:
     if len(player.seats) >= min(player.pace.ceiling, player.pace.most_tables):
         return False
     on_turn = (seat.table.on_turn for seat in player.seats)
-    return player.idle and all(seat and seat.player.holds_up_others for seat in on_turn)
+    return player.idle and all(seat and _keeps_waiting(seat.player, player) for seat in on_turn)
+
+
+def _keeps_waiting(opponent: Player, player: Player) -> bool:
+    """Slow is relative: a far slower player would gain no time, and would fill the pool."""
+    far_quicker = opponent.pace.is_slow and 4 * opponent.pace.recent_wait < player.pace.recent_wait
+    return opponent.holds_up_others and not far_quicker

@@ -12,8 +12,8 @@ from benchmarks.luck import games_of, results_and_luck
 from benchmarks.luck_bots import KnocksAtOnce, NeverKnocks, NeverTakes, ThrowsLowest
 from upcard import Rules
 from upcard.bots import Expert, Simple
-from upcard_referee.model.analysis.findings import findings
-from upcard_referee.model.analysis.reference import KINDS
+from upcard_referee.stats.analysis.costs import KINDS
+from upcard_referee.stats.analysis.findings import findings
 
 
 def main(count: int = 200) -> None:

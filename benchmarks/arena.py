@@ -24,9 +24,9 @@ from benchmarks.measure import UPCARD, print_machine, print_table
 from upcard_referee.arena import entrant_commands
 from upcard_referee.arena.folder import open_folder
 from upcard_referee.arena.invitations import invite
-from upcard_referee.runner.process.bot_spec import parse_bot
-from upcard_referee.runner.transport.arena_client import ArenaClient
-from upcard_referee.runner.transport.connect import connect
+from upcard_referee.bots.spec import parse_bot
+from upcard_referee.net.arena_client import ArenaClient
+from upcard_referee.net.connect import connect
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import tallies
 

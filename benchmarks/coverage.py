@@ -15,15 +15,11 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, combinations_with_replacement, pairwise
 from typing import NamedTuple
 
-from upcard_referee.model.ratings.adjusted import AdjustedPairs
-from upcard_referee.model.ratings.bradley_terry import ELO, fit_elo
-from upcard_referee.model.ratings.linear import dot
-from upcard_referee.model.ratings.margins import fit_points
-from upcard_referee.model.ratings.matchup import Matchup
-from upcard_referee.model.ratings.pentanomial import score_of
-from upcard_referee.model.ratings.sprt import Hypotheses
+from upcard_referee.stats.pairs import AdjustedPairs, score_of
+from upcard_referee.stats.ratings import ELO, Matchup, dot, fit_elo, fit_points
+from upcard_referee.stats.sprt import Hypotheses
 from upcard_referee.tournament.duel import defaults
-from upcard_referee.tournament.duel.sequential_test import SequentialTest, Verdict
+from upcard_referee.tournament.duel.state import SequentialTest, Verdict
 
 CARDS_DECIDE = 0.3
 UNEXPLAINED = 0.45

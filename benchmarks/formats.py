@@ -10,13 +10,11 @@ import argparse
 import random
 from statistics import fmean, stdev
 
-from upcard_referee.model.ratings.bradley_terry import fit_elo
-from upcard_referee.model.ratings.matchup import Matchup
-from upcard_referee.model.schedule.formats import chosen_format
-from upcard_referee.model.schedule.pairing import Pairing
-from upcard_referee.model.schedule.results import Results, Score
-from upcard_referee.model.schedule.rounds import rounds_of
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.pairing import Pairing, Results, Score
+from upcard_referee.schedule.rounds import rounds_of
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.stats.ratings import Matchup, fit_elo
 
 BOTS, TOP = 120, 8
 ELO_SPREAD = 150

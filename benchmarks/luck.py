@@ -18,22 +18,21 @@ from statistics import fmean, geometric_mean
 import numpy as np
 
 from benchmarks.luck_bots import Defensive, Greedy, Hopeful, Quitter, VeryHopeful
-from benchmarks.training.luck.players import play
 from examples.thrifty import Thrifty
+from tools.training.luck.players import play
 from upcard import Bot, FaultKind, Rules
 from upcard.bots import Expert, GinOnly, Simple
 from upcard.rules.settings import PRESETS
-from upcard_referee.model.luck.pairing import PairingLuck
-from upcard_referee.model.luck.results import RESULTS, SkillSums
-from upcard_referee.model.ratings.adjusted import AdjustedPairs
-from upcard_referee.model.ratings.estimates import Z95
-from upcard_referee.model.ratings.pentanomial import score_of
-from upcard_referee.model.ratings.sprt import Hypotheses
-from upcard_referee.model.records.game import FaultRecord, GameRecord
-from upcard_referee.model.records.recording import Series
-from upcard_referee.model.schedule.pairing import Pairing
+from upcard_referee.records.game import FaultRecord, GameRecord
+from upcard_referee.records.recording import Series
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.stats.luck.pairing import PairingLuck
+from upcard_referee.stats.luck.results import RESULTS, SkillSums
+from upcard_referee.stats.pairs import AdjustedPairs, score_of
+from upcard_referee.stats.ratings import Z95
+from upcard_referee.stats.sprt import Hypotheses
 from upcard_referee.tournament.duel import defaults
-from upcard_referee.tournament.duel.sequential_test import SequentialTest, Verdict
+from upcard_referee.tournament.duel.state import SequentialTest, Verdict
 
 Bots = tuple[type[Bot], type[Bot]]
 PAIRINGS: list[Bots] = [

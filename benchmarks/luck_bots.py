@@ -1,7 +1,7 @@
 """Bots for measuring the luck adjustment. The model was trained on none of them."""
 
 import upcard
-from benchmarks.training.luck.players import ResignError
+from tools.training.luck.players import ResignError
 from upcard import Card, Knock, Pile, View
 from upcard.bots import Expert, Simple
 

@@ -19,10 +19,9 @@ import psutil
 
 from benchmarks.measure import UPCARD, measure, print_machine, print_table
 from tests.support.tournaments import write_tournament
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import GameRecord
-from upcard_referee.model.schedule.seatings import round_robin
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.schedule.seatings import round_robin
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
 

@@ -28,12 +28,12 @@ from tests.support.proxy import Proxy
 from tests.support.runs import started
 from tests.support.tournaments import play_contest
 from upcard.bots import house_bot
-from upcard_referee.model.settings.run_options import ExecutionOptions
-from upcard_referee.store.progress import read_progress
+from upcard_referee.reports.verify import verify
+from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.results import read_progress
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.run import resume_tournament, run_with_options
-from upcard_referee.views.judge.verify import verify
 
 PATIENT = {"move_time": 60, "start_time": 120, "grace": 120}
 FIELD = ["a=simple", "b=random", "c=gin-only"]

@@ -5,7 +5,7 @@
 # This stage has a C compiler, so Upcard's core is compiled.
 FROM python:3.12-bookworm AS build
 COPY pyproject.toml README.md LICENSE /opt/source/
-COPY .ci/compile_core.py .ci/run_mypyc.py /opt/source/.ci/
+COPY tools/compile_core.py tools/run_mypyc.py /opt/source/tools/
 COPY proto /opt/source/proto
 COPY sdk /opt/source/sdk
 COPY referee /opt/source/referee

@@ -16,7 +16,7 @@ import yaml
 from tests.support.commands import ROOT, require, wait_until
 from tests.support.namespaces import SERVER, running, two_machines
 from tests.support.runs import PATIENT, require_sandbox
-from upcard_referee.views.web.summary import summarize
+from upcard_referee.web.listings import summarize
 
 NEED_A_CONTAINER = "apt-get ", "useradd ", "install --directory"
 FEW = "--games=4", "--set=target=1"

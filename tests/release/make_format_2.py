@@ -14,7 +14,7 @@ from tests.support.in_process import play_on, start
 from tests.support.results import read_standings
 from tests.support.sample_files import Chatty, output_of
 from tests.support.tournaments import stored_games
-from upcard_referee.model.records.entry import Entry
+from upcard_referee.records.game import Entry
 from upcard_referee.store.writer import open_writer
 from upcard_referee.tournament.additions import store_additions
 

@@ -14,12 +14,12 @@ def project(tmp_path):
     """A copy of the project's build files, with no source and a compiler that always fails."""
     for name in "pyproject.toml", "README.md", "LICENSE":
         shutil.copy(ROOT / name, tmp_path)
-    for name in ".ci", "proto":
+    for name in "tools", "proto":
         shutil.copytree(ROOT / name, tmp_path / name)
     for package in "sdk/upcard", "referee/upcard_referee":
         (tmp_path / package).mkdir(parents=True)
         (tmp_path / package / "__init__.py").touch()
-    (tmp_path / ".ci" / "run_mypyc.py").write_text("raise SystemExit('there is no compiler')")
+    (tmp_path / "tools" / "run_mypyc.py").write_text("raise SystemExit('there is no compiler')")
     return tmp_path
 
 

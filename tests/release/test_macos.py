@@ -18,7 +18,7 @@ if "upcard_referee" in sys.orig_argv:
     for name in "sched_getaffinity", "waitid", "pidfd_open":
         vars(os).pop(name, None)
     sys.platform = "darwin"
-    from upcard_referee.runner.process import usage
+    from upcard_referee.host import metering as usage
     usage._threads = lambda pid: iter(())  # There is no /proc.
 """
 

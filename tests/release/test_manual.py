@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.commands import ROOT, upcard
 from tests.support.runs import PATIENT, require_sandbox
+from upcard_referee import limits
 from upcard_referee.arena import quotas
-from upcard_referee.model import limits
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 QUICK = "--set", "target=1", *PATIENT

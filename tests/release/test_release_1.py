@@ -15,7 +15,7 @@ from tests.support.commands import upcard, upcard_json, wait_until
 from tests.support.release_1 import install_release_1
 from tests.support.runs import PATIENT, started
 from tests.support.sample_files import output_of
-from upcard_referee.runner.transport.arena_client import ArenaClient
+from upcard_referee.net.arena_client import ArenaClient
 from upcard_referee.store.reader import open_store
 
 pytestmark = pytest.mark.slow

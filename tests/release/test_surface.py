@@ -21,10 +21,10 @@ from tests.support.tournaments import write_tournament
 from tests.support.viewer import fetch
 from upcard import bots, env
 from upcard_referee.api.results import DuelResults, Results
+from upcard_referee.classroom.grades import Result
 from upcard_referee.cli.app import make_app
-from upcard_referee.grading.grades import Result
-from upcard_referee.tournament.run_file import OPTIONS
-from upcard_referee.views.log.records import Decision
+from upcard_referee.reports.log.records import Decision
+from upcard_referee.tournament.config import OPTIONS
 
 HERE = Path(__file__).parent
 PINNED = (HERE / "surface.txt").read_text().splitlines()

@@ -5,9 +5,10 @@ from functools import partial
 from zlib import crc32
 
 from upcard.v1 import referee_pb2 as pb
-from upcard_referee.model import limits
-from upcard_referee.runner.core import commands, events
-from upcard_referee.runner.core.clock import HANDOVER_SECONDS
+from upcard_referee import limits
+from upcard_referee.match import messages as commands
+from upcard_referee.match import messages as events
+from upcard_referee.match.clock import HANDOVER_SECONDS
 
 FOREVER = 1e9
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 from tests.simulator.scenarios import from_seed
 from tests.simulator.world import World
-from upcard_referee.runner.core.cpu_slots import CpuSlots
+from upcard_referee.match.cpu_slots import CpuSlots
 
 
 def check_seed(seed):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from tests.simulator.bots import Style
 from upcard import Rules
-from upcard_referee.model.schedule.pairing import Pairing
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.settings.conditions import Conditions
 
 SHORT_GAMES = Rules(target=1, knock_limit=100)
 """Any hand may knock, so the bots' style decides how long a game is."""

@@ -7,9 +7,11 @@ from itertools import count
 
 from tests.simulator.bots import LocalBot, RemoteBot
 from upcard.v1 import referee_pb2 as pb
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.runner.core import commands, events, reports
-from upcard_referee.runner.core.match_core import MatchCore
+from upcard_referee.match import messages as commands
+from upcard_referee.match import messages as events
+from upcard_referee.match import messages as reports
+from upcard_referee.match.match_core import MatchCore
+from upcard_referee.records.game import Entry
 
 LONGEST_RUN = 1000.0
 """A run that takes longer than this, in virtual seconds, is stuck."""

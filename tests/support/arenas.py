@@ -8,7 +8,7 @@ from tests.support.commands import wait_until
 from tests.support.runs import PATIENT, started
 from upcard.v1.arena_pb2 import Accepted
 from upcard_referee.arena import invitations, upload
-from upcard_referee.runner.transport.arena_client import ArenaClient
+from upcard_referee.net.arena_client import ArenaClient
 from upcard_referee.store.reader import open_store
 
 SIMPLE = "from upcard.bots import Simple\n"

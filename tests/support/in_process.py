@@ -7,7 +7,7 @@ from contextlib import suppress
 from tests.support.tournaments import play_contest
 from upcard.bots import house_bot
 from upcard.rules.deals import seed_from_text
-from upcard_referee.runner.core.reports import Finished
+from upcard_referee.match.messages import Finished
 from upcard_referee.store.writer import create_store, open_writer
 from upcard_referee.tournament.config import make_plan
 from upcard_referee.tournament.coordinator import Coordinator, Observer

@@ -1,13 +1,12 @@
 """Write a tournament file of made-up results with no cards, for tests of what counts them."""
 
 from upcard import FaultKind, Outcome
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord, GameRecord, SeatRecord
-from upcard_referee.model.schedule.seatings import round_robin
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.records.game import Entry, FaultRecord, GameRecord, SeatRecord
+from upcard_referee.reports.standings.compute import standings
+from upcard_referee.schedule.seatings import round_robin
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
-from upcard_referee.views.standings.compute import standings
 
 FORFEIT = None
 

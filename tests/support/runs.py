@@ -10,9 +10,9 @@ import psutil
 
 from tests.support.commands import ROOT, require, skip_for_lack_of, wait_until
 from tests.support.launching import HERE, UPCARD
-from upcard_referee.model.errors import InputError
-from upcard_referee.store.progress import read_progress
+from upcard_referee.errors import InputError
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.results import read_progress
 
 BOTS = ROOT / "tests" / "bots"
 PATIENT = ["--move-time", "60", "--start-time", "120"]

@@ -7,12 +7,11 @@ from upcard.bots import house_bot
 from upcard.rules.deals import seed_from_text
 from upcard.wire.bot_driver import BotDriver
 from upcard.wire.table import Seat, Table
-from upcard_referee.model.records.as_json import game_json
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord, Note
-from upcard_referee.model.records.recording import Series
-from upcard_referee.model.schedule.seatings import round_robin
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.records.as_json import game_json
+from upcard_referee.records.game import Entry, FaultRecord, Note
+from upcard_referee.records.recording import Series
+from upcard_referee.schedule.seatings import round_robin
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
 

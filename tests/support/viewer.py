@@ -9,13 +9,12 @@ from contextlib import contextmanager
 from tests.support.tournaments import play_contest
 from upcard import FaultKind
 from upcard.bots import house_bot
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord
-from upcard_referee.model.records.recording import Series
-from upcard_referee.model.records.walkover import walk_over
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.records.game import Entry, FaultRecord
+from upcard_referee.records.recording import Series
+from upcard_referee.records.walkover import walk_over
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.writer import create_store, open_writer
-from upcard_referee.views.web.server import listen, site_url, web_server
+from upcard_referee.web.server import listen, site_url, web_server
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 ODD_NAME = "a/b?c#d&e=100% \"é'"

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.training.luck.__main__ import train
-from upcard_referee.model.luck.network import Network, shipped_network
+from tools.training.luck.__main__ import train
+from upcard_referee.stats.luck.network import Network, shipped_network
 
 
 @pytest.mark.slow

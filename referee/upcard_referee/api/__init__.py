@@ -2,6 +2,6 @@
 
 from upcard_referee.api.results import load
 from upcard_referee.api.running import run_duel, run_tournament
-from upcard_referee.model.errors import UpcardError
+from upcard_referee.errors import UpcardError
 
 __all__ = ["UpcardError", "load", "run_duel", "run_tournament"]

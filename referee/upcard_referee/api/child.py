@@ -15,8 +15,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from upcard_referee.model.errors import InterruptedRunError, UpcardError
-from upcard_referee.runner.process.pipes import ParentPipe
+from upcard_referee.errors import InterruptedRunError, UpcardError
+from upcard_referee.host.pipes import ParentPipe
 from upcard_referee.tournament.duel.run import duel_with_options
 from upcard_referee.tournament.progress import ProgressBar
 from upcard_referee.tournament.run import run_with_options

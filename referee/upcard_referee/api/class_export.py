@@ -23,8 +23,8 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 from upcard import Bot
-from upcard_referee.model.errors import InputError
-from upcard_referee.runner.submissions.download import file_name_for
+from upcard_referee.errors import InputError
+from upcard_referee.submissions.download import file_name_for
 
 _SCRIPT = '''\
 """Loads a bot class that was given to upcard_referee.run_tournament or run_duel."""

@@ -2,7 +2,7 @@
 
 import re
 
-from upcard_referee.model.settings.run_options import RUN_OPTIONS
+from upcard_referee.settings.run_options import RUN_OPTIONS
 
 _KEYWORDS = {*RUN_OPTIONS, "elo", "normalized"}
 # The first alternative matches what must stay as it is: quoted text, and a command to paste.

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 from rich.console import Console
 
 from upcard import Bot, Rules
-from upcard_referee.model.text import lines, plural, skill_percent
+from upcard_referee.reports.log import records
+from upcard_referee.reports.log.listing import Selection, stored_game
+from upcard_referee.reports.standings.compute import standings
+from upcard_referee.reports.standings.model import Faults, Standings
+from upcard_referee.reports.standings.terminal import footnotes, standings_table
 from upcard_referee.store.reader import Store, open_store
-from upcard_referee.views.log import records
-from upcard_referee.views.log.selection import Selection, stored_game
-from upcard_referee.views.standings.compute import standings
-from upcard_referee.views.standings.model import Faults, Standings
-from upcard_referee.views.standings.terminal import footnotes, standings_table
+from upcard_referee.text import lines, plural, skill_percent
 
 _TRACEBACK_LINES = 20
 _Results = TypeVar("_Results", bound="Results")

@@ -23,13 +23,13 @@ from upcard import Bot
 from upcard_referee.api.class_export import export_class
 from upcard_referee.api.keywords import with_keywords
 from upcard_referee.api.results import DuelResults, Results, with_standings_read
-from upcard_referee.model.errors import InputError, UpcardError, suggestion
-from upcard_referee.model.records.entry import checked_name, unique_names
-from upcard_referee.runner.process.bot_process import OWN_GROUP
-from upcard_referee.runner.process.pipes import python_command, read_frame, write_frame
-from upcard_referee.runner.submissions.layouts import UNPACKED_FOLDER
+from upcard_referee.errors import InputError, UpcardError, suggestion
+from upcard_referee.host.bot_process import OWN_GROUP
+from upcard_referee.host.pipes import python_command, read_frame, write_frame
+from upcard_referee.records.game import checked_name, unique_names
+from upcard_referee.submissions.layouts import UNPACKED_FOLDER
+from upcard_referee.tournament.config import checked_options
 from upcard_referee.tournament.duel import defaults as duel_defaults
-from upcard_referee.tournament.run_file import checked_options
 
 BotLike = str | os.PathLike[str] | type[Bot]
 

@@ -23,11 +23,11 @@ from upcard_referee.arena.info import describe
 from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.quotas import RateLimit, UploadLimits
-from upcard_referee.arena.site.uploads import Dropped, pack_bot
+from upcard_referee.arena.site.account import Dropped, pack_bot
 from upcard_referee.arena.submissions import Submissions
 from upcard_referee.arena.upload_check import UploadChecker
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.runner.process.program import Program
+from upcard_referee.bots.program import Program
+from upcard_referee.records.game import Entry
 from upcard_referee.store.entrants import Entrant
 
 Job = dict[str, Any]

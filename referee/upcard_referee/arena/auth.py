@@ -7,8 +7,8 @@ from grpc import StatusCode
 from upcard_referee.arena.folder import Folder
 from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.submissions import Submissions
-from upcard_referee.model.errors import UpcardError
-from upcard_referee.runner.transport.play_service import RefusedError
+from upcard_referee.errors import UpcardError
+from upcard_referee.net.play_service import RefusedError
 from upcard_referee.store.entrants import token_hash
 
 _POLL_SECONDS = 0.2

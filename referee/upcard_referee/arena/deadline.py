@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
-from upcard_referee.model.errors import InputError, suggestion
+from upcard_referee.errors import InputError, suggestion
 
 EXAMPLE = '"2027-01-15 23:59 Europe/Berlin"'
 _FORM = re.compile(

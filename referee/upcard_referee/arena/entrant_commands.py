@@ -14,12 +14,12 @@ from upcard.v1 import arena_pb2 as pb
 from upcard_referee import console
 from upcard_referee.arena import upload
 from upcard_referee.arena.quotas import UploadLimits
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.text import command_line, lines, one_line, plural, some_of
-from upcard_referee.runner.process.code_copy import bot_files
-from upcard_referee.runner.process.parameters import settings_of
-from upcard_referee.runner.transport.arena_client import ArenaClient, NotAnArenaError
+from upcard_referee.bots.code_copy import bot_files
+from upcard_referee.bots.spec import settings_of
+from upcard_referee.errors import InputError
+from upcard_referee.net.arena_client import ArenaClient, NotAnArenaError
+from upcard_referee.records.game import Entry
+from upcard_referee.text import command_line, lines, one_line, plural, some_of
 
 
 def submit(bot: Entry, arena: ArenaClient, *, as_json: bool) -> bool:

@@ -2,9 +2,9 @@
 
 from grpc import StatusCode
 
-from upcard_referee.model.errors import UpcardError
-from upcard_referee.model.records.game import FaultRecord
-from upcard_referee.model.text import lines
+from upcard_referee.errors import UpcardError
+from upcard_referee.records.game import FaultRecord
+from upcard_referee.text import lines
 
 FAILED = "The arena failed to do that. Try again, and then tell the organizer."
 """What an entrant is told of any other error, whose own message may name the arena's files."""

@@ -7,15 +7,15 @@ from typing import Any
 
 from upcard_referee.arena.folder import open_folder
 from upcard_referee.arena.server import prepare_launcher
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.model.settings.run_options import ExecutionOptions
-from upcard_referee.model.text import plural
-from upcard_referee.runner.process.bot_spec import numbered
+from upcard_referee.bots.spec import numbered
+from upcard_referee.errors import InputError
+from upcard_referee.records.game import Entry
+from upcard_referee.reports.standings.compute import standings
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.store.reader import open_store
+from upcard_referee.text import plural
 from upcard_referee.tournament.config import Plan
-from upcard_referee.views.standings.compute import standings
 
 
 def plan_final(path: Path, flags: Mapping[str, Any], say: Callable[[str], object]) -> Plan:

@@ -15,13 +15,13 @@ from upcard_referee.arena import roster
 from upcard_referee.arena.deadline import Deadline
 from upcard_referee.arena.errors import WrongTokenError
 from upcard_referee.arena.quotas import UploadLimits
-from upcard_referee.model.errors import InputError, suggestion
-from upcard_referee.model.records.entry import Entry, checked_name
-from upcard_referee.model.text import command_line
-from upcard_referee.runner.process.program import Program, folder_program
-from upcard_referee.runner.transport.identity import Identity
+from upcard_referee.bots.program import Program, folder_program
+from upcard_referee.errors import InputError, suggestion
+from upcard_referee.net.identity import Identity
+from upcard_referee.records.game import Entry, checked_name
 from upcard_referee.store.entrants import Entrant, EntrantStore, open_entrants
 from upcard_referee.store.reader import ARENA_FILE, open_store
+from upcard_referee.text import command_line
 
 
 class Layout:

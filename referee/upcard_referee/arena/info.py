@@ -11,10 +11,10 @@ from upcard_referee import console
 from upcard_referee.arena import quotas
 from upcard_referee.arena.deadline import iso_time, plain_time
 from upcard_referee.arena.folder import Folder
-from upcard_referee.model.limits import MIB
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.model.text import one_line, plural
+from upcard_referee.limits import MIB
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.entrants import Entrant
+from upcard_referee.text import one_line, plural
 
 _CONDITIONS = {"rules", "games", "deals", "rank_by", "strikes", "tables", "sandbox", "memory"}
 _CONDITIONS |= {"move_time", "game_time", "start_time", "grace"}
@@ -43,7 +43,7 @@ def describe(folder: Folder, entrant: Entrant, conditions: Conditions) -> dict[s
 
 
 def print_info(info: dict[str, Any], *, as_json: bool) -> None:
-    from upcard_referee.views.judge.rulebook import print_rules
+    from upcard_referee.reports.rulebook import print_rules
 
     if as_json:
         print(json.dumps(info))

@@ -1,18 +1,39 @@
-"""Invite entrants by name or from a class list, and issue their tokens."""
+"""Invite entrants by name or from a class list, and issue their tokens.
 
-from collections.abc import Callable, Iterable, Sequence
+Make up public names for entrants whose real names must stay private.
+"""
+
+import random
+from collections.abc import Callable, Container, Iterable, Sequence
+from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.arena.aliases import new_alias
 from upcard_referee.arena.folder import open_folder
-from upcard_referee.model import class_list
-from upcard_referee.model.class_list import Student
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.records.entry import checked_name
-from upcard_referee.model.text import command_line
-from upcard_referee.runner.transport.identity import new_token
+from upcard_referee.errors import InputError
+from upcard_referee.net.identity import new_token
+from upcard_referee.records.game import checked_name
 from upcard_referee.store.entrants import Entrant, token_hash
+from upcard_referee.submissions import class_list
+from upcard_referee.submissions.class_list import Student
+from upcard_referee.text import command_line
+
+_COLOURS = (
+    "Amber Azure Bronze Cobalt Copper Coral Crimson Emerald Golden Hazel Indigo Jade Lilac Maroon "
+    "Ochre Olive Russet Saffron Scarlet Silver Slate Teal Umber Violet"
+)
+_ANIMALS = (
+    "Badger Bison Crane Dolphin Falcon Finch Fox Gecko Hare Heron Ibex Jay Kestrel Lynx Marten "
+    "Moose Orca Otter Owl Panda Puffin Raven Tapir Wren"
+)
+
+
+def new_alias(taken: Container[str]) -> str:
+    """Return a random name such as "Amber Otter". `taken` holds names in `casefold` form."""
+    pairs = [" ".join(words) for words in product(_COLOURS.split(), _ANIMALS.split())]
+    random.SystemRandom().shuffle(pairs)
+    names = (f"{pair} {number}" if number > 1 else pair for number in count(1) for pair in pairs)
+    return next(name for name in names if name.casefold() not in taken)
 
 
 class Invitation(NamedTuple):

@@ -1,34 +1,85 @@
-"""Which bots are in play, and the pairings that keep their round robin complete."""
+"""Which bots are in play, and the pairings that keep their round robin complete.
+
+The arena's tournament format: a round robin that gains pairings as bots enter.
+
+Pause the round robin while uploads wait to be checked.
+"""
 
 import math
 import secrets
 import shutil
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
+from upcard_referee import limits
 from upcard_referee.arena import roster
 from upcard_referee.arena.errors import ArenaError
-from upcard_referee.arena.executor import PausableExecutor
 from upcard_referee.arena.folder import Folder, uploaded_program
-from upcard_referee.arena.schedule import open_round_robin
 from upcard_referee.arena.upload import flush_to_disk
-from upcard_referee.model import limits
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.schedule.pairing import Pairing
-from upcard_referee.model.schedule.results import Results
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.runner.core.reports import CannotStart, Failed, LinkNews, Report
-from upcard_referee.runner.driver import Runner
-from upcard_referee.runner.process.dependencies import with_requirements
-from upcard_referee.runner.process.launcher import Launcher
-from upcard_referee.runner.process.program import Program
+from upcard_referee.bots.program import Program
+from upcard_referee.errors import InputError
+from upcard_referee.host.dependencies import with_requirements
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.match.messages import CannotStart, Failed, LinkNews, Report
+from upcard_referee.records.game import Entry
+from upcard_referee.referee import Runner
+from upcard_referee.schedule.pairing import NewPairing, Pairing, Results
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import versions
 from upcard_referee.store.entrants import Entrant
 from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.coordinator import Coordinator, Observer
+
+
+def open_round_robin(results: Results) -> list[NewPairing]:
+    """Return the pairings that every table of current bots lacks to reach `--games`.
+
+    A table may have several pairings, because one with a remote bot is cut short at each restart.
+    If that left the bots with unequal turns in each seat, the missing turns come first.
+    """
+    planned: Counter[tuple[int, ...]] = Counter()
+    next_seating = {}
+    for pairing in results.pairings:
+        table = tuple(sorted(pairing.bots))
+        planned[table] += pairing.contests
+        next_seating[table] = pairing.contest(pairing.contests).bots
+    new = []
+    for table in combinations(sorted(results.bots), results.players):
+        if missing_turns := -planned[table] % results.players:
+            new.append(NewPairing(next_seating[table], missing_turns))
+        if (lacking := results.contests_a_pairing - planned[table] - missing_turns) > 0:
+            new.append(NewPairing(table, lacking))
+    return new
+
+
+class PausableExecutor:
+    """Passes contests to a runner, except while paused. Contests already passed on continue."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._paused = False
+        self._waiting: dict[int, tuple[Pairing, list[int]]] = {}
+
+    def set_paused(self, paused: bool) -> None:
+        self._paused = paused
+        if not paused:
+            for pairing, places in self._waiting.values():
+                self._runner.assign(pairing, places)
+            self._waiting = {}
+
+    def assign(self, pairing: Pairing, places: Iterable[int]) -> None:
+        if self._paused:
+            self._waiting.setdefault(pairing.id, (pairing, []))[1].extend(places)
+        else:
+            self._runner.assign(pairing, places)
+
+    def cancel(self, pairing_id: int) -> None:
+        self._waiting.pop(pairing_id, None)
+        self._runner.cancel(pairing_id)
+
 
 PRIORITY_PAIRINGS = 3
 """How many of a new version's pairings go ahead of the backlog, so that it is rated soon."""

@@ -9,10 +9,10 @@ from typing import Any
 
 from upcard import Outcome
 from upcard_referee.arena.errors import fault_detail
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.runner.driver import Runner
-from upcard_referee.runner.process.launcher import Launcher
-from upcard_referee.runner.process.program import Program
+from upcard_referee.bots.program import Program
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.referee import Runner
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import versions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer

@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 from upcard_referee.arena import quotas
 from upcard_referee.arena.errors import NotFoundError, fault_detail
-from upcard_referee.model.records.as_json import game_json
-from upcard_referee.model.records.game import FaultRecord, GameRecord
-from upcard_referee.model.text import one_line
+from upcard_referee.records.as_json import game_json
+from upcard_referee.records.game import FaultRecord, GameRecord
 from upcard_referee.store import versions
 from upcard_referee.store.reader import Store, open_store
-from upcard_referee.views.web.summary import summarize
+from upcard_referee.text import one_line
+from upcard_referee.web.listings import summarize
 
 _SHOWN_GAMES = 10
 _LIST_PACKAGES = """

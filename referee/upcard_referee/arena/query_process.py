@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from upcard_referee.arena.errors import ArenaError
 from upcard_referee.arena.site.config import SiteConfig
-from upcard_referee.model.errors import UpcardError
-from upcard_referee.runner.process.pipes import ChildPipe, ParentPipe
+from upcard_referee.errors import UpcardError
+from upcard_referee.host.pipes import ChildPipe, ParentPipe
 
 T = TypeVar("T")
 _THREADS = 4

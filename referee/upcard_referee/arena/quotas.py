@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from typing import NamedTuple
 
 from upcard_referee.arena.errors import OverLimitError
-from upcard_referee.model.limits import BOT_FOLDER_BYTES, KIB, MIB
+from upcard_referee.limits import BOT_FOLDER_BYTES, KIB, MIB
 
 PIECE_BYTES = 256 * KIB
 FILES = 5000

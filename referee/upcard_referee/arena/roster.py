@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from upcard_referee.model.records.entry import Entry
+from upcard_referee.records.game import Entry
 from upcard_referee.store import versions
 from upcard_referee.store.entrants import Entrant
 from upcard_referee.store.reader import Store

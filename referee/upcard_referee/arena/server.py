@@ -13,6 +13,7 @@ from typing import Any
 
 from upcard.bots import HOUSE_BOTS
 from upcard.client.dialing import is_loopback
+from upcard_referee import limits
 from upcard_referee.arena.accounts import Accounts
 from upcard_referee.arena.admin import NONE
 from upcard_referee.arena.auth import Auth
@@ -23,23 +24,21 @@ from upcard_referee.arena.service import Service
 from upcard_referee.arena.site.config import SiteConfig
 from upcard_referee.arena.submissions import Submissions
 from upcard_referee.arena.upload_check import UploadChecker
-from upcard_referee.model import limits
-from upcard_referee.model.errors import InputError, suggestion
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.model.settings.house_rules import choose_rules
-from upcard_referee.model.settings.run_options import ExecutionOptions
-from upcard_referee.model.text import command_line, one_line, plural
-from upcard_referee.runner.process.environments import find_uv
-from upcard_referee.runner.process.event_loop import run_referee
-from upcard_referee.runner.process.launcher import Launcher
-from upcard_referee.runner.process.luck_follower import follow_luck
-from upcard_referee.runner.process.runtime import find_python
-from upcard_referee.runner.transport.address import Address
-from upcard_referee.runner.transport.identity import Identity
-from upcard_referee.runner.transport.listener import Listener, listening
+from upcard_referee.bots.runtime import find_python
+from upcard_referee.errors import InputError, suggestion
+from upcard_referee.host.dependencies import find_uv
+from upcard_referee.host.event_loop import run_referee
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.luck_follower import follow_luck
+from upcard_referee.net.address import Address
+from upcard_referee.net.identity import Identity
+from upcard_referee.net.listener import Listener, listening
+from upcard_referee.settings.conditions import Conditions, choose_rules
+from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import Writer, create_store, open_writer
+from upcard_referee.text import command_line, one_line, plural
 from upcard_referee.tournament.config import listen_settings
 
 UNSAFE_FLAG = "--unsafe-no-sandbox"

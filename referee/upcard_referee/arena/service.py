@@ -30,11 +30,10 @@ from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.submissions import Submissions
 from upcard_referee.arena.upload import Unpacker
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord
-from upcard_referee.runner.transport.address import Address
+from upcard_referee.net.address import Address
+from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.store.entrants import Entrant, token_hash
-from upcard_referee.views.web.links import bot_url
+from upcard_referee.web.pages import bot_url
 
 Context = grpc.aio.ServicerContext[Any, Any]
 M = TypeVar("M", bound=Message)

@@ -12,8 +12,7 @@ from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.quotas import RateLimit
 from upcard_referee.arena.upload import Unpacker
 from upcard_referee.arena.upload_check import UploadChecker
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord
+from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.store.entrants import Entrant
 
 

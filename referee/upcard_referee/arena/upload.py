@@ -12,10 +12,10 @@ from upcard.v1.arena_pb2 import SubmitRequest
 from upcard_referee.arena import quotas
 from upcard_referee.arena.errors import BadRequestError, OverLimitError
 from upcard_referee.arena.quotas import UploadLimits
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.limits import MIB
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.text import one_line
+from upcard_referee.errors import InputError
+from upcard_referee.limits import MIB
+from upcard_referee.records.game import Entry
+from upcard_referee.text import one_line
 
 _LONGEST_PART = 255
 _PIECES = 4 * quotas.FILES
@@ -37,7 +37,7 @@ def pieces(files: Mapping[str, Path]) -> Iterator[SubmitRequest]:
 
 def checked_files(bot: Entry, scratch: Path, limits: UploadLimits) -> dict[str, Path]:
     """Return the files to send for a bot. Raise at once if the arena would refuse them."""
-    from upcard_referee.runner.process.packing import files_to_upload, largest_files
+    from upcard_referee.bots.packing import files_to_upload, largest_files
 
     files = files_to_upload(bot, scratch)
     try:

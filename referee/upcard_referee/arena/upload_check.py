@@ -12,17 +12,16 @@ from dataclasses import replace
 from itertools import count
 
 from upcard import FaultKind
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord
-from upcard_referee.model.schedule.pairing import Pairing
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.runner.core.reports import CannotStart, Failed, Finished, Report, Reporter
-from upcard_referee.runner.driver import Runner
-from upcard_referee.runner.process.dependencies import INSTALL_ADVICE
-from upcard_referee.runner.process.launcher import Launcher
-from upcard_referee.runner.process.preparation import prepare_programs
-from upcard_referee.runner.process.program import Program
-from upcard_referee.runner.process.usage import usable_cores
+from upcard_referee.bots.program import Program
+from upcard_referee.host.dependencies import INSTALL_ADVICE
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.preparation import prepare_programs
+from upcard_referee.match.messages import CannotStart, Failed, Finished, Report, Reporter
+from upcard_referee.records.game import Entry, FaultRecord
+from upcard_referee.referee import Runner
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.settings.conditions import Conditions
 
 GAMES = 4
 ENOUGH_SECONDS = 3.0

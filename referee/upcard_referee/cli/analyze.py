@@ -26,8 +26,8 @@ def analyze(
     plaintext: o.Plaintext = False,
 ) -> None:
     """Show why a bot wins and loses: its luck, its points and its costliest decisions."""
-    from upcard_referee.views.analysis.command import print_analysis
-    from upcard_referee.views.source import Login, games_asked_for
+    from upcard_referee.reports.analysis.command import print_analysis
+    from upcard_referee.reports.source import Login, games_asked_for
 
     with games_asked_for(file, None, Login(server, token, plaintext), every_game=True) as (path, _):
         print_analysis(

@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option, Typer
 from upcard_referee.cli import options as o
 from upcard_referee.cli import tournaments
 from upcard_referee.cli.plain_values import PlainValuesCommand, PlainValuesGroup
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 
 Bot = Annotated[
     str,
@@ -108,7 +108,8 @@ def invite(
     csv: Csv = False,
 ) -> None:
     """Issue tokens to an arena's entrants."""
-    from upcard_referee.arena import admin_output, invitations
+    from upcard_referee.arena import admin as admin_output
+    from upcard_referee.arena import invitations
 
     _one_format(json, csv)
     invited = invitations.invite(folder, names, column, _say, aliases=aliases)
@@ -127,9 +128,9 @@ def submit(
     Exits 1 if it is rejected, and then your previous version stays in play.
     """
     from upcard_referee.arena import entrant_commands
-    from upcard_referee.runner.process.bot_spec import parse_bot
-    from upcard_referee.runner.submissions.unpack import unpacked_argument
-    from upcard_referee.runner.transport.arena_client import ArenaClient
+    from upcard_referee.bots.spec import parse_bot
+    from upcard_referee.net.arena_client import ArenaClient
+    from upcard_referee.submissions.unpack import unpacked_argument
 
     with unpacked_argument(bot, _say) as unpacked:
         entry = parse_bot(unpacked)
@@ -149,9 +150,9 @@ def connect(
     Ctrl-C finishes the open games and leaves. A second Ctrl-C quits at once.
     """
     from upcard_referee.arena import entrant_commands
-    from upcard_referee.runner.process.bot_spec import parse_bot
-    from upcard_referee.runner.transport import connect as connecting
-    from upcard_referee.runner.transport.arena_client import ArenaClient
+    from upcard_referee.bots.spec import parse_bot
+    from upcard_referee.net import connect as connecting
+    from upcard_referee.net.arena_client import ArenaClient
 
     entry, arena = parse_bot(bot), ArenaClient(server, token, plaintext)
     connecting.connect(
@@ -168,7 +169,7 @@ def info(
 ) -> None:
     """Ask an arena for its rules, limits and packages."""
     from upcard_referee.arena.info import print_info
-    from upcard_referee.runner.transport.arena_client import ArenaClient
+    from upcard_referee.net.arena_client import ArenaClient
 
     print_info(ArenaClient(server, token, plaintext).info(), as_json=json)
 
@@ -186,7 +187,7 @@ def download(
 ) -> None:
     """Save your games from an arena as a tournament file."""
     from upcard_referee.arena import entrant_commands
-    from upcard_referee.runner.transport.arena_client import ArenaClient
+    from upcard_referee.net.arena_client import ArenaClient
 
     entrant_commands.download(ArenaClient(server, token, plaintext), out, game, force=force)
 
@@ -194,7 +195,8 @@ def download(
 @_command("list")
 def list_(folder: Folder, json: o.Json = False) -> None:
     """List the entrants, their bots and when they submitted them."""
-    from upcard_referee.arena import admin, admin_output
+    from upcard_referee.arena import admin
+    from upcard_referee.arena import admin as admin_output
 
     admin_output.print_overview(admin.overview(folder), as_json=json)
 
@@ -211,7 +213,8 @@ def revoke(folder: Folder, names: Names) -> None:
 @_command()
 def reissue(folder: Folder, names: Names, json: o.Json = False, csv: Csv = False) -> None:
     """Give entrants new tokens in place of their old ones."""
-    from upcard_referee.arena import admin_output, invitations
+    from upcard_referee.arena import admin as admin_output
+    from upcard_referee.arena import invitations
 
     _one_format(json, csv)
     admin_output.print_tokens(invitations.reissue(folder, names), as_json=json, as_csv=csv)
@@ -338,7 +341,7 @@ def _one_format(json: bool, csv: bool) -> None:
 
 
 def _say(*lines: str) -> None:
-    from upcard_referee.model.text import one_line
+    from upcard_referee.text import one_line
 
     for line in lines:
         print(one_line(line), file=sys.stderr)

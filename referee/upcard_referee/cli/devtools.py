@@ -12,7 +12,7 @@ def new(
     name: Annotated[str, Argument(metavar="NAME", help="The folder to make.", show_default=False)],
 ) -> None:
     """Write a working bot and its tests in a new folder."""
-    from upcard_referee.devtools.new import next_steps, write_bot
+    from upcard_referee.authoring.new import next_steps, write_bot
 
     print(next_steps(write_bot(name)))
 
@@ -32,12 +32,10 @@ def check(
     """
     import json
 
-    from upcard_referee.devtools.check.run import check_bot
-    from upcard_referee.devtools.check.terminal import print_line, print_summary
-    from upcard_referee.model.settings.conditions import Conditions
-    from upcard_referee.model.settings.house_rules import choose_rules
-    from upcard_referee.model.settings.option import from_given
-    from upcard_referee.model.settings.run_options import ExecutionOptions
+    from upcard_referee.authoring.check.run import check_bot, print_line, print_summary
+    from upcard_referee.settings.conditions import Conditions, choose_rules
+    from upcard_referee.settings.option import from_given
+    from upcard_referee.settings.run_options import ExecutionOptions
 
     preset, assignments = options.pop("rules", None), options.pop("set", None)
     rules = choose_rules(preset, assignments) if preset is not None or assignments else None
@@ -68,7 +66,7 @@ def debug(
 
     It shows where the bot now plays differently. It stops at a fault, and then exits with 1.
     """
-    from upcard_referee.devtools.debug.command import debug_game
+    from upcard_referee.authoring.debug import debug_game
     from upcard_referee.store.reader import tournament_file
 
     file = tournament_file(file)

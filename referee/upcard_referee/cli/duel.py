@@ -43,7 +43,7 @@ def duel(
     import json
     import sys
 
-    from upcard_referee.model.text import one_line
+    from upcard_referee.text import one_line
     from upcard_referee.tournament.duel.run import duel_with_options
 
     options |= {"games": games, "tables": tables, "rank_by": rank_by}

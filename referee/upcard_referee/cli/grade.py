@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from upcard_referee.cli import options as o
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 
 GAMES = 200
 
@@ -52,9 +52,9 @@ def grade(
     Every student plays the same deals. Run it again with the same --out, and only new and changed
     submissions play.
     """
-    from upcard_referee.grading import terminal
-    from upcard_referee.grading.run import GRADES_FILE, grade_class
-    from upcard_referee.grading.submissions import preview
+    from upcard_referee.classroom import terminal
+    from upcard_referee.classroom.run import GRADES_FILE, grade_class
+    from upcard_referee.classroom.submissions import preview
 
     progress = terminal.GradingProgress()
     with progress:

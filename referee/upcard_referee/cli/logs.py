@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from upcard_referee.cli import options
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 
 
 def log(
@@ -33,9 +33,9 @@ def log(
     plaintext: options.Plaintext = False,
 ) -> None:
     """List a tournament's games, or show one move by move."""
-    from upcard_referee.views.log.command import print_hands_csv, print_log
-    from upcard_referee.views.log.selection import Selection
-    from upcard_referee.views.source import Login, games_asked_for
+    from upcard_referee.reports.log.command import print_hands_csv, print_log
+    from upcard_referee.reports.log.listing import Selection
+    from upcard_referee.reports.source import Login, games_asked_for
 
     if csv and (json or seat is not None):
         raise InputError("--csv cannot go with --json or --seat. Choose one.")
@@ -77,8 +77,8 @@ def watch(
     plaintext: options.Plaintext = False,
 ) -> None:
     """Watch a tournament live, here or in a browser."""
-    from upcard_referee.views.source import Login
-    from upcard_referee.views.watch.start import start_watching
+    from upcard_referee.reports.source import Login
+    from upcard_referee.watch.follow import start_watching
 
     start_watching(source, Login(server, token, plaintext), web=web, listen=listen, private=private)
 
@@ -88,8 +88,8 @@ def verify(file: options.File) -> None:
 
     Exits 1, naming the first game that was altered or is missing.
     """
+    from upcard_referee.reports.verify import print_verification
     from upcard_referee.store.reader import tournament_file
-    from upcard_referee.views.judge.verify import print_verification
 
     print_verification(tournament_file(file))
 
@@ -105,8 +105,8 @@ def judge(
 
     Prints each hand with its verdict, or an error that names the illegal move, and then exits 1.
     """
-    from upcard_referee.model.settings.house_rules import choose_rules
-    from upcard_referee.views.judge.command import judge_file
+    from upcard_referee.reports.judge import judge_file
+    from upcard_referee.settings.conditions import choose_rules
 
     if judge_file(file, choose_rules(rules, assignments)):
         raise Exit(1)
@@ -121,8 +121,8 @@ def rules(
     json: options.Json = False,
 ) -> None:
     """Say the rules in force, and the name of each setting."""
+    from upcard_referee.reports.rulebook import print_rules, rules_asked_for
     from upcard_referee.store.reader import tournament_file
-    from upcard_referee.views.judge.rulebook import print_rules, rules_asked_for
 
     file = file and tournament_file(file)
     print_rules(rules_asked_for(file, rules, assignments), as_json=json)

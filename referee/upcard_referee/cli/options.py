@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from upcard_referee.model.settings.run_options import RUN_OPTIONS
+from upcard_referee.settings.run_options import RUN_OPTIONS
 
 _Command = Callable[..., None]
 _NEGATABLE = {"sandbox"}

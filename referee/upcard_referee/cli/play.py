@@ -38,7 +38,7 @@ def play(
 
     For example: upcard play expert
     """
-    from upcard_referee.devtools.play.session import play_in_browser
+    from upcard_referee.authoring.play.session import play_in_browser
 
     play_in_browser(bots, name, port, not no_browser, options)
 

@@ -35,9 +35,9 @@ def report(
 ) -> None:
     """Write the web viewer as one page that opens offline."""
     from upcard_referee import console
-    from upcard_referee.model.text import one_line, plural
     from upcard_referee.store.reader import tournament_file
-    from upcard_referee.views.web.report import RULE, write_report
+    from upcard_referee.text import one_line, plural
+    from upcard_referee.web.report import RULE, write_report
 
     file = tournament_file(file)
     out = out or Path(f"{file.stem}.html")

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from upcard_referee.cli import options as o
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 
 
 def standings(
@@ -25,8 +25,8 @@ def standings(
     plaintext: o.Plaintext = False,
 ) -> None:
     """Show the standings of a tournament or an arena."""
-    from upcard_referee.views.source import Login
-    from upcard_referee.views.standings.command import show_standings
+    from upcard_referee.reports.source import Login
+    from upcard_referee.reports.standings.command import show_standings
 
     if as_json and as_csv:
         raise InputError("--json and --csv cannot go together. Choose one.")

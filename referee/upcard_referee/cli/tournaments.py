@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from upcard_referee.cli import options as o
-from upcard_referee.model.settings.option import options_of
-from upcard_referee.model.settings.run_options import RUN_OPTIONS, ExecutionOptions
+from upcard_referee.settings.option import options_of
+from upcard_referee.settings.run_options import RUN_OPTIONS, ExecutionOptions
 
 
 @o.with_options(*RUN_OPTIONS)
@@ -70,8 +70,8 @@ def resume(
 def print_results(path: Path, as_json: bool) -> None:
     import sys
 
-    from upcard_referee.model.text import command_line, one_line
-    from upcard_referee.views.standings.printing import print_standings
+    from upcard_referee.reports.standings.printing import print_standings
+    from upcard_referee.text import command_line, one_line
 
     print_standings(path, as_json)
     for line in (

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from upcard_referee.model.errors import InputError, UpcardError
+from upcard_referee.errors import InputError, UpcardError
 
 FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"UpCa")

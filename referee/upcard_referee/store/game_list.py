@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from upcard import FaultKind, Outcome
 from upcard.rules.game import winner_of
-from upcard_referee.model.errors import InputError, suggestion
+from upcard_referee.errors import InputError, suggestion
 from upcard_referee.store.reader import Store
 
 RESULTS = ("win", "loss", "draw", "forfeit")

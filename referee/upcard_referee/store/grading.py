@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from upcard import FaultKind
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord
+from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.store.reader import Store
 from upcard_referee.store.writer import Writer, stored_path
 

@@ -2,6 +2,8 @@
 
 The lock is SQLite's own, on an empty file beside the tournament's. It works on every system,
 and is freed when its holder dies.
+
+The URI under which SQLite opens a file.
 """
 
 import sqlite3
@@ -10,8 +12,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from upcard_referee.model.errors import InputError
-from upcard_referee.store.uri import sqlite_uri
+from upcard_referee.errors import InputError
+
+
+def sqlite_uri(path: Path) -> str:
+    """Return the file's URI. SQLite accepts no host, so a network share's goes in the path."""
+    uri = path.resolve().as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 @contextmanager

@@ -9,19 +9,14 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from upcard import Outcome
-from upcard_referee.model.luck.results import (
-    RESULTS,
-    SkillSums,
-    contest_luck,
-    require_two_players,
-)
-from upcard_referee.model.records.game import GameRecord
+from upcard_referee.records.game import GameRecord
+from upcard_referee.stats.luck.results import RESULTS, SkillSums, contest_luck, require_two_players
 from upcard_referee.store.luck_cache import LuckCache, Row
 from upcard_referee.store.reader import Store, damaged
 from upcard_referee.store.schema import checksum
 
 if TYPE_CHECKING:
-    from upcard_referee.model.luck.pairing import PairingLuck
+    from upcard_referee.stats.luck.pairing import PairingLuck
 
 Progress = Callable[[int, int], None]
 """Called with the games done and the games in all, whenever a game's luck had to be worked out."""
@@ -91,7 +86,7 @@ class LuckReader:
             yield from self.luck_of_pairing(pairing).lucks(its_games)
 
     def luck_of_pairing(self, pairing: int) -> PairingLuck:
-        from upcard_referee.model.luck.pairing import PairingLuck
+        from upcard_referee.stats.luck.pairing import PairingLuck
 
         if not self._pairing or self._pairing[0] != pairing:
             rules, ids = self._store.conditions.rules, _id_range(self._store, pairing)
@@ -105,7 +100,7 @@ class LuckReader:
 
 def chances_of(store: Store, game: GameRecord) -> dict[str, Any]:
     """Return the chance to win move by move, as `model.luck.game.chances` describes it."""
-    from upcard_referee.model.luck.game import chances
+    from upcard_referee.stats.luck.game import chances
 
     earlier = LuckReader(store).luck_of_pairing(game.pairing).habits_before(game)
     return chances(game, store.conditions.rules, earlier)

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from upcard_referee.model.luck import VERSION
+from upcard_referee.stats.luck import VERSION
 from upcard_referee.store.reader import Store
 
 Row = tuple[int, bytes, float]

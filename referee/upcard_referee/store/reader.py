@@ -12,13 +12,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from upcard import FaultKind, Outcome
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord, GameRecord, Note, SeatRecord
-from upcard_referee.model.schedule.pairing import Pairing
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.errors import InputError
+from upcard_referee.records.game import Entry, FaultRecord, GameRecord, Note, SeatRecord
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store.lock import sqlite_uri
 from upcard_referee.store.schema import APPLICATION_ID, FORMAT, emulate_current_format, format_of
-from upcard_referee.store.uri import sqlite_uri
 
 ARENA_FILE = "arena.db"
 

@@ -1,11 +1,19 @@
-"""Sum up results in SQLite, so that the standings never read the games one by one."""
+"""Sum up results in SQLite, so that the standings never read the games one by one.
+
+Read how far a tournament has got, and what its format needs to go on.
+"""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations_with_replacement
 from typing import Literal, NamedTuple
 
 from upcard import FaultKind
+from upcard_referee.records.progress import Progress
+from upcard_referee.schedule.pairing import Results, Score, Scores
+from upcard_referee.schedule.rounds import contests_to_come
 from upcard_referee.store.reader import Store
+from upcard_referee.store.writer import pending_contests
 
 _MEASURES = {
     "score": "CASE contest_outcome WHEN 'win' THEN 1 WHEN 'draw' THEN 0.5 ELSE 0 END",
@@ -103,3 +111,31 @@ def fault_message(store: Store, game: int, name: str) -> str:
         (game, name),
     ).fetchone()
     return str(row[0]) if row else ""
+
+
+SPEED_KEY = "contests_per_second"
+"""The key in `meta` under which a running tournament records its speed."""
+
+
+def stored_results(store: Store) -> Results:
+    @cache
+    def scores() -> Scores:
+        return {
+            (each.pairing, each.bot): Score(each.contests, each.wins, each.draws, each.total)
+            for each in tallies(store)
+        }
+
+    # A name keeps the place of its first version, and gets the id of its last.
+    latest = {bot.name: bot for bot in store.bots().values()}
+    bots = [bot.id for bot in latest.values() if bot.current]
+    return Results(store.conditions, bots, store.pairings(), scores)
+
+
+def read_progress(store: Store) -> Progress:
+    """Count the contests of the current bots."""
+    results, done = stored_results(store), store.contests_done()
+    current = set(results.bots)
+    pairings = [pairing for pairing in results.pairings if current.issuperset(pairing.bots)]
+    visible = sum(done.get(pairing.id, 0) for pairing in pairings)
+    planned = sum(pairing.contests for pairing in pairings) + contests_to_come(results)
+    return Progress(visible + pending_contests(store), planned, store.meta(SPEED_KEY))

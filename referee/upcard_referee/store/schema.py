@@ -9,7 +9,7 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from upcard_referee.model.records.game import GameRecord
+from upcard_referee.records.game import GameRecord
 
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"UpCd")

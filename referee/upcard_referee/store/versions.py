@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from upcard_referee.model.schedule.pairing import Pairing
+from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.store import schema
+from upcard_referee.store.lock import sqlite_uri
 from upcard_referee.store.reader import Store
-from upcard_referee.store.uri import sqlite_uri
 from upcard_referee.store.writer import Writer
 
 

@@ -1,19 +1,23 @@
-"""What `resume` can add to a tournament: more games, late entries and replacements."""
+"""What `resume` can add to a tournament: more games, late entries and replacements.
+
+Find a bot again after its folder has moved together with the tournament file.
+"""
 
 import math
+import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from upcard_referee.model import limits
-from upcard_referee.model.errors import InputError, suggestion
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.schedule.formats import chosen_format
-from upcard_referee.model.schedule.pairing import NewPairing, Pairing, whole_rotations
-from upcard_referee.model.schedule.results import Results
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.runner.process.bot_spec import parse_bot
-from upcard_referee.store.progress import stored_results
+from upcard_referee import limits
+from upcard_referee.bots.spec import parse_bot
+from upcard_referee.errors import InputError, suggestion
+from upcard_referee.records.game import Entry
+from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.pairing import NewPairing, Pairing, Results, whole_rotations
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store.results import stored_results
 from upcard_referee.store.writer import Writer
 
 
@@ -139,3 +143,29 @@ def _as_played(results: Results) -> Conditions:
     if all(min(field) in table for table in first):
         return replace(conditions, gauntlet=True)
     return replace(conditions, seatings=len(first))
+
+
+_FOLDERS_UP = 3
+"""The tournament file may be this many folders below the one that was moved."""
+
+
+def possible_sources(bot: Entry, tournament_file: Path) -> Iterator[Path]:
+    """Yield the existing paths that end as the bot's old path did and start near the file.
+
+    The old path may be from another system. The caller must check the code's digest.
+    """
+    parts = re.split(r"[/\\]", bot.source)[1:]
+    for base in tournament_file.resolve().parents[: _FOLDERS_UP + 1]:
+        for start in range(len(parts) + 1):
+            path = base.joinpath(*parts[start:])
+            if str(path) != bot.source and _could_be(bot, path):
+                yield path
+
+
+def _could_be(bot: Entry, path: Path) -> bool:
+    try:
+        if bot.kind == "file":
+            return path.is_file()
+        return any(each.name.lower() in ("bot.py", "bot.toml") for each in path.iterdir())
+    except OSError:
+        return False

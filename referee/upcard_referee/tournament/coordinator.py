@@ -1,23 +1,45 @@
-"""The only writer of a running tournament: it hands out contests and stores the results."""
+"""The only writer of a running tournament: it hands out contests and stores the results.
+
+Measure how fast a tournament's contests end.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import GameRecord
-from upcard_referee.model.records.progress import Progress
-from upcard_referee.model.schedule.pairing import Pairing
-from upcard_referee.runner.core.reports import CannotStart, Failed, Finished, LinkNews, Report
-from upcard_referee.store.progress import SPEED_KEY, read_progress
+from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNews, Report
+from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.progress import Progress
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.store.results import SPEED_KEY, read_progress
 from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.open_pairing import OpenPairing
-from upcard_referee.tournament.speed import SpeedMeter
+
+WINDOW_SECONDS = 300.0
+"""Hundreds of tables start together and end in bursts, so a short window would mislead."""
+
+
+class SpeedMeter:
+    def __init__(self) -> None:
+        self._samples: deque[tuple[float, int]] = deque()
+        self._speed: float | None = None
+
+    def measure(self, now: float, ended: int) -> float | None:
+        """Return contests a second, given how many have ended. It changes at most once a second."""
+        samples = self._samples
+        if not samples or now - samples[-1][0] >= 1:
+            samples.append((now, ended))
+            while len(samples) > 2 and now - samples[1][0] >= WINDOW_SECONDS:
+                samples.popleft()
+            then, ended_then = samples[0]
+            self._speed = (ended - ended_then) / (now - then) if ended > ended_then else None
+        return self._speed
+
 
 COMMIT_SECONDS = 0.1
 BLOCK = 9600

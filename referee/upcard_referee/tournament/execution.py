@@ -6,15 +6,15 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from upcard_referee.model.schedule.pairing import Pairing
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.model.settings.run_options import ExecutionOptions
-from upcard_referee.runner.core.reports import Report, Reporter
-from upcard_referee.runner.driver import Runner
-from upcard_referee.runner.process.launcher import Launcher
-from upcard_referee.runner.process.program import Program
-from upcard_referee.runner.process.usage import usable_cores
-from upcard_referee.store.progress import read_progress
+from upcard_referee.bots.program import Program
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.metering import usable_cores
+from upcard_referee.match.messages import Report, Reporter
+from upcard_referee.referee import Runner
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.store.results import read_progress
 from upcard_referee.store.writer import open_writer
 from upcard_referee.tournament.config import listen_settings
 from upcard_referee.tournament.coordinator import Coordinator, Executor, Observer
@@ -54,7 +54,7 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(runner.open())
         if runner.remote_bots:
-            from upcard_referee.runner.transport.listener import listening
+            from upcard_referee.net.listener import listening
 
             handler = runner.remote_handler(lambda token: _find_bot(tokens, token))
             listen = listen_settings(run.execution)
@@ -98,7 +98,7 @@ async def _outside_executor(
     local = [program for program in run.programs if program.entry.kind != "remote"]
     execution = run.execution
     if execution.cluster:
-        from upcard_referee.runner.executors.cluster.executor import cluster_executor
+        from upcard_referee.workers.cluster.executor import cluster_executor
 
         cluster = await stack.enter_async_context(
             cluster_executor(execution.cluster, run.conditions, local, execution, report)
@@ -111,7 +111,7 @@ async def _outside_executor(
     )
     if jobs <= 1:
         return None, 1
-    from upcard_referee.runner.executors.workers import Setup, workers
+    from upcard_referee.workers.jobs import Setup, workers
 
     share = -(-cores // jobs)
     processes = execution.processes and max(16, execution.processes // jobs)

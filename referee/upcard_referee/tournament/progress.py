@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from upcard_referee import console
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.progress import Progress, speed_and_time_left
-from upcard_referee.model.schedule.rounds import rounds_of
-from upcard_referee.model.text import lines, one_line, plural
-from upcard_referee.runner.core.reports import CannotStart, LinkNews
-from upcard_referee.store.progress import stored_results
+from upcard_referee.match.messages import CannotStart, LinkNews
+from upcard_referee.records.game import Entry
+from upcard_referee.records.progress import Progress, speed_and_time_left
+from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.results import stored_results
+from upcard_referee.text import lines, one_line, plural
 from upcard_referee.tournament.coordinator import Observer
 
 if TYPE_CHECKING:

@@ -11,26 +11,30 @@ from pathlib import Path
 from typing import Any
 
 from upcard.rules.deals import seed_from_text
-from upcard_referee.model.errors import InputError, InterruptedRunError, UpcardError
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.schedule.rounds import still_playing
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.model.settings.run_options import ExecutionOptions
-from upcard_referee.model.text import command_line, plural
-from upcard_referee.runner.process.code_copy import copy_code
-from upcard_referee.runner.process.event_loop import run_referee
-from upcard_referee.runner.process.launcher import Launcher
-from upcard_referee.runner.process.preparation import prepare_programs
-from upcard_referee.runner.process.program import Program
+from upcard_referee.bots.code_copy import copy_code
+from upcard_referee.bots.program import Program
+from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
+from upcard_referee.host.event_loop import run_referee
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.preparation import prepare_programs
+from upcard_referee.records.game import Entry
+from upcard_referee.schedule.rounds import still_playing
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.store.lock import refuse_if_written
-from upcard_referee.store.progress import read_progress, stored_results
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.results import read_progress, stored_results
 from upcard_referee.store.writer import create_store, open_writer
-from upcard_referee.tournament.additions import Additions, not_yet_entered, store_additions
+from upcard_referee.text import command_line, plural
+from upcard_referee.tournament.additions import (
+    Additions,
+    not_yet_entered,
+    possible_sources,
+    store_additions,
+)
 from upcard_referee.tournament.config import Plan, listen_settings, make_plan
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.execution import PreparedRun, execute
-from upcard_referee.tournament.moved_bots import possible_sources
 
 
 def run_with_options(

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from upcard_referee.model.schedule.formats import chosen_format
-from upcard_referee.model.schedule.pairing import Pairing
-from upcard_referee.store.progress import stored_results
+from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.store.results import stored_results
 from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.coordinator import Coordinator, Executor
 

@@ -1,6 +1,6 @@
 """The model's weights for each kind of opponent.
 
-Those for the house bots ship in a file, which `python -m benchmarks.training.hands` makes.
+Those for the house bots ship in a file, which `python -m tools.training.hands` makes.
 Those for any other class are learned on first use.
 """
 

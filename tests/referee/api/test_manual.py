@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support.commands import ROOT
-from upcard_referee.views.log.records import Decision
+from upcard_referee.reports.log.records import Decision
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from tests.support.arenas import TRUSTING
 from tests.support.commands import upcard
 from upcard_referee.arena import admin, invitations
 from upcard_referee.arena.server import serve
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 
 
 def invite(folder, *names):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from upcard_referee.arena.deadline import Deadline
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 
 
 @pytest.mark.parametrize(

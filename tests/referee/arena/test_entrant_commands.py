@@ -5,9 +5,9 @@ import pytest
 
 from upcard.v1 import arena_pb2 as pb
 from upcard_referee.arena.entrant_commands import submit
-from upcard_referee.model.errors import InputError, UpcardError
-from upcard_referee.runner.process.bot_spec import parse_bot
-from upcard_referee.runner.transport.contact import Contact
+from upcard_referee.bots.spec import parse_bot
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.net.arena_client import Contact
 
 SERVER, TOKEN = "127.0.0.1:7700", "secret.pin"
 

@@ -27,11 +27,11 @@ from upcard.client.link import Link
 from upcard.v1.arena_pb2 import DESCRIPTOR, Rejected, SubmitRequest
 from upcard_referee.arena import admin, entrant_commands, quotas, upload
 from upcard_referee.arena.final import plan_final
-from upcard_referee.model.errors import InputError, UpcardError
-from upcard_referee.runner.process.bot_spec import parse_bot
-from upcard_referee.runner.transport.arena_client import ArenaClient
+from upcard_referee.bots.spec import parse_bot
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.net.arena_client import ArenaClient
+from upcard_referee.reports.verify import verify
 from upcard_referee.store.reader import open_store
-from upcard_referee.views.judge.verify import verify
 
 pytestmark = pytest.mark.slow
 

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from upcard_referee.arena.executor import PausableExecutor
+from upcard_referee.arena.ladder import PausableExecutor
 
 
 def test_held_contests_reach_the_runner_later_unless_they_were_cancelled():

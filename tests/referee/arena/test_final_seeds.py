@@ -7,8 +7,8 @@ import pytest
 from tests.support.commands import ROOT
 from tests.support.results import in_order, play_on
 from upcard_referee.arena.final import plan_final
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.schedule.pairing import NewPairing
+from upcard_referee.errors import InputError
+from upcard_referee.schedule.pairing import NewPairing
 from upcard_referee.store.writer import open_writer
 
 pytestmark = pytest.mark.slow

@@ -12,9 +12,9 @@ from tests.support.commands import wait_until
 from tests.support.runs import started
 from upcard_referee.arena import admin
 from upcard_referee.arena.server import serve
-from upcard_referee.model.errors import InputError, UpcardError
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.reports.verify import verify
 from upcard_referee.store.reader import open_store
-from upcard_referee.views.judge.verify import verify
 
 pytestmark = pytest.mark.slow
 

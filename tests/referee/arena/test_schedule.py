@@ -1,7 +1,6 @@
-from upcard_referee.arena.schedule import open_round_robin
-from upcard_referee.model.schedule.pairing import NewPairing, Pairing
-from upcard_referee.model.schedule.results import Results
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.arena.ladder import open_round_robin
+from upcard_referee.schedule.pairing import NewPairing, Pairing, Results
+from upcard_referee.settings.conditions import Conditions
 
 
 def lacking(bots, games, *planned):

@@ -14,7 +14,7 @@ from tests.support.runs import require_sandbox
 from tests.support.submissions import zipped
 from tests.support.viewer import MARKUP
 from upcard_referee.arena import admin, invitations
-from upcard_referee.model.errors import UpcardError
+from upcard_referee.errors import UpcardError
 
 pytestmark = pytest.mark.slow
 

@@ -5,10 +5,10 @@ import asyncio
 import pytest
 from starlette.responses import Response
 
-from upcard_referee.arena.site import sessions
+from upcard_referee.arena.site import access as sessions
 from upcard_referee.arena.site.access import for_own_page_only
 from upcard_referee.arena.site.config import SiteConfig
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 
 
 @pytest.mark.parametrize(

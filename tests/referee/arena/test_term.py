@@ -9,10 +9,11 @@ import pytest
 from tests.support.commands import ROOT
 from tests.support.sample_files import output_of
 from tests.support.submissions import CASES
-from upcard_referee.arena import admin, admin_output, invitations
+from upcard_referee.arena import admin, invitations
+from upcard_referee.arena import admin as admin_output
 from upcard_referee.arena.folder import open_folder
 from upcard_referee.arena.server import serve
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 from upcard_referee.store.reader import open_store
 
 

@@ -27,8 +27,8 @@ def modules_of(*words, cwd):
 def test_a_plain_run_imports_only_what_it_uses(tmp_path):
     options = ["--games", "2", "--set", "target=1", "--start-time", "120", "--move-time", "60"]
     modules = modules_of("run", "a=simple", "b=simple", *options, "--json", cwd=tmp_path)
-    assert "upcard_referee.runner.driver" in modules
-    unused = {"upcard_referee.cli.arena", "upcard_referee.runner.transport.listener"}
+    assert "upcard_referee.referee" in modules
+    unused = {"upcard_referee.cli.arena", "upcard_referee.net.listener"}
     assert not modules & (HEAVY | unused)
 
 

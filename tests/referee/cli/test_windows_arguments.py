@@ -1,7 +1,7 @@
 import pytest
 
 from upcard_referee.cli.windows_arguments import repaired
-from upcard_referee.model.text import quoted_for_windows
+from upcard_referee.text import quoted_for_windows
 
 
 def test_a_quoted_folder_that_ends_in_a_backslash_does_not_swallow_the_line():

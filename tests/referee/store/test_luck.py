@@ -6,8 +6,8 @@ import pytest
 from tests.support.commands import ROOT
 from tests.support.tournaments import write_tournament
 from upcard import Rules
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.luck.results import RESULTS
+from upcard_referee.errors import InputError
+from upcard_referee.stats.luck.results import RESULTS
 from upcard_referee.store import luck_cache
 from upcard_referee.store.luck import LuckReader, chances_of, fill_cache, skill_sums
 from upcard_referee.store.reader import open_store

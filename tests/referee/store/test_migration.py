@@ -10,8 +10,8 @@ import pytest
 from tests.support.commands import ROOT
 from tests.support.results import in_order, write_results
 from tests.support.sample_files import output_of
-from upcard_referee.store.progress import read_progress
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.results import read_progress
 from upcard_referee.store.schema import format_of
 from upcard_referee.store.writer import open_writer
 

@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.schedule.pairing import NewPairing
-from upcard_referee.model.settings.conditions import Conditions
+from upcard_referee.records.game import Entry
+from upcard_referee.schedule.pairing import NewPairing
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store
 

@@ -11,12 +11,16 @@ from tests.support.results import in_order, play_on, read_standings, write_resul
 from tests.support.runs import PATIENT
 from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games
-from upcard_referee.model.errors import InputError
-from upcard_referee.model.records.entry import Entry
+from upcard_referee.errors import InputError
+from upcard_referee.records.game import Entry
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
-from upcard_referee.tournament.additions import Additions, not_yet_entered, store_additions
-from upcard_referee.tournament.moved_bots import possible_sources
+from upcard_referee.tournament.additions import (
+    Additions,
+    not_yet_entered,
+    possible_sources,
+    store_additions,
+)
 
 BOT = "import upcard.bots\nclass Mine(upcard.bots.{}):\n    pass\n"
 PLAY = in_order(*"abcde", "random")

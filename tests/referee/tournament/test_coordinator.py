@@ -9,16 +9,14 @@ import pytest
 
 from tests.support.results import made_up_game
 from upcard import FaultKind, Rules
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord, Note
-from upcard_referee.model.settings.conditions import Conditions
-from upcard_referee.runner.core.reports import Finished
-from upcard_referee.store.progress import read_progress
+from upcard_referee.match.messages import Finished
+from upcard_referee.records.game import Entry, FaultRecord, Note
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.results import read_progress
 from upcard_referee.store.writer import create_store, open_writer
-from upcard_referee.tournament.coordinator import BLOCK, Coordinator, Observer
-from upcard_referee.tournament.speed import SpeedMeter
-from upcard_referee.views.web.summary import summarize
+from upcard_referee.tournament.coordinator import BLOCK, Coordinator, Observer, SpeedMeter
+from upcard_referee.web.listings import summarize
 
 STRIKES = [FaultKind.CRASH, FaultKind.TIMEOUT, FaultKind.DISCONNECT, FaultKind.PROTOCOL]
 

@@ -12,11 +12,11 @@ from tests.support.results import read_standings
 from tests.support.runs import PATIENT
 from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games
-from upcard_referee.model.errors import InputError, UpcardError
-from upcard_referee.model.schedule.rounds import still_playing
-from upcard_referee.store.progress import stored_results
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.reports.verify import verify
+from upcard_referee.schedule.rounds import still_playing
 from upcard_referee.store.reader import open_store
-from upcard_referee.views.judge.verify import verify
+from upcard_referee.store.results import stored_results
 
 BOTS = ["a=simple", "b=simple", "random"]
 OPTIONS = {"games": 2, "set": ["target=1"], "seed": "rounds"}

@@ -11,7 +11,7 @@ from tests.support.runs import BOTS, PATIENT
 from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 
 THRIFTY = ROOT / "examples" / "thrifty.py"
 SHORT = ["--set=target=20", *PATIENT]

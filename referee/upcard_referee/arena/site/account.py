@@ -1,10 +1,16 @@
-"""The routes under /account/, where an entrant signs in and submits."""
+"""The routes under /account/, where an entrant signs in and submits.
+
+Receive files from a browser, and find the bot among them as `upcard submit` would.
+"""
 
 import asyncio
+import json
+import time
 from collections.abc import Awaitable, Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -14,17 +20,106 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from upcard.client.tokens import clean_token
-from upcard_referee.arena import queries
-from upcard_referee.arena.errors import FAILED, ArenaError, OverLimitError, WrongTokenError
+from upcard_referee.arena import queries, quotas, upload
+from upcard_referee.arena.errors import (
+    FAILED,
+    ArenaError,
+    BadRequestError,
+    OverLimitError,
+    StalledError,
+    WrongTokenError,
+)
 from upcard_referee.arena.folder import Layout
-from upcard_referee.arena.site import uploads
-from upcard_referee.arena.site.sessions import Sessions
+from upcard_referee.arena.quotas import UploadLimits
+from upcard_referee.arena.site.access import Sessions
 from upcard_referee.arena.site.viewer import viewer_with_link
-from upcard_referee.model.errors import UpcardError
-from upcard_referee.model.text import one_line
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.limits import MIB
+from upcard_referee.records.game import Entry
 from upcard_referee.store.entrants import token_hash
-from upcard_referee.views.web.assets import MEDIA_TYPES
-from upcard_referee.views.web.page import page_html
+from upcard_referee.text import one_line
+from upcard_referee.web.pages import MEDIA_TYPES, page_html
+
+FILES_HEADER = "x-upcard-files"
+"""A URL-encoded JSON list of [name, size]. The request's body is those files, end to end."""
+_DROPPED = "dropped"
+
+
+class Dropped(NamedTuple):
+    """The files that an entrant has dropped on the page."""
+
+    folder: Path
+    names: list[str]
+    arrived_at: float
+
+
+class PackedBot(NamedTuple):
+    files: dict[str, Path]
+    remarks: list[str]
+
+
+async def save_files(request: Request, folder: Path, limits: UploadLimits) -> Dropped:
+    """Write the request's files to disk as they arrive."""
+    sizes = _declared_sizes(request, limits)
+    (folder / _DROPPED).mkdir()
+    chunks, rest = aiter(request.stream()), b""
+    try:
+        for name, left in sizes.items():
+            with (folder / _DROPPED / name).open("xb") as file:
+                while left:
+                    rest = rest or await asyncio.wait_for(anext(chunks), quotas.STALL_SECONDS)
+                    data, rest = rest[:left], rest[left:]
+                    left -= file.write(data)
+    except (StopAsyncIteration, ClientDisconnect):
+        raise BadRequestError("The upload was cut short. Send it again.") from None
+    except TimeoutError:
+        raise StalledError(f"Nothing moved for {quotas.STALL_SECONDS} s. Try again.") from None
+    return Dropped(folder, list(sizes), time.time())
+
+
+def pack_bot(folder: Path, limits: UploadLimits) -> PackedBot:
+    """Unpack what `save_files` wrote, and return the files that make up the bot."""
+    from upcard_referee.submissions.archives import ArchiveLimits
+    from upcard_referee.submissions.unpack import unpack_bot
+
+    dropped = list((folder / _DROPPED).iterdir())
+    source = dropped[0] if len(dropped) == 1 else folder / _DROPPED
+    try:
+        found = unpack_bot(source, folder / "bot", ArchiveLimits(limits.unpacked, quotas.FILES))
+        bot = Entry(0, "", "folder" if found.path.is_dir() else "file", str(found.path))
+        files = upload.checked_files(bot, folder, limits)
+    except InputError as error:  # The message must not show where the arena keeps its files.
+        text = str(error).replace(f"{folder / _DROPPED}/", "").replace(f"{folder}/", "")
+        raise BadRequestError(text) from None
+    if not all(path.resolve().is_relative_to(folder.resolve()) for path in files.values()):
+        raise BadRequestError("The bot names a file that is not in the upload. Send it as a zip.")
+    remarks = [f"The bot is {found.main}."] * (found.path != source or source.is_dir())
+    if found.left_out:
+        remarks.append(f"Left out: {', '.join(found.left_out[:20])}.")
+    return PackedBot(files, remarks)
+
+
+def _declared_sizes(request: Request, limits: UploadLimits) -> dict[str, int]:
+    try:
+        listed = [(n, size) for n, size in json.loads(unquote(request.headers[FILES_HEADER]))]
+        valid = all(isinstance(n, str) and type(size) is int and size >= 0 for n, size in listed)
+    except (KeyError, TypeError, ValueError, RecursionError):
+        valid = False
+    if not valid or not listed:
+        raise BadRequestError("The upload names no files. Choose a file, and try again.")
+    if len(listed) > quotas.DROPPED_FILES:
+        raise OverLimitError(f"That is over {quotas.DROPPED_FILES} files. Send them as one zip.")
+    sizes = {upload.checked_path(name).name: size for name, size in listed}
+    if len({name.casefold() for name in sizes}) < len(listed):
+        raise BadRequestError("Two of the files have one name. Send their folder as a zip.")
+    if sum(sizes.values()) > limits.sent:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise OverLimitError(
+            f"The upload is over the limit of {limits.sent // MIB} MiB. Its largest file is "
+            f"{largest}. Keep only what the bot needs, and zip it."
+        )
+    return sizes
+
 
 CallArena = Callable[..., Awaitable[Any]]
 """Calls the method of `Accounts` with that name, in the arena's own process."""
@@ -88,7 +183,7 @@ class AccountRoutes:
 
     async def _practice(self, request: Request) -> Response:
         opponent = request.query_params.get("opponent", "")
-        if uploads.FILES_HEADER in request.headers:
+        if FILES_HEADER in request.headers:
             return await self._upload(request, "practise", opponent)
         await self._arena("practise", self._signed_in(request), None, opponent)
         return await self._state(request)
@@ -101,7 +196,7 @@ class AccountRoutes:
         self._uploading.add(hashed)
         try:
             async with self._layout.scratch_folder() as folder:
-                dropped = await uploads.save_files(request, folder, limits)
+                dropped = await save_files(request, folder, limits)
                 await self._arena(method, hashed, dropped, *arguments)
         finally:
             self._uploading.remove(hashed)

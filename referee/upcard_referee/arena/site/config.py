@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from upcard_referee.model.errors import InputError
-from upcard_referee.runner.transport.address import Address
-from upcard_referee.runner.transport.identity import Identity
+from upcard_referee.errors import InputError
+from upcard_referee.net.address import Address
+from upcard_referee.net.identity import Identity
 
 
 @dataclass(frozen=True)

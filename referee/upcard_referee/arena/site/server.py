@@ -20,9 +20,9 @@ from upcard_referee.arena.site.access import for_own_page_only
 from upcard_referee.arena.site.account import AccountRoutes, CallArena, closed_account_app
 from upcard_referee.arena.site.config import SiteConfig
 from upcard_referee.arena.site.viewer import viewer_with_link
-from upcard_referee.runner.transport.address import Address
-from upcard_referee.views.web.security import for_local_names_only, with_security_headers
-from upcard_referee.views.web.server import EmbeddedServer, listen, server_config
+from upcard_referee.net.address import Address
+from upcard_referee.web.app import for_local_names_only, with_security_headers
+from upcard_referee.web.server import EmbeddedServer, listen, server_config
 
 
 def open_site(config: SiteConfig, arena: CallArena) -> SiteConfig:

@@ -6,8 +6,8 @@ from starlette.responses import HTMLResponse
 from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp
 
-from upcard_referee.views.web.app import create_app
-from upcard_referee.views.web.page import page_html
+from upcard_referee.web.app import create_app
+from upcard_referee.web.pages import page_html
 
 
 def viewer_with_link(path: Path, href: str, *, private: bool) -> ASGIApp:

@@ -1,25 +1,123 @@
-"""Play a duel: a tournament of one pairing, which stops as soon as the test has its answer."""
+"""Play a duel: a tournament of one pairing, which stops as soon as the test has its answer.
+
+Pass a duel's games to its test as they are stored, and show how it stands.
+"""
 
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from upcard_referee.model.errors import InputError, InterruptedRunError, UpcardError
-from upcard_referee.model.ratings.adjusted import AdjustedPairs
-from upcard_referee.model.ratings.sprt import Hypotheses
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord
-from upcard_referee.model.text import command_line, lines, one_line, plural
-from upcard_referee.runner.process.bot_spec import numbered, parse_bot
+from rich.live import Live
+from rich.text import Text
+
+from upcard import Rules
+from upcard_referee import console
+from upcard_referee.bots.spec import numbered, parse_bot
+from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
+from upcard_referee.records.game import Entry, FaultRecord, GameRecord
+from upcard_referee.stats.luck.results import contest_luck
+from upcard_referee.stats.pairs import AdjustedPairs
+from upcard_referee.stats.sprt import BOUND, Hypotheses
+from upcard_referee.store.luck_cache import LuckCache, Row
+from upcard_referee.store.reader import open_store
+from upcard_referee.store.schema import checksum
+from upcard_referee.text import command_line, lines, one_line, plural
 from upcard_referee.tournament.config import Plan, make_plan
+from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.duel import defaults
-from upcard_referee.tournament.duel.observer import DuelObserver
-from upcard_referee.tournament.duel.sequential_test import SequentialTest
-from upcard_referee.tournament.duel.state import Duel
-from upcard_referee.tournament.progress import TRACEBACK_LINES
+from upcard_referee.tournament.duel.state import Duel, SequentialTest
+from upcard_referee.tournament.progress import SECONDS_BETWEEN_LINES, TRACEBACK_LINES
 from upcard_referee.tournament.run import run_tournament
+
+_GAUGE = 10
+"""The number of cells on each side of the gauge's middle."""
+
+
+class DuelObserver(Observer):
+    """Games are counted in a thread, so that measuring their luck never holds up the referee."""
+
+    def __init__(self, duel: Duel, rules: Rules) -> None:
+        self._duel, self._best_of = duel, rules.best_of
+        self._luck = None
+        if duel.test.adjusted:
+            from upcard_referee.stats.luck.pairing import PairingLuck
+
+            self._luck = PairingLuck(rules)
+        self.first_block = 64 if self._luck else 256
+        self._measured: list[Row] = []
+        self._counter = ThreadPoolExecutor(1)
+        self._jobs: list[Future[None]] = []
+        self._last_line = time.monotonic()
+        self.console = console.progress()
+        self.live = Live(self._gauge(), console=self.console, transient=True, redirect_stdout=False)
+
+    def stored(self, games: Sequence[GameRecord]) -> None:
+        self._jobs.append(self._counter.submit(self._count, games))
+        while self._jobs and self._jobs[0].done():
+            self._jobs.pop(0).result()
+
+    def finish(self) -> None:
+        """Wait until every stored game is counted, or the test has its verdict."""
+        for job in self._jobs:
+            job.result()
+
+    def stop(self) -> None:
+        self.has_seen_enough = True
+        self._counter.shutdown()
+
+    def cache_luck(self, path: Path) -> None:
+        with open_store(path) as store:
+            LuckCache(store).put(self._measured)
+
+    def _count(self, games: Sequence[GameRecord]) -> None:
+        duel, lucks = self._duel, self._lucks_of(games)
+        for _, grouped in groupby(games, lambda game: game.contest):
+            # What was stored after the verdict is left out, so timing cannot change the answer.
+            if self.has_seen_enough:
+                return
+            contest = list(grouped)
+            duel.add(contest, self._luck_in(contest, lucks))
+            if duel.test.decided or duel.no_starts:
+                self.has_seen_enough = True
+            self.live.update(self._gauge())
+        now = time.monotonic()
+        if not self.console.is_terminal and now - self._last_line > SECONDS_BETWEEN_LINES:
+            self._last_line = now
+            self.console.print(f"So far: {duel.progress}")
+
+    def _lucks_of(self, games: Sequence[GameRecord]) -> Iterator[float]:
+        if self._luck:
+            for game in games:
+                self._luck.learn_from(game)
+            yield from self._luck.lucks(games)
+
+    def _luck_in(self, contest: Sequence[GameRecord], lucks: Iterator[float]) -> float:
+        if not self._luck:
+            return 0.0
+        games = []
+        for game in contest:
+            luck = next(lucks)
+            self._measured.append((game.id, checksum(game), luck))
+            games.append((game.seats[0].outcome, game.seats[1].outcome, luck))
+        return contest_luck(games, self._best_of)
+
+    def _gauge(self) -> Text:
+        lean = max(-1.0, min(1.0, self._duel.test.llr / BOUND))
+        left = round(_GAUGE * (1 + lean))
+        return Text.assemble(
+            ("not better ", "red"),
+            ("├" + "─" * left, "dim"),
+            ("●", "bold"),
+            ("─" * (2 * _GAUGE - left) + "┤", "dim"),
+            (" better", "green"),
+            f"  {self._duel.progress}",
+        )
+
 
 _ELO_RANGE = 0.1, 200
 

@@ -1,19 +1,59 @@
-"""Follow a duel's games, and say how it stands."""
+"""Follow a duel's games, and say how it stands.
+
+The state of a duel's sequential test, updated after each pair of games.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from math import ceil
 from typing import Any
 
 from upcard import FaultKind, Outcome
-from upcard_referee.model.ratings.sprt import BOUND
-from upcard_referee.model.records.entry import Entry
-from upcard_referee.model.records.game import FaultRecord, GameRecord
-from upcard_referee.model.text import plural, skill_percent
-from upcard_referee.tournament.duel.sequential_test import SequentialTest, Verdict
+from upcard_referee.records.game import Entry, FaultRecord, GameRecord
+from upcard_referee.stats.pairs import AdjustedPairs, Pentanomial
+from upcard_referee.stats.sprt import BOUND, Hypotheses
+from upcard_referee.text import plural, skill_percent
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    NOT_BETTER = "not_better"
+    UNDECIDED = "undecided"
+
+
+@dataclass
+class SequentialTest:
+    hypotheses: Hypotheses
+    adjusted: AdjustedPairs | None = None
+    """Give an empty one to decide by luck-adjusted scores, and None to decide by wins."""
+    results: Pentanomial = field(default_factory=Pentanomial)
+    llr: float = 0.0
+
+    @property
+    def verdict(self) -> Verdict:
+        if abs(self.llr) < BOUND:
+            return Verdict.UNDECIDED
+        return Verdict.BETTER if self.llr > 0 else Verdict.NOT_BETTER
+
+    @property
+    def decided(self) -> bool:
+        return self.verdict is not Verdict.UNDECIDED
+
+    def add_pair(self, half_wins: int, luck: float = 0.0) -> None:
+        """Add pairs in schedule order. The order of finishing would put short games first.
+
+        `luck` is the first bot's, added up over both games.
+        """
+        self.results = self.results.with_pair(half_wins)
+        if self.adjusted is None:
+            self.llr = self.hypotheses.llr(self.results)
+        else:
+            self.adjusted = self.adjusted.with_pair(half_wins / 4 - luck / 2)
+            self.llr = self.hypotheses.adjusted_llr(self.adjusted, self.results)
 
 
 @dataclass

@@ -7,7 +7,7 @@ import pytest
 from tests.support.commands import UPCARD, upcard, upcard_json, wait_until
 from tests.support.results import read_standings
 from tests.support.tournaments import stored_games
-from upcard_referee.model.errors import InputError
+from upcard_referee.errors import InputError
 from upcard_referee.store.luck import LuckReader, fill_cache
 from upcard_referee.store.reader import open_store
 from upcard_referee.tournament.duel.run import duel_with_options

@@ -1,10 +1,10 @@
 import pytest
 
 from benchmarks.coverage import duels
-from upcard_referee.model.ratings.adjusted import AdjustedPairs
-from upcard_referee.model.ratings.sprt import Hypotheses
+from upcard_referee.stats.pairs import AdjustedPairs
+from upcard_referee.stats.sprt import Hypotheses
 from upcard_referee.tournament.duel import defaults
-from upcard_referee.tournament.duel.sequential_test import SequentialTest, Verdict
+from upcard_referee.tournament.duel.state import SequentialTest, Verdict
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""Train the luck model from nothing: `python -m benchmarks.training.luck`."""

@@ -1,0 +1,298 @@
+"""The person's seat: what the browser shows, and the decision that the game waits for.
+
+To the referee the person is an ordinary remote bot. That bot runs on a thread of its own, and
+passes every call to the seat, which lives on the event loop with the web server.
+
+One seat's record of a game in progress, in the form of a replay that the card table can draw.
+
+It is built only from what the referee tells that seat, so it cannot hold a hidden card.
+"""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import asdict
+from queue import SimpleQueue
+
+from upcard import (
+    Action,
+    Bot,
+    Card,
+    Cards,
+    GameEnd,
+    GameStart,
+    HandEnd,
+    HandStart,
+    Knock,
+    Move,
+    Pile,
+    View,
+)
+from upcard.bot import Choice
+from upcard.rules.melds import deadwood
+from upcard.rules.showdown import Spread, spread
+from upcard_referee.errors import InputError
+from upcard_referee.records.replay import Holding, holding_of
+from upcard_referee.web.reader import Json
+
+
+class Transcript:
+    def __init__(self, start: GameStart) -> None:
+        self.seat = start.seat
+        self._rules = start.rules
+        self._hands: list[Json] = []
+        self._holdings: dict[Holding, int] = {}
+        self._end: GameEnd | None = None
+        self._known: list[Cards] = []
+        """The cards that each seat is known to hold."""
+        self._counts: list[int] = []
+        self._pile: list[Card] = []
+        self._stock = 0
+
+    @property
+    def over(self) -> bool:
+        return self._end is not None
+
+    def start_hand(self, start: HandStart) -> None:
+        rules = self._rules
+        seats = range(rules.players)
+        self._known = [start.hand if seat == self.seat else Cards() for seat in seats]
+        self._counts = [rules.hand_size] * rules.players
+        self._pile, self._stock = [start.upcard], 52 - sum(self._counts) - 1
+        self._hands.append(
+            {
+                "dealer": start.dealer,
+                "knock_limit": start.knock_limit,
+                "multiplier": 2 if rules.spades_double and str(start.upcard)[1] == "s" else 1,
+                "frames": [self._position()],
+                "ending": None,
+                "scores": start.scores,
+            }
+        )
+
+    def add_move(self, move: Move, *, big_gin: bool = False) -> None:
+        """`move.card` is None where this seat cannot see the card."""
+        seat, action, card = move.seat, move.action, move.card
+        if action in (Action.TAKE, Action.DRAW):
+            self._counts[seat] += 1
+            self._known[seat] |= [card] if card else []
+        elif action is not Action.PASS and not big_gin:
+            self._counts[seat] -= 1
+            self._known[seat] -= [card] if card else []
+        if action is Action.TAKE:
+            self._pile.pop()
+        elif action is Action.DRAW:
+            self._stock -= 1
+        elif action is Action.DISCARD and card:
+            self._pile.append(card)
+        frame = {"seat": seat, "verb": action, "card": _name(card), "big_gin": big_gin}
+        self._hands[-1]["frames"].append({**frame, **self._position()})
+
+    def end_hand(self, end: HandEnd) -> None:
+        hand = self._hands[-1]
+        if end.knocker is not None and end.knocker != self.seat:
+            # Another seat's knock is recorded only now, when it is clear whether it was big gin.
+            self.add_move(Move(end.knocker, Action.KNOCK, None), big_gin=end.result == "big_gin")
+        shown = [
+            Spread(
+                each.cards.mask,
+                tuple(m.mask for m in each.melds),
+                each.laid_off.mask,
+                each.deadwood,
+            )
+            for each in end.shown
+        ]
+        holdings = [self._index(holding_of(each)) for each in shown]
+        hand["scores"] = end.scores
+        hand["ending"] = {
+            "result": end.result,
+            "knocker": end.knocker,
+            "shown": bool(shown),
+            "scorer": next((seat for seat, points in enumerate(end.points) if points), None),
+            "points": end.points,
+            "holdings": holdings or self._position()["holdings"],
+        }
+
+    def end_game(self, end: GameEnd) -> None:
+        self._end = end
+
+    def to_json(self) -> Json:
+        end = self._end
+        return {
+            "seat": self.seat,
+            "hands": self._hands,
+            "holdings": [asdict(holding) for holding in self._holdings],
+            "winner": end and end.winner,
+            "outcomes": end and end.outcomes,
+            "totals": end and end.totals,
+            "faults": [asdict(fault) for fault in end.faults] if end else [],
+        }
+
+    def _position(self) -> Json:
+        under, top = [None, None, *self._pile][-2:]
+        holdings = [self._index(self._holding(seat)) for seat in range(self._rules.players)]
+        return {
+            "holdings": holdings,
+            "top": _name(top),
+            "under": _name(under),
+            "stock": self._stock,
+        }
+
+    def _holding(self, seat: int) -> Holding:
+        if seat == self.seat:
+            return holding_of(spread(self._known[seat].mask))
+        known = tuple(map(str, self._known[seat]))
+        return Holding((), (), known, None, known, self._counts[seat] - len(known))
+
+    def _index(self, holding: Holding) -> int:
+        return self._holdings.setdefault(holding, len(self._holdings))
+
+
+def _name(card: Card | None) -> str | None:
+    return None if card is None else str(card)
+
+
+class StaleMoveError(InputError):
+    """The browser chose from a state that is out of date."""
+
+
+class HumanSeat:
+    def __init__(self, target: int) -> None:
+        self.version = ""
+        """This changes with every state. It is random, so no page of an earlier run has it."""
+        self.state = b"{}"
+        """The JSON that the browser gets."""
+        self.changed = asyncio.Event()
+        """The event is set, and replaced by a new one, whenever the state changes."""
+        self.wants_another_game = asyncio.Event()
+        self._game: Json = {"target": target}
+        self._transcript: Transcript | None = None
+        self._stored = False
+        self._shows_finished_game = False
+        self._view: View | None = None
+        self._choices: SimpleQueue[Choice] = SimpleQueue()
+
+    def begin_game(self, game_id: int, names: Sequence[str]) -> None:
+        self._game |= {"id": game_id, "bots": names}
+        self._transcript, self._stored = None, False
+        self.wants_another_game.clear()
+
+    def game_stored(self) -> None:
+        """Call this once the game is in the file, or when it will never be finished."""
+        self._stored = True
+        self._answer_if_game_is_over()
+        if self._transcript and self._transcript.over:
+            self._publish()
+
+    def choose(self, version: str, move: str) -> None:
+        """Play a move from the state's `legal`. Raises InputError if it cannot be played."""
+        if version != self.version:
+            raise StaleMoveError("The game has moved on, perhaps in another tab.")
+        if move == "again" and self._shows_finished_game:
+            if self._finished:  # Otherwise this is a second request, and the next game has begun.
+                self.wants_another_game.set()
+            return
+        view, transcript = self._view, self._transcript
+        legal = _legal_moves(view) if view else {}
+        if view is None or transcript is None or move not in legal:
+            raise InputError(f"{move[:30]!r} is not a legal move now.")
+        # The referee reports this move only with its next request, after the bot has thought.
+        # It is shown at once instead, unless it is a draw, whose card only the referee knows.
+        verb, _, card = move.partition(" ")
+        if verb != "draw":
+            action = Action.KNOCK if verb == "big-gin" else Action(verb)
+            moved = view.top_discard if verb == "take" else Card(card) if card else None
+            transcript.add_move(Move(view.seat, action, moved), big_gin=verb == "big-gin")
+        self._view = None
+        self._choices.put(legal[move])
+        self._publish()
+
+    def bot_class(self) -> type[Bot]:
+        """Return the bot that stands in for the person. Call this on the event loop."""
+        loop, seat = asyncio.get_running_loop(), self
+
+        class Person(Bot):
+            def draw(self, view: View) -> Pile:
+                return self._wait_for_choice(view)  # type: ignore[return-value]
+
+            def discard(self, view: View) -> Card | Knock:
+                return self._wait_for_choice(view)  # type: ignore[return-value]
+
+            def _wait_for_choice(self, view: View) -> Choice:
+                loop.call_soon_threadsafe(seat._ask, view)
+                return seat._choices.get()
+
+            def _forward(self, event: _Event) -> None:
+                loop.call_soon_threadsafe(seat._record, event)
+
+            on_game_start = on_hand_start = on_move = on_hand_end = on_game_end = _forward  # type: ignore[assignment]
+
+        return Person
+
+    @property
+    def _finished(self) -> bool:
+        return self._stored and self._transcript is not None and self._transcript.over
+
+    def _record(self, event: "_Event") -> None:
+        if isinstance(event, GameStart):
+            self._transcript = Transcript(event)
+        transcript = self._transcript
+        assert transcript
+        if isinstance(event, HandStart):
+            transcript.start_hand(event)
+        elif isinstance(event, Move):
+            shown_already = event.seat == transcript.seat and event.action is not Action.DRAW
+            if not shown_already and event.action is not Action.KNOCK:
+                transcript.add_move(event)
+        elif isinstance(event, HandEnd):
+            transcript.end_hand(event)
+        elif isinstance(event, GameEnd):
+            transcript.end_game(event)
+            if self._stored:
+                self._publish()
+
+    def _ask(self, view: View) -> None:
+        self._view = view
+        self._answer_if_game_is_over()
+        if self._view:
+            self._publish()
+
+    def _answer_if_game_is_over(self) -> None:
+        """Release the waiting thread if a bot has forfeited. The referee ignores the answer."""
+        if self._stored and self._view:
+            self._choices.put(next(iter(_legal_moves(self._view).values())))
+            self._view = None
+
+    def _publish(self) -> None:
+        assert self._transcript
+        view = self._view
+        self.version = secrets.token_hex(8)
+        self._shows_finished_game = self._finished
+        state = {
+            **self._game,
+            **self._transcript.to_json(),
+            "version": self.version,
+            "finished": self._finished,
+            "legal": list(_legal_moves(view)) if view else [],
+            "deadwood_after": {
+                str(card): deadwood((view.hand - card).mask) for card in view.legal_discards
+            }
+            if view
+            else {},
+        }
+        self.state = json.dumps(state).encode()
+        changed, self.changed = self.changed, asyncio.Event()
+        changed.set()
+
+
+_Event = GameStart | HandStart | Move | HandEnd | GameEnd
+
+
+def _legal_moves(view: View) -> dict[str, Choice]:
+    """Return the choices by their names, which are those of the `lines` protocol."""
+    if view.drawn is None:
+        return {"pass" if view.is_opening_offer else "draw": Pile.STOCK, "take": Pile.DISCARD}
+    moves: dict[str, Choice] = {f"discard {card}": card for card in view.legal_discards}
+    moves |= {f"knock {card}": Knock(card) for card in view.legal_knocks}
+    return moves | ({"big-gin": Knock(None)} if view.can_big_gin else {})

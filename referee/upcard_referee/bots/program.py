@@ -1,0 +1,228 @@
+"""What to launch for a bot, and the bot.toml that may say so.
+
+The keys of bot.toml that choose an adapter, for a bot that does not speak gRPC.
+"""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from upcard_referee import limits
+from upcard_referee.bots.spec import find_file, settings_of, with_defaults, with_parameters
+from upcard_referee.errors import InputError
+from upcard_referee.records.game import Entry
+from upcard_referee.settings.toml_file import known_keys, read_toml
+
+ADAPTER_KEYS = ["protocol", "tables", "classpath", "class"]
+
+_KEYS_OF_PROTOCOL = {
+    "grpc": {"command", "script"},
+    "lines": {"command", "tables"},
+    "eaai": {"classpath", "class"},
+}
+_JAVA_PLAYER = re.compile(r"([\w$]+(?:[./][\w$]+)*?)(?:\.class|\.java)?\s*(\([^\0]*\))?")
+"""A class's name, perhaps written as its file's, and any arguments for its constructor."""
+
+
+class Adapter(NamedTuple):
+    """The arguments that `python -m upcard.adapters` takes before the bot's own command."""
+
+    protocol: str
+    argument: str
+    """The number of tables for `lines`, and the player's class for `eaai`."""
+
+
+def read_adapter(settings: Mapping[str, Any], manifest: Path) -> Adapter | None:
+    """Return the adapter that the settings ask for, or None for gRPC. Raises InputError."""
+    given = settings.get("protocol", "grpc")
+    protocol = given.strip().lower() if isinstance(given, str) else ""
+    if protocol not in _KEYS_OF_PROTOCOL:
+        raise InputError(
+            f'{manifest}: protocol must be "grpc", "lines" or "eaai", not {str(given)[:40]!r}.'
+        )
+    for other, keys in _KEYS_OF_PROTOCOL.items():
+        for key in sorted(keys.intersection(settings) - _KEYS_OF_PROTOCOL[protocol]):
+            raise InputError(
+                f'{manifest}: {key} goes with protocol = "{other}", not "{protocol}". '
+                f"Remove it, or change the protocol."
+            )
+    if protocol == "lines":
+        tables = settings.get("tables", 1)
+        if isinstance(tables, str) and re.fullmatch(r"\s*[0-9]{1,9}\s*", tables):
+            tables = int(tables)
+        if type(tables) is not int or not 1 <= tables <= limits.TABLES:
+            raise InputError(f"{manifest}: tables must be a number from 1 to {limits.TABLES:,}.")
+        return Adapter(protocol, str(tables))
+    if protocol == "eaai":
+        text = str(settings.get("class", "")).replace("\u00a0", " ").strip()
+        if not (player := _JAVA_PLAYER.fullmatch(text)):
+            raise InputError(f'{manifest} needs a line such as: class = "ginrummy.MyPlayer"')
+        return Adapter(protocol, player[1].replace("/", ".") + (player[2] or ""))
+    return None
+
+
+def java_command(settings: Mapping[str, Any], manifest: Path) -> tuple[str, ...]:
+    """Return the command of an EAAI bot, to which its adapter adds the main class."""
+    given = settings.get("classpath", ["."])
+    paths = [given] if isinstance(given, str) else given
+    if not isinstance(paths, list) or not paths or not all(map(_is_path, paths)):
+        raise InputError(f'{manifest} needs a line such as: classpath = ["classes", "lib/*"]')
+    paths = [path.strip().replace("\\", "/") for path in paths]
+    for path in paths:
+        # Java ignores a path that does not exist, and would only report a missing class.
+        if not os.path.exists(manifest.parent / path.removesuffix("*")):  # noqa: PTH110
+            raise InputError(
+                f"{manifest}: the classpath has {path[:100]!r}, which is not in the bot's folder. "
+                "Compile the bot first, and list each folder or jar as an item of its own."
+            )
+    # Each process has a budget of one core, which the serial collector keeps to.
+    return "java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", os.pathsep.join(paths)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip()) and "\0" not in value
+
+
+_KEYS = ["command", "script", "parameters", *ADAPTER_KEYS]
+
+
+@dataclass(frozen=True)
+class Program:
+    """A bot that is ready to launch. For a house bot or a remote bot, only `entry` is set."""
+
+    entry: Entry
+    folder: Path | None = None
+    """The folder that holds the code to run, which is usually a copy."""
+    script: str = ""
+    """The path of the Python file within that folder. It is empty if there is a command."""
+    command: tuple[str, ...] = ()
+    problem: str = ""
+    """Why the bot cannot be launched, if it cannot."""
+    default_parameters: str = ""
+    """The class and parameters from bot.toml, which the entry's own override."""
+    notices: tuple[str, ...] = ()
+    """What the user should be told about the copy before the first game."""
+    environment: Path | None = None
+    """The virtual environment that was built for this bot's requirements, if one was."""
+    adapter: Adapter | None = None
+    """What speaks gRPC for the command, if it does not do so itself."""
+
+    @property
+    def timeout_hint(self) -> str:
+        """Text to append to the message of a timeout on the move clock."""
+        if self.adapter and self.adapter.protocol == "lines":
+            return " (if it printed a move, it forgot to flush stdout)"
+        return ""
+
+    @property
+    def configured(self) -> Entry:
+        """The entry with the class and parameters that are in force."""
+        if not self.default_parameters:
+            return self.entry
+        return with_defaults(self.entry, with_parameters(self.entry, self.default_parameters))
+
+    def client_arguments(self, folder: Path | None = None, original: str = "") -> list[str]:
+        """Return the arguments of `python -m upcard.client`, with the code seen at `folder`."""
+        folder = folder or self.folder
+        words = ["file", str(folder / self.script)] if folder else ["house", self.entry.source]
+        settings = settings_of(self.configured)
+        return [*words, original, *settings] if original or settings else words
+
+    @property
+    def working_folder(self) -> PurePosixPath:
+        """Where within its folder the bot runs: a script runs beside its own file."""
+        return PurePosixPath(self.script).parent
+
+
+def folder_program(entry: Entry, folder: Path) -> Program:
+    """Return the program in a folder that has bot.toml or bot.py."""
+    try:
+        if manifest := find_file(folder, "bot.toml"):
+            return _read_manifest(Program(entry, folder), manifest)
+    except InputError as error:
+        return Program(entry, problem=str(error).replace(f"{folder}{os.sep}", ""))
+    if script := find_file(folder, "bot.py"):
+        return Program(entry, folder, script.name)
+    return Program(entry, problem="its folder has no bot.py or bot.toml")
+
+
+def program_in_place(entry: Entry) -> Program:
+    """Return a program that runs from the bot's own files. Raises InputError."""
+    source = Path(entry.source)
+    if entry.kind in ("house", "remote"):
+        return Program(entry)
+    if entry.kind == "file":
+        return Program(entry, source.parent, source.name)
+    program = folder_program(entry, source)
+    if program.problem:
+        raise InputError(f"{source}: {program.problem}")
+    return program
+
+
+def _read_manifest(program: Program, manifest: Path) -> Program:
+    settings = known_keys(read_toml(manifest), _KEYS, manifest)
+    adapter = read_adapter(settings, manifest)
+    if "parameters" in settings:
+        if not isinstance(settings["parameters"], str):
+            raise InputError(f'{manifest} needs a line such as: parameters = "hope=0.2,depth=3"')
+        program = replace(program, default_parameters=settings["parameters"].strip())
+    class_name = program.configured.class_name
+    if "script" in settings and "command" in settings:
+        raise InputError(f"{manifest} has both a script and a command. Keep one.")
+    if "script" in settings:
+        return replace(program, script=_checked_script(settings["script"], manifest))
+    if settings.keys() == {"parameters"} and (script := find_file(manifest.parent, "bot.py")):
+        return replace(program, script=script.name)
+    if class_name:
+        raise InputError(
+            f"{manifest} has a command, so there is no class {class_name} to choose. "
+            "Give only parameters, as KEY=VALUE."
+        )
+    if adapter and adapter.protocol == "eaai":
+        return replace(program, command=java_command(settings, manifest), adapter=adapter)
+    command = _split_command(settings.get("command"), manifest)
+    _check_line_endings(manifest.parent, command)
+    return replace(program, command=command, adapter=adapter)
+
+
+def _checked_script(given: Any, manifest: Path) -> str:
+    if not isinstance(given, str) or not given.strip().lower().endswith(".py") or "\0" in given:
+        raise InputError(f'{manifest} needs a line such as: script = "src/gin.py"')
+    script = PurePosixPath(given.strip().replace("\\", "/"))
+    inside = not script.is_absolute() and ".." not in script.parts and ":" not in str(script)[:2]
+    if not inside or not os.path.isfile(manifest.parent / script):  # noqa: PTH113 - never raises
+        raise InputError(f"{manifest}: the bot's folder has no {given[:100]!r}. Check the path.")
+    return str(script)
+
+
+def _split_command(command: Any, manifest: Path) -> tuple[str, ...]:
+    if isinstance(command, str):
+        command = command.replace("\u00a0", " ")  # Text pasted from a web page may have these.
+        try:
+            command = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+        except ValueError as error:
+            raise InputError(f"{manifest}: cannot read the command: {error}.") from None
+    words = command if isinstance(command, list) else []
+    if not words or not all(isinstance(word, str) and "\0" not in word for word in words):
+        raise InputError(f'{manifest} needs a line such as: command = "node bot.js"')
+    return tuple(words)
+
+
+def _check_line_endings(folder: Path, command: tuple[str, ...]) -> None:
+    """Refuse a script with CRLF in its #! line. The system would only say "No such file"."""
+    path = folder / command[0]
+    if os.name == "nt" or "/" not in command[0] or not os.path.isfile(path):  # noqa: PTH113
+        return
+    try:
+        with path.open("rb") as file:
+            first_line = file.readline(256)
+    except OSError:
+        return  # The launch will report it.
+    if first_line.removeprefix(b"\xef\xbb\xbf").startswith(b"#!") and first_line.endswith(b"\r\n"):
+        raise InputError(
+            f"{command[0]} has Windows line endings (CRLF). Save it with Unix line endings (LF)."
+        )

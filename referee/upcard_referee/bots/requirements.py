@@ -1,0 +1,112 @@
+"""Read the packages that a bot requires, and compare them with those of the bots' Python."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion
+
+from upcard_referee import limits
+from upcard_referee.bots.program import Program
+from upcard_referee.bots.runtime import Installed
+from upcard_referee.bots.used_files import requirement_files, script_header
+from upcard_referee.errors import InputError
+from upcard_referee.settings.toml_file import parse_toml
+from upcard_referee.text import read_text
+
+
+@dataclass
+class Requirements:
+    packages: list[Requirement] = field(default_factory=list)
+    python: SpecifierSet = field(default_factory=SpecifierSet)
+    ignored: list[str] = field(default_factory=list)
+    """The lines that could not be read, or that are options for pip."""
+
+    def add(self, line: str) -> None:
+        # Upcard is always there, and must not be fetched by name.
+        if re.search(r"(?i)^upcard\b(?![-_.])|#egg=upcard\b", line):
+            return
+        try:
+            if len(self.packages) >= limits.REQUIREMENTS:
+                raise InvalidRequirement
+            self.packages.append(Requirement(line))
+        except (InvalidRequirement, RecursionError):
+            self.ignored.append(line[:80])
+
+    def applying_to(self, installed: Installed) -> list[Requirement]:
+        """Return the packages whose markers, such as `sys_platform == "win32"`, hold here."""
+        return [each for each in self.packages if _applies(each, installed)]
+
+
+def requirements_of(program: Program) -> Requirements:
+    """Read the script's PEP 723 header if it has one, or else the bot's requirements.txt."""
+    found = Requirements()
+    if program.folder is None:
+        return found
+    if program.script and (header := script_header(program.folder / program.script)) is not None:
+        _read_header(header, found)
+        return found
+    for folder in program.folder / program.working_folder, program.folder:
+        if files := requirement_files(folder):
+            for line in (line for path in files for line in _lines(path, found)):
+                found.add(line)
+            break
+    return found
+
+
+def unmet(packages: list[Requirement], installed: Installed) -> list[str]:
+    """Describe each requirement that the installed packages do not satisfy."""
+    versions = {canonicalize_name(name): version for name, version in installed.packages}
+    problems = []
+    for package in packages:
+        wanted = f"{package.name}{package.specifier}"
+        if (version := versions.get(canonicalize_name(package.name))) is None:
+            problems.append(f"{wanted} (not installed)")
+        elif not satisfies(version, package.specifier):
+            problems.append(f"{wanted} ({version} is installed)")
+    return problems
+
+
+def satisfies(version: str, specifier: SpecifierSet) -> bool:
+    try:
+        return specifier.contains(version, prereleases=True)
+    except InvalidVersion:
+        return not specifier
+
+
+def _applies(package: Requirement, installed: Installed) -> bool:
+    here = {"python_full_version": installed.python, "extra": ""}
+    here["python_version"] = installed.python.rpartition(".")[0]
+    try:
+        return package.marker is None or package.marker.evaluate(here)
+    except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
+        return True
+
+
+def _read_header(header: str, found: Requirements) -> None:
+    try:
+        table = parse_toml(header)
+        found.python = SpecifierSet(str(table.get("requires-python", "")))
+    except ValueError as error:
+        found.ignored.append(f"the `# /// script` header ({error!s:.100})")
+        return
+    listed = table.get("dependencies", [])
+    for line in listed if isinstance(listed, list) else [listed]:
+        found.add(str(line).strip())
+
+
+def _lines(path: Path, found: Requirements) -> Iterator[str]:
+    try:
+        text = read_text(path, limits.MIB).replace("\u00a0", " ").replace("\\\n", " ")
+    except InputError:
+        found.ignored.append(path.name)
+        return
+    for line in text.splitlines():
+        line = re.split(r"(?:^|\s)#|\s--hash\b", line)[0].strip()
+        if line and not re.match(r"-r|--requirement\b", line):  # Those files are in the list too.
+            yield line

@@ -1,1 +1,0 @@
-"""`upcard debug`: replay a stored game to a bot that runs in this process."""

@@ -1,0 +1,163 @@
+"""One running bot process."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from typing import IO, Any
+
+from upcard_referee import limits
+from upcard_referee.host.event_loop import kill_descendants
+from upcard_referee.host.launcher import Launch, OutputLog
+from upcard_referee.host.metering import family, state_of
+
+OWN_GROUP: dict[str, Any]
+"""In a group of its own, a process does not get the user's Ctrl-C and can be killed as one."""
+if sys.platform == "win32":
+    OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+else:
+    OWN_GROUP = {"start_new_session": True}
+
+
+class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
+    """The process reads an empty stdin. Only the end of its output is kept in memory."""
+
+    _transport: asyncio.BaseTransport
+    pid: int
+
+    def __init__(self, launch: Launch) -> None:
+        self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+        """Its result is the exit code."""
+        self.last_output = b""
+        self._drained = asyncio.get_running_loop().create_future()
+        self._log = OutputLog(launch.output)
+        self._paused: list[int] = []
+
+    @staticmethod
+    async def start(launch: Launch) -> BotProcess:
+        """Raises OSError if the command cannot be run."""
+        _, process = await asyncio.get_running_loop().subprocess_exec(
+            lambda: BotProcess(launch),
+            *launch.command,
+            cwd=launch.folder,
+            env=launch.environment,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            **OWN_GROUP,
+        )
+        return process
+
+    async def read_output_from(self, pipe: IO[bytes]) -> None:
+        """Collect the output of a process that something else starts."""
+        await asyncio.get_running_loop().connect_read_pipe(lambda: self, pipe)
+
+    def set_exit_code(self, code: int) -> None:
+        self._kill_group()
+        self.exited.set_result(code)
+
+    @property
+    def output(self) -> str:
+        return self.last_output.decode(errors="replace").strip()
+
+    def describe_exit(self, *, sandboxed: bool) -> str:
+        code = self.exited.result()
+        # Bubblewrap reports a signal as a shell does, by adding 128.
+        number = code - 128 if sandboxed and code > 128 else -code
+        if number > 0:  # On Windows, 0 is the number of a signal too.
+            with suppress(ValueError):
+                return f"was killed by {signal.Signals(number).name}"
+        return f"exited with code {code}"
+
+    async def wait(self, seconds: float) -> bool:
+        """Return True if the process exits by itself in that time."""
+        await asyncio.wait([self.exited], timeout=seconds)
+        return self.exited.done()
+
+    def pause(self) -> None:
+        """Suspend the process and its children, apart from any that it has suspended itself."""
+        if sys.platform == "linux" and not self.exited.done():
+            for pid in family(self.pid):
+                if state_of(pid) != "T":
+                    with suppress(OSError):
+                        os.kill(pid, signal.SIGSTOP)
+                        self._paused.append(pid)
+
+    def resume(self) -> None:
+        if sys.platform == "linux":
+            while self._paused:
+                with suppress(OSError):
+                    os.kill(self._paused.pop(), signal.SIGCONT)
+
+    async def print_stack(self, *, sandboxed: bool) -> None:
+        """Ask the SDK to print where the bot is stuck."""
+        if sys.platform == "win32":
+            return
+        pids = [pid for pid in family(self.pid) if _is_client(pid)] if sandboxed else [self.pid]
+        before = self.last_output
+        with suppress(OSError, IndexError):
+            os.kill(pids[0], signal.SIGUSR1)
+            for _ in range(25):
+                await asyncio.sleep(0.02)
+                output = self.last_output
+                if output is not before and b"_run_module_as_main" in output[-200:]:
+                    break
+
+    async def end(self) -> None:
+        """Kill the process and its children, and collect its last output."""
+        try:
+            self.kill()
+            await self.wait(5)
+            await asyncio.wait([self._drained], timeout=0.2)
+        finally:
+            self._transport.close()
+
+    def kill(self) -> None:
+        if not self.exited.done():
+            if len(family(self.pid)) != 1:
+                kill_descendants(self.pid)
+            if sys.platform == "win32":
+                assert isinstance(self._transport, asyncio.SubprocessTransport)
+                self._transport.kill()
+            else:
+                with suppress(OSError):  # A forked process may not have its own group yet.
+                    os.kill(self.pid, signal.SIGKILL)
+            self._kill_group()
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = transport
+        if isinstance(transport, asyncio.SubprocessTransport):
+            self.pid = transport.get_pid()
+
+    def data_received(self, data: bytes) -> None:
+        self._log.write(data)
+        self.last_output = (self.last_output + data[-limits.OUTPUT_BYTES :])[-limits.OUTPUT_BYTES :]
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if not self._drained.done():
+            self._log.close()
+            self._drained.set_result(None)
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.data_received(data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.connection_lost(exc)
+
+    def process_exited(self) -> None:
+        assert isinstance(self._transport, asyncio.SubprocessTransport)
+        self.set_exit_code(self._transport.get_returncode() or 0)
+
+    def _kill_group(self) -> None:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(self.pid, signal.SIGKILL)
+
+
+def _is_client(pid: int) -> bool:
+    with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:  # noqa: PTH123
+        return file.read().split(b"\0")[3:4] == [b"upcard.client"]
+    return False

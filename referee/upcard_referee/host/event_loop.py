@@ -1,0 +1,138 @@
+"""Run a referee as the whole job of this process.
+
+Leave no process behind, even one that a bot cut loose.
+"""
+
+import asyncio
+import ctypes
+import gc
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from upcard_referee.host.metering import zombies
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+@contextmanager
+def no_orphans() -> Iterator[None]:
+    """On Linux, adopt what our descendants abandon, and at the end kill every descendant.
+
+    For a process whose only children are bots and referee workers.
+    """
+    if sys.platform != "linux":
+        yield
+        return
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        yield
+    finally:
+        for _ in range(50):  # a process may start another as it is being killed
+            if not _has_children():
+                break
+            kill_descendants(os.getpid(), wait=True)
+
+
+async def reap_orphans() -> None:
+    """Adopted processes that end would otherwise use up process ids through a long run."""
+    if sys.platform != "linux":
+        return
+    seen: set[int] = set()
+    while True:
+        await asyncio.sleep(1)
+        # Whoever launched a process waits for it at once, so one that lingers is nobody's.
+        before, seen = seen, zombies(os.getpid())
+        for pid in before & seen:
+            with suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
+
+
+def kill_descendants(pid: int, *, wait: bool = False) -> None:
+    import psutil
+
+    with suppress(psutil.Error):
+        descendants = psutil.Process(pid).children(recursive=True)
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.kill()
+        if wait:
+            psutil.wait_procs(descendants, timeout=0.2)
+
+
+def _has_children() -> bool:
+    if sys.platform == "linux":
+        with suppress(ChildProcessError):
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG)
+            return True
+    return False
+
+
+T = TypeVar("T")
+_STOP_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+_CALL_TASK = "_schedule_rpc_coro"
+"""The coroutine in which gRPC serves one call."""
+
+
+def run_referee(work: Callable[[], Awaitable[T]]) -> T:
+    """Ctrl-C and SIGTERM cancel the work, let it clean up, and raise KeyboardInterrupt."""
+    failures: list[BaseException] = []
+
+    async def main() -> T:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task
+
+        stopping = False
+
+        def stop() -> None:
+            # `task.cancelling()` cannot stand in for this flag. It is also true while any
+            # `asyncio.timeout` in the task expires, and a signal at that moment would be lost.
+            nonlocal stopping
+            if not stopping:
+                stopping = True
+                task.cancel()
+
+        def on_error(_: object, context: dict[str, Any]) -> None:
+            # A callback of ours failed. Going on could charge a bot for it.
+            if "handle" in context and "grpc" not in repr(context["handle"]).lower():
+                failures.append(context["exception"])
+                stop()
+
+        loop.set_exception_handler(on_error)
+        for number, handler in handlers.items():
+            if handler is not signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
+                signal.signal(
+                    number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop)
+                )
+        reaper = asyncio.create_task(reap_orphans())
+        try:
+            return await work()
+        finally:
+            reaper.cancel()
+            await _let_calls_end()
+
+    # Each batch makes thousands of short-lived objects, which the default would keep scanning.
+    gc.freeze()
+    gc.set_threshold(20_000, 5, 5)
+    handlers = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+    try:
+        with no_orphans():
+            return asyncio.run(main())
+    except asyncio.CancelledError:
+        raise (failures[0] if failures else KeyboardInterrupt()) from None
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+async def _let_calls_end() -> None:
+    """Wait for gRPC's tasks for calls, which can outlive their stopped server by a moment.
+
+    `asyncio.run` would cancel them, and gRPC would then print a traceback for each.
+    """
+    tasks = asyncio.all_tasks()
+    if calls := [t for t in tasks if getattr(t.get_coro(), "__name__", "") == _CALL_TASK]:
+        await asyncio.wait(calls, timeout=0.25)

@@ -1,0 +1,214 @@
+"""The command, folder and environment that start a bot.
+
+Save what a bot prints in a file of limited size.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from upcard_referee import limits
+from upcard_referee.bots.program import Program
+from upcard_referee.bots.runtime import find_python, python_in
+from upcard_referee.bots.spec import as_json
+from upcard_referee.bots.windows import find_program
+from upcard_referee.errors import InputError
+from upcard_referee.host.hash_seed import FOR_EVERY_BOT, ONE_THREAD
+from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.text import one_line
+
+_LIMIT_REACHED = b"\n[This file has reached its size limit. The rest of the output is not saved.]\n"
+# What some file system refuses or treats specially, and the % that escapes those.
+_UNSAFE = re.compile(r'(?i)[<>:"/\\|?*%]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).')
+
+
+def make_log_folder(folder: Path) -> Path:
+    """Create the folder for --bot-output if need be, and return its absolute path."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make the folder {folder}: {error.strerror}. Check --bot-output."
+        ) from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"Cannot write in {folder}. Give --bot-output another folder.")
+    return folder.absolute()
+
+
+def log_path(folder: Path, bot_name: str) -> Path:
+    name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", bot_name)
+    return folder / f"{name.encode()[:250].decode(errors='ignore')}.log"
+
+
+class OutputLog:
+    """Appends one process's output to its bot's file. With no path, it saves nothing.
+
+    All of a bot's processes share the file, so each writes whole lines and checks the file's size.
+    A full disk ends the log and never the tournament.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._unfinished_line = b""
+
+    def write(self, data: bytes) -> None:
+        if self._path is None:
+            return
+        pending = self._unfinished_line + data
+        end = pending.rfind(b"\n") + 1 if len(pending) < limits.OUTPUT_BYTES else len(pending)
+        self._unfinished_line = pending[end:]
+        self._append(pending[:end])
+
+    def close(self) -> None:
+        if self._unfinished_line:
+            self._append(self._unfinished_line + b"\n")
+        self._path = None
+
+    def _append(self, data: bytes) -> None:
+        path, self._path = self._path, None  # It is put back if more can be written.
+        if path is None or not data:
+            self._path = path
+            return
+        with suppress(OSError), path.open("ab") as file:
+            room = limits.OUTPUT_FILE_BYTES - len(_LIMIT_REACHED) - file.tell()
+            if len(data) <= room:
+                file.write(data)
+                file.flush()
+                self._path = path
+            elif room >= 0:
+                file.write(data[:room] + _LIMIT_REACHED)
+
+
+# Matches the SDK's own lines in the stack that is printed at a timeout or a segfault.
+_SDK_FRAME = re.compile(
+    r'(?m)^  File "(?:[^"\n]*upcard[/\\]client[/\\]\w+\.py|<frozen runpy>)", line \d+ in .*\n?'
+)
+
+
+class Launch(NamedTuple):
+    command: list[str]
+    folder: Path | None
+    environment: dict[str, str]
+    output: Path | None = None
+    """The file in which to save what the process prints; see `OutputLog`."""
+
+
+@dataclass(frozen=True)
+class Launcher:
+    python: Path = Path(sys.executable)
+    sandbox: Sandbox | None = None
+    install: bool = False
+    """Whether to build an environment for each bot whose requirements `python` does not meet."""
+    output: Path | None = None
+    """The folder in which to save what each bot prints."""
+    on_worker: bool = False
+    """Whether this is a cluster's worker, which may not have the bots' original files."""
+
+    @staticmethod
+    def prepare(
+        conditions: Conditions,
+        python: Path | None,
+        private: Iterable[Path],
+        *,
+        install: bool = False,
+        output: Path | None = None,
+    ) -> Launcher:
+        """`private` are the folders that a sandbox must not show. Raises InputError."""
+        python, sandbox = find_python(python), None
+        if install:
+            from upcard_referee.host.dependencies import find_uv
+
+            find_uv()
+        if conditions.sandbox:
+            private = [*private, output] if output and output.exists() else private
+            sandbox = Sandbox.prepare(python, conditions.memory, private)
+        return Launcher(python, sandbox, install, make_log_folder(output) if output else None)
+
+    def launch(self, program: Program, address: str, token: str) -> Launch:
+        socket = Path(address.partition(":")[2])
+        launch = self._launch(program, self._command(program, "upcard.client"), socket)
+        address = f"unix:{SOCKET}" if self.sandbox else address
+        launch.environment.update(UPCARD_ADDRESS=address, UPCARD_TOKEN=token)
+        return launch._replace(output=self.output and log_path(self.output, program.entry.name))
+
+    def probe(self, program: Program) -> Launch:
+        """Return the launch of `upcard.client.probe`, which loads a Python bot and exits."""
+        return self._launch(program, self._command(program, "upcard.client.probe"), None)
+
+    def with_own_paths(self, program: Program, text: str) -> str:
+        """Rewrite a bot's output to name its original files rather than their copies."""
+        text = _SDK_FRAME.sub("", text)
+        if self.sandbox:  # Java repeats the options that the sandbox gave it.
+            text = re.sub(r"(?m)^Picked up JAVA_TOOL_OPTIONS: .*\n?", "", text)
+        if program.folder is None:
+            return text
+        source = Path(program.entry.source)
+        home = source if program.entry.kind == "folder" else source.parent
+        own = one_line(f"{home}{os.sep}") if home.parts else ""
+        if self.sandbox:
+            return text.replace(f'"{BOT_FOLDER}/', f'"{own}')
+        return text.replace(f"{program.folder}{os.sep}", own)
+
+    def _launch(self, program: Program, command: list[str], socket: Path | None) -> Launch:
+        folder = None  # A single file runs where the user is, as `python mybot.py` would.
+        if self.sandbox:
+            command = self.sandbox.wrap(command, program, socket)
+            inherited = self.sandbox.environment_for(program)
+        else:
+            if program.folder and (program.entry.kind == "folder" or self.on_worker):
+                folder = program.folder / program.working_folder
+            inherited = {k: v for k, v in os.environ.items() if not k.startswith("UPCARD_")}
+            inherited["PATH"] = os.pathsep.join(self._search_path(program))
+            command = [*_dying_with_us(), *command]
+        own = {"UPCARD_PARAMS": as_json(program.configured)} if program.command else {}
+        return Launch(command, folder, {**ONE_THREAD, **inherited, **FOR_EVERY_BOT, **own})
+
+    def _python_for(self, program: Program) -> Path:
+        return python_in(program.environment) if program.environment else self.python
+
+    def _search_path(self, program: Program) -> list[str]:
+        return [str(self._python_for(program).parent), *os.get_exec_path()]
+
+    def _own_command(self, program: Program) -> list[str]:
+        """Return the command from bot.toml, behind its adapter if it needs one."""
+        command = list(program.command)
+        if os.name == "nt" and program.folder:
+            command[0] = find_program(command[0], program.folder, self._search_path(program))
+        if not program.adapter:
+            return command
+        adapter = [str(self._python_for(program)), "-P", "-m", "upcard.adapters", *program.adapter]
+        return [*adapter, *([] if self.sandbox else _dying_with_us()), *command]
+
+    def _command(self, program: Program, module: str) -> list[str]:
+        if program.command:
+            return self._own_command(program)
+        if self.sandbox and program.folder:
+            arguments = program.client_arguments(BOT_FOLDER)
+        else:
+            # A single file seems to be in its original place, and so finds the data beside it.
+            original = program.entry.source if program.entry.kind == "file" else ""
+            if self.on_worker and not os.path.exists(original):  # noqa: PTH110 - never raises
+                original = ""
+            arguments = program.client_arguments(original=original)
+        return [str(self._python_for(program)), "-P", "-m", module, *arguments]
+
+
+@cache
+def _dying_with_us() -> list[str]:
+    """Return a prefix that ends a command when the referee dies, if setpriv here can do so."""
+    if not (setpriv := shutil.which("setpriv")):
+        return []
+    prefix = [setpriv, "--pdeathsig=KILL", "--"]
+    tried = subprocess.run([*prefix, setpriv, "--version"], capture_output=True)
+    return [] if tried.returncode else prefix

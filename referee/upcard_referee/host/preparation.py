@@ -1,0 +1,112 @@
+"""Look at each bot before the first game, so that the user hears of problems at once."""
+
+import ast
+import json
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from upcard_referee import limits
+from upcard_referee.bots.program import Program
+from upcard_referee.bots.spec import settings_of
+from upcard_referee.bots.used_files import parse
+from upcard_referee.errors import InputError
+from upcard_referee.host.dependencies import with_requirements
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.metering import memory_bytes, usable_cores
+from upcard_referee.host.sandbox_tools import compile_imports
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.text import one_line, some_of
+
+_NOT_BOTS = {"object", "NamedTuple", "Enum", "IntEnum", "Exception", "Module", "Protocol", "ABC"}
+
+
+def prepare_programs(
+    programs: Sequence[Program],
+    launcher: Launcher,
+    conditions: Conditions,
+    say: Callable[[str], object],
+) -> list[Program]:
+    """Return the programs ready to launch, and `say` what their users should know.
+
+    Raises InputError for a class or a parameter that a bot does not have.
+    """
+    for notice in dict.fromkeys(notice for program in programs for notice in program.notices):
+        say(one_line(notice))
+    programs = with_requirements(programs, launcher.python, say, install=launcher.install)
+    if launcher.sandbox:
+        compile_imports(programs, launcher.python, say)
+    doubtful = [program for program in programs if _needs_probe(program)]
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        reports = list(pool.map(lambda p: _probe(p, launcher, conditions.start_time), doubtful))
+    for program, report in zip(doubtful, reports, strict=True):
+        if "refused" in report and settings_of(program.entry):
+            raise InputError(one_line(f"{program.entry.name}: {report['refused']!s:.1000}"))
+        if report.get("others") and not program.configured.class_name:
+            say(class_notice(program, str(report.get("plays")), report["others"]))
+    return programs
+
+
+def class_notice(program: Program, plays: str, others: Sequence[str]) -> str:
+    """Say which of a file's bot classes plays, and how to choose another."""
+    entry = program.entry
+    others = [str(each)[:100] for each in others]
+    advice = f"name one, as in {Path(entry.source).name}:{others[0]}"
+    # Nobody types the name of an upload, or of a bot that is stored already, as in a grading.
+    if not entry.source or entry.entered_at is not None:
+        settings = f'script = "{program.script}" and parameters = "{others[0]}"'
+        advice = f"its author can add a bot.toml with {settings}"
+    return one_line(
+        f"{entry.name}: the class {plays[:100]} plays, and not {some_of(others)}. "
+        f"To choose, {advice}"
+    )
+
+
+def _needs_probe(program: Program) -> bool:
+    """A probe costs a process, so it runs only for parameters, or for a file of several classes."""
+    if program.problem or program.command or program.entry.kind == "remote":
+        return False
+    if settings_of(program.configured):
+        return True
+    tree = parse(program.folder / program.script) if program.folder else None
+    classes = [node for node in ast.walk(tree) if isinstance(node, ast.ClassDef)] if tree else []
+    bases = [{ast.unparse(base).rpartition(".")[2] for base in each.bases} for each in classes]
+    return sum(bool(names - _NOT_BOTS) for names in bases) > 1
+
+
+def _probe(program: Program, launcher: Launcher, seconds: float) -> dict[str, Any]:
+    """Load the bot as a game would. If that fails, its real start will report why."""
+    launch = launcher.probe(program)
+    # The report goes to a file rather than a pipe, which a child of the bot could hold open.
+    with tempfile.TemporaryFile() as file, suppress(OSError, ValueError, RecursionError):
+        with subprocess.Popen(
+            launch.command,
+            cwd=launch.folder,
+            env=launch.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=subprocess.DEVNULL,
+        ) as process:
+            _wait(process, seconds, launcher.sandbox.memory_bytes if launcher.sandbox else 0)
+            process.kill()
+        file.seek(0)
+        report = json.loads(file.read(limits.OUTPUT_BYTES))
+        if isinstance(report, dict) and isinstance(report.get("others", []), list):
+            return report
+    return {}
+
+
+def _wait(process: "subprocess.Popen[bytes]", seconds: float, memory_limit: int) -> None:
+    """Return when the process has ended, or has run out of time or of memory."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
+            return
+        if memory_limit and memory_bytes(process.pid, memory_limit) > memory_limit:
+            return

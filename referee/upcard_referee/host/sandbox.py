@@ -1,0 +1,341 @@
+"""Confine a bot with bubblewrap.
+
+What each sandbox starts with: a few small system files, and a writable copy of the bot.
+"""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from upcard_referee import limits
+from upcard_referee.bots.program import Program
+from upcard_referee.bots.runtime import describe
+from upcard_referee.errors import InputError
+from upcard_referee.host import sandbox_tools as tools
+
+NOBODY = 65534
+HOST_NAME = "sandbox"
+
+_ETC = {
+    "/etc/passwd": f"nobody:x:{NOBODY}:{NOBODY}:nobody:/tmp:/bin/sh\n",
+    "/etc/group": f"nogroup:x:{NOBODY}:\n",
+    "/etc/hosts": f"127.0.0.1 localhost {HOST_NAME}\n",
+}
+# These system calls hold memory where /proc does not show it: shmget, semget, msgget (and ipc on
+# 32-bit x86), io_uring_setup and memfd_secret. The keys are the kernel's AUDIT_ARCH values.
+_X86_64 = 29, 64, 68, 425, 447
+_REFUSED_CALLS = {
+    0xC000003E: (*_X86_64, *(number | 0x40000000 for number in _X86_64)),  # x86-64 and x32
+    0x40000003: (117, 393, 395, 399, 425, 447),  # i386
+    0xC00000B7: (186, 190, 194, 425, 447),  # AArch64
+}
+
+
+def system_files() -> tuple[list[str], list[str]]:
+    """Return a prefix for bubblewrap's command, and the options that use what it opens.
+
+    Bubblewrap reads such data only from descriptors. A shell opens them, so that whatever starts
+    a bot needs only its command.
+    """
+    paths = _unnamed_files(os.getpid())
+    opened = " ".join(f"{number}<{path}" for number, path in enumerate(paths, 6))
+    options = ["--seccomp", "6"]
+    for number, name in enumerate(_ETC, 7):
+        options += ["--file", str(number), name]
+    return ["/bin/sh", "-c", f'exec "$@" {opened}', "sh"], options
+
+
+@cache
+def _unnamed_files(pid: int) -> list[str]:
+    """Keep the data open in this process, and return the paths by which a child can read it."""
+    paths = []
+    for content in _call_filter(), *(text.encode() for text in _ETC.values()):
+        descriptor, name = tempfile.mkstemp()  # The Pythons of conda and uv lack memfd_create.
+        Path(name).unlink()
+        os.write(descriptor, content)
+        paths.append(f"{Path('/proc/self').resolve()}/fd/{descriptor}")
+    return paths
+
+
+def _call_filter() -> bytes:
+    """Return a seccomp program under which the refused calls fail as "not implemented"."""
+    load, jump_if_equal, finish = 0x20, 0x15, 0x06
+    allow, not_implemented = 0x7FFF0000, 0x00050000 | 38
+    steps = []  # Each is an operation, the steps to skip if true and if false, and a value.
+    for architecture, numbers in _REFUSED_CALLS.items():
+        steps += [(load, 0, 0, 4), (jump_if_equal, 0, 2 * len(numbers) + 1, architecture)]
+        steps.append((load, 0, 0, 0))
+        for number in numbers:
+            steps += [(jump_if_equal, 0, 1, number), (finish, 0, 0, not_implemented)]
+    steps.append((finish, 0, 0, allow))
+    return b"".join(struct.pack("HBBI", *step) for step in steps)
+
+
+@lru_cache(4 * limits.BOTS)
+def split_for_copying(folder: Path) -> tuple[list[str], list[str]]:
+    """Return the names in a bot's folder to copy into each process, and those to mount instead.
+
+    A copy can be written to, but costs time and memory at each start, so the smallest go first.
+    """
+    copied: list[str] = []
+    mounted: list[str] = []
+    total = 0
+    for cost, name in sorted((_cost_of_copy(path), path.name) for path in folder.iterdir()):
+        total += cost
+        # A link is never mounted, since that would show what it points to.
+        fits = total <= limits.SANDBOX_COPIED_BYTES or (folder / name).is_symlink()
+        (copied if fits else mounted).append(name)
+    return copied, mounted
+
+
+def copying_prefix(source: Path, names: list[str], target: Path, working: Path) -> list[str]:
+    """Return a prefix that copies the named files and changes folder before a command runs."""
+    steps = [["cp", "-RPp", *(str(source / name) for name in names), str(target)]] * bool(names)
+    script = " && ".join(map(shlex.join, [*steps, ["cd", str(working)]]))
+    return ["/bin/sh", "-c", f'{script} && exec "$@"', "sh"]
+
+
+def _cost_of_copy(path: Path) -> int:
+    """Return the size, with each file counted as at least 32 KiB for the time that it takes."""
+    cost, pending = 0, [path]
+    while pending and cost <= limits.SANDBOX_COPIED_BYTES:
+        each = pending.pop()
+        cost += max(each.lstat().st_size, 32 * limits.KIB)
+        if each.is_dir() and not each.is_symlink():
+            pending += each.iterdir()
+    return cost
+
+
+BOT_FOLDER = Path("/bot")
+SOCKET = Path("/run/upcard.sock")
+
+_CODE = Path("/run/code")
+"""The bot's folder, read-only. A process starts by copying it to BOT_FOLDER."""
+_MOST_NAMES = 300
+_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/crypto-policies"]
+_SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/ssl/openssl.cnf"]
+_SCRATCH = ["--size", str(limits.SANDBOX_SCRATCH_BYTES), "--tmpfs"]
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """What every bot of a run may read, and its limits."""
+
+    bubblewrap: str
+    readable: tuple[Path, ...]
+    private: tuple[Path, ...]
+    """Folders that are hidden even where they lie inside a readable one."""
+    memory_bytes: int
+    environment: dict[str, str]
+
+    @staticmethod
+    def prepare(python: Path, memory_mib: int, private: Iterable[Path]) -> Sandbox:
+        """Raises InputError unless a bot can really run in it. No `private` folder is shown."""
+        bubblewraps, runtime = tools.usable_bubblewraps(), describe(python)
+        paths = [*map(Path, _SYSTEM + runtime.packages), *Path("/etc").glob("java*")]
+        # Only parts of each prefix are shown, since a venv may also hold the tournament's file.
+        prefixes = {link.parent.parent for link in tools.link_chain(python)}
+        for prefix in prefixes | {*map(Path, runtime.prefixes)}:
+            paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+        environment = {
+            "PATH": f"{python.parent}:/usr/local/bin:/usr/bin:/bin",
+            "PYTHONPATH": ":".join(_import_roots(runtime.packages, runtime.prefixes)),
+            "HOME": "/tmp",
+            "USER": "nobody",
+            "LOGNAME": "nobody",
+            "LANG": "C.UTF-8",
+            "JAVA_TOOL_OPTIONS": _java_options(memory_mib),
+        }
+        # Java is always shown, since bots often start it from a script.
+        if (java := _default_java()) and (home := tools.java_home(java)):
+            paths += tools.toolchain_files(java)
+            environment["JAVA_HOME"] = str(home)
+            environment["PATH"] = environment["PATH"].replace(":", f":{home / 'bin'}:", 1)
+        paths = [path for path in paths if path.exists()]
+        secret = {path.resolve() for path in private}
+        # What the bots need stays readable, even inside a hidden folder.
+        readable = [*_outermost(paths), *(p for p in paths if not secret.isdisjoint(p.parents))]
+        for path in secret & {shown.resolve() for shown in readable}:
+            raise InputError(f"Sandboxed bots can read {path}. Keep your files elsewhere.")
+        problem = ""
+        for bubblewrap in bubblewraps:  # AppArmor may permit one of them and not another.
+            memory = memory_mib * limits.MIB
+            sandbox = Sandbox(bubblewrap, tuple(readable), tuple(secret), memory, environment)
+            if not (problem := sandbox._why_it_fails(python)):
+                return sandbox
+        raise InputError(
+            f"The sandbox cannot run here ({problem}). It needs permission to create user "
+            "namespaces, and Python and Upcard must be readable by all users. "
+            "docs/security.md has more."
+        )
+
+    def environment_for(self, bot: Program) -> dict[str, str]:
+        environment = dict(self.environment)
+        folders = environment["PATH"].split(":")
+        if (program := self._program_on_host(bot)) and str(program.parent) not in folders:
+            folders.insert(1, str(program.parent))
+        if bot.environment:
+            folders.insert(0, str(bot.environment / "bin"))
+            own = [str(path) for path in bot.environment.glob("lib/python*/site-packages")]
+            environment["PYTHONPATH"] = ":".join(filter(None, [*own, environment["PYTHONPATH"]]))
+        return environment | {"PATH": ":".join(dict.fromkeys(folders))}
+
+    def wrap(self, command: Sequence[str], bot: Program | None, socket: Path | None) -> list[str]:
+        """Return the command that runs `command` in a new sandbox, with the bot's files."""
+        binds, links = self._toolchain(bot)
+        hidden = {
+            shown / path.removeprefix(real)
+            for shown, real in ((each, f"{os.path.realpath(each)}/") for each in binds)
+            for path in map(str, self.private)
+            if path.startswith(real)
+        }
+        if bot and bot.folder:
+            binds[_CODE] = bot.folder
+        if socket:
+            binds[SOCKET] = socket
+        words, descriptors = system_files()
+        if _is_real_root():
+            words += self._drop_root(binds)
+            binds = {path: path for path in binds}
+        words += [self.bubblewrap, "--unshare-all", "--unshare-user", "--disable-userns"]
+        words += ["--cap-drop", "ALL", "--uid", str(NOBODY), "--gid", str(NOBODY)]
+        words += ["--die-with-parent", "--new-session", "--hostname", HOST_NAME]
+        words += ["--proc", "/proc", "--dev", "/dev", *_SCRATCH, "/tmp", *_SCRATCH, "/dev/shm"]
+        words += [*_mounts(binds, hidden), *descriptors]
+        for link, target in links.items():
+            words += ["--symlink", str(target), str(link)]
+        mounts, start = _bot_folder(bot, binds[_CODE]) if bot and bot.folder else ([], [])
+        words += mounts
+        for path in *hidden, "/dev", "/":
+            words += ["--remount-ro", str(path)]
+        words += ["--chdir", "/tmp", *start, tools.system_tool("prlimit"), "--core=0"]
+        # The address space has no limit, since runtimes like Node reserve far more than they use.
+        words += [f"--data={self.memory_bytes}", f"--nproc={limits.SANDBOX_TASKS}"]
+        words += [f"--fsize={limits.SANDBOX_FILE_BYTES}", f"--nofile={limits.SANDBOX_OPEN_FILES}"]
+        return [*words, "--", *command]
+
+    def _toolchain(self, bot: Program | None) -> tuple[dict[Path, Path], dict[Path, Path]]:
+        """Return the paths to mount and the links to make, so that the bot's program runs."""
+        shown, links = list(self.readable), {}
+
+        def is_shown(path: Path) -> bool:
+            return any(path.is_relative_to(each) for each in shown)
+
+        if bot and bot.environment:
+            shown.append(bot.environment)
+        if bot and (program := self._program_on_host(bot)):
+            for path in tools.toolchain_files(program):
+                if not is_shown(path) and path not in self.private:
+                    shown.append(path)
+            *chain, real = tools.link_chain(program)
+            links = {link: real for link in chain if not is_shown(link)}
+        return {path: path for path in shown}, links
+
+    def _program_on_host(self, bot: Program) -> Path | None:
+        """Find the program that a bot's command names, such as a Node from a version manager.
+
+        A bot must not get any file by naming its path, so the only path that counts is a JDK's.
+        """
+        word = bot.command[0] if bot.command else "/"
+        if "/" in word:
+            return Path(word) if word.startswith("/") and tools.java_home(Path(word)) else None
+        if word == "java" and "JAVA_HOME" in self.environment:
+            return None
+        search = f"{self.environment['PATH'].partition(':')[0]}:{os.environ.get('PATH', '')}"
+        found = shutil.which(word, path=search)
+        return Path(found).absolute() if found else None
+
+    def _drop_root(self, binds: Mapping[Path, Path]) -> list[str]:
+        """Return a prefix that builds the sandbox as `nobody`, since root ignores --nproc.
+
+        This outer layer shows `nobody` the files, which it could not reach under /root.
+        """
+        own = tools.toolchain_files(Path(self.bubblewrap))
+        extra = {path: path for path in own if binds.keys().isdisjoint([path, *path.parents])}
+        words = [self.bubblewrap, "--die-with-parent", "--dev", "/dev", "--dir", "/tmp"]
+        # Ending this PID namespace ends the other user's processes, where a signal could not.
+        # Linux lets that user mount /proc only while a /proc with nothing on top of it is visible.
+        words += ["--unshare-pid", "--proc", "/proc", "--bind", "/proc", "/uncovered"]
+        words += [*_mounts({**binds, **extra}, ()), tools.system_tool("setpriv"), "--clear-groups"]
+        return [*words, f"--reuid={NOBODY}", f"--regid={NOBODY}"]
+
+    def _why_it_fails(self, python: Path) -> str:
+        """Try the sandbox. Return the last line of the error, or nothing if it works."""
+        command = self.wrap([str(python), "-c", "import upcard.client.link"], None, None)
+        tried = subprocess.run(
+            command, env=self.environment, stdin=subprocess.DEVNULL, capture_output=True
+        )
+        said = tried.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return (said or f"exit code {tried.returncode}") if tried.returncode else ""
+
+
+def _bot_folder(bot: Program, code: Path) -> tuple[list[str], list[str]]:
+    """Return the mounts and the command prefix that give a process a folder it can write in."""
+    assert bot.folder
+    copied, mounted = split_for_copying(bot.folder)
+    if len(copied) + len(mounted) > _MOST_NAMES:
+        copied, words = [], ["--ro-bind", str(code), str(BOT_FOLDER)]
+    else:
+        words = [*_SCRATCH, str(BOT_FOLDER)]
+        for name in mounted:
+            words += ["--ro-bind", str(code / name), str(BOT_FOLDER / name)]
+    return words, copying_prefix(_CODE, copied, BOT_FOLDER, BOT_FOLDER / bot.working_folder)
+
+
+def _mounts(binds: Mapping[Path, Path], hidden: Iterable[Path]) -> list[str]:
+    """Mount parents first, so that a hidden folder covers its parent's mount but not a child's."""
+    words: list[str] = []
+    for path in sorted({*binds, *hidden}):
+        # Without --dir, bubblewrap would make the parents readable only by their owner.
+        words += ["--dir", str(path.parent)]
+        words += ["--ro-bind", str(binds[path])] if path in binds else ["--tmpfs"]
+        words.append(str(path))
+    return words
+
+
+def _outermost(paths: Iterable[Path]) -> list[Path]:
+    every = set(paths)
+    return [path for path in every if every.isdisjoint(path.parents)]
+
+
+def _import_roots(packages: Iterable[str], prefixes: Sequence[str]) -> list[str]:
+    """Return the import path of packages outside the prefixes, as in a checkout or user site."""
+    roots = []
+    for path in map(Path, packages):
+        if not any(path.is_relative_to(prefix) for prefix in prefixes):
+            depth = {"upcard": 1, "grpc": 1, "protobuf": 2}.get(path.name, 0)
+            roots.append(str([path, *path.parents][depth]))
+    return list(dict.fromkeys(roots))
+
+
+def _default_java() -> Path | None:
+    """Return the java on the PATH, or else JAVA_HOME's. A version manager's shim is passed over."""
+    found = shutil.which("java"), f"{os.environ.get('JAVA_HOME', '')}/bin/java"
+    return next((Path(each) for each in found if each and tools.java_home(Path(each))), None)
+
+
+def _java_options(memory_mib: int) -> str:
+    """A JVM would size its heap and its threads by the host, and so exceed the sandbox's limits."""
+    return (
+        f"-XX:+IgnoreUnrecognizedVMOptions -XX:MaxRAM={memory_mib}m -XX:MaxRAMPercentage=60 "
+        "-XX:ActiveProcessorCount=1"
+    )
+
+
+def _is_real_root() -> bool:
+    """Root in a rootless container has no other user to become, and needs none."""
+    if sys.platform != "linux":
+        return False
+    ranges = [line.split() for line in Path("/proc/self/uid_map").read_text().splitlines()]
+    has_nobody = any(int(n) <= NOBODY < int(n) + int(count) for n, _, count in ranges)
+    return os.geteuid() == 0 and has_nobody

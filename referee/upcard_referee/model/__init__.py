@@ -1,1 +1,0 @@
-"""Pure values: conditions, the schedule, records, ratings, errors and limits."""

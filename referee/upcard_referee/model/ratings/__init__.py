@@ -1,1 +1,0 @@
-"""Ratings, error bars and the sequential test. This package uses no I/O and no NumPy."""

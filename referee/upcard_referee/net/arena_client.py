@@ -1,0 +1,192 @@
+"""An entrant's calls to an arena. Each opens a new connection, and its errors give advice.
+
+The server and the token that an entrant's commands use.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import grpc
+
+from upcard.client.dialing import explain, open_channel
+from upcard.client.tokens import clean_token
+from upcard.v1 import arena_pb2 as pb
+from upcard.v1.arena_pb2_grpc import ArenaServiceStub
+from upcard_referee import console
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.net.address import Address
+from upcard_referee.store.schema import FORMAT
+from upcard_referee.text import plural
+
+
+@dataclass(frozen=True)
+class Contact:
+    address: Address
+    token: str = field(repr=False)
+    plaintext: bool = False
+
+    @staticmethod
+    def given(server: str | None, token: str | None, plaintext: bool) -> Contact:
+        """Check the values of --server and --token. Raises InputError."""
+        if not server:
+            raise InputError("Which server? Give --server HOST:PORT, or set UPCARD_SERVER.")
+        # In cmd, `set UPCARD_SERVER="..."` keeps the quotes.
+        address = Address.parse(server.strip().strip('"'), "--server")
+        if address.is_wildcard:
+            address = address._replace(host="127.0.0.1")
+        token = clean_token(token or "")
+        if not token:
+            raise InputError("Give the organizer's token with --token, or set UPCARD_TOKEN.")
+        if not re.fullmatch(r"[!-~]{1,200}", token):
+            raise InputError("That is not a token. Copy it again, whole, from the organizer.")
+        return Contact(address, token, plaintext)
+
+    def open_channel(self, *, patient: bool = False) -> grpc.Channel:
+        server = str(self.address)
+        return open_channel(server, self.token, plaintext=self.plaintext, patient=patient)
+
+
+def failure(advice: object) -> UpcardError:
+    """Turn the SDK's explanation of a failed connection into an error with a full sentence."""
+    text = str(advice).removesuffix(".")
+    starts_with_a_word = text.partition(" ")[0] in ("the", "cannot")
+    return UpcardError(f"{text[0].upper() + text[1:] if starts_with_a_word else text}.")
+
+
+_ANSWER_SECONDS = 300
+
+
+class NotAnArenaError(UpcardError):
+    """The server is the referee of a single tournament."""
+
+
+class UnreachableError(UpcardError):
+    """The call may not have arrived."""
+
+
+class ArenaClient:
+    def __init__(self, server: str | None, token: str | None, plaintext: bool = False) -> None:
+        self.contact = Contact.given(server, token, plaintext)
+        metadata = (("authorization", f"Bearer {self.contact.token}"),)
+        self._untimed: dict[str, Any] = {"metadata": metadata}
+        self._timed: dict[str, Any] = {"metadata": metadata, "timeout": _ANSWER_SECONDS}
+
+    def info(self) -> Any:
+        with self._dial() as arena:
+            info = json.loads(arena.GetInfo(pb.GetInfoRequest(), **self._timed).json)
+        return {**info, "site": self.reachable(info["site"])}
+
+    def summary(self) -> Any:
+        """Return the standings, in the form of the site's summary."""
+        with self._dial() as arena:
+            return json.loads(arena.GetSummary(pb.GetSummaryRequest(), **self._timed).json)
+
+    def game(self, game_id: int) -> Any:
+        """Return a game, in the form that `log --json` prints."""
+        with self._dial() as arena:
+            request = pb.GetGameRequest(game=_number(game_id))
+            return json.loads(arena.GetGame(request, **self._timed).json)
+
+    def enter(self, digest: str, patience: float = 0) -> pb.EnterResponse:
+        """Announce a remote bot. Keep trying for `patience` seconds if the arena is down."""
+        give_up = time.monotonic() + patience
+        while True:
+            try:
+                with self._dial() as arena:
+                    return arena.Enter(pb.EnterRequest(digest=digest), **self._timed)
+            except UnreachableError:
+                if time.monotonic() > give_up:
+                    raise
+                time.sleep(0.2)
+
+    def submit(
+        self, pieces: Iterable[pb.SubmitRequest], progress: Callable[[int], object]
+    ) -> pb.Accepted | pb.Rejected:
+        heard = False
+        try:
+            with self._dial() as arena:
+                for response in arena.Submit(iter(pieces), **self._untimed):
+                    if response.HasField("accepted"):
+                        return response.accepted
+                    if response.HasField("rejected"):
+                        return response.rejected
+                    heard = True
+                    progress(response.received)
+        except UnreachableError:
+            if not heard:
+                raise
+        raise UnreachableError(
+            f"The link to {self.contact.address} dropped before it answered. "
+            "Submit again; `upcard arena info` tells which version is in play."
+        )
+
+    def download(self, path: Path, game_id: int | None = None) -> int:
+        """Write the caller's games, or the pairing with that game. Return how many."""
+        game = None if game_id is None else _number(game_id)
+        request = pb.DownloadRequest(game=game, newest_format=FORMAT)
+        piece = pb.DownloadResponse()
+        with self._dial() as arena, path.open("wb") as file:
+            for piece in arena.Download(request, **self._untimed):
+                file.write(piece.data)
+        if piece.games_left_out:
+            console.progress().print(
+                f"These are your latest games. The {plural(piece.games_left_out, 'older one')} "
+                "can be had by their numbers."
+            )
+        return piece.games
+
+    @contextmanager
+    def games(self, game_id: int | None = None) -> Iterator[Path]:
+        """Download games to a temporary file."""
+        with tempfile.TemporaryDirectory(prefix="upcard-") as folder:
+            path = Path(folder, "arena.db")
+            self.download(path, game_id)
+            yield path
+
+    def reachable(self, link: str) -> str:
+        """Replace the wildcard host in a link with the host that we connect to."""
+        parts = urlsplit(link)
+        if parts.hostname != "0.0.0.0":
+            return link
+        address = Address(self.contact.address.host, parts.port or 80)
+        return parts._replace(netloc=str(address)).geturl()
+
+    @contextmanager
+    def _dial(self) -> Iterator[ArenaServiceStub]:
+        server = str(self.contact.address)
+        try:
+            channel = self.contact.open_channel(patient=True)
+        except ConnectionError as error:
+            raise UnreachableError(str(failure(error))) from None
+        try:
+            with channel:
+                yield ArenaServiceStub(channel)
+        except grpc.RpcError as error:
+            raise _as_user_error(error, server) from None
+
+
+def _as_user_error(error: grpc.RpcError, server: str) -> UpcardError:
+    code = error.code()
+    if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+        return UnreachableError(str(failure(explain(error, server))))
+    if code is grpc.StatusCode.UNIMPLEMENTED:
+        return NotAnArenaError(f"{server} is not an arena. Play there with `upcard connect`.")
+    if code is grpc.StatusCode.NOT_FOUND:
+        return InputError(error.details())
+    return UpcardError(error.details())
+
+
+def _number(game_id: int) -> int:
+    if not 0 <= game_id < 2**62:
+        raise InputError(f"There is no game {game_id}. `upcard log` lists the games.")
+    return game_id

@@ -1,0 +1,247 @@
+"""The one event loop that feeds the core its events and performs its commands."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import Any
+
+import grpc
+
+from upcard.v1 import referee_pb2 as pb
+from upcard_referee.bots.program import Program
+from upcard_referee.host.clock import Clock
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.supervisor import Supervisor
+from upcard_referee.match import messages as commands
+from upcard_referee.match import messages as events
+from upcard_referee.match.match_core import MatchCore
+from upcard_referee.match.messages import Failed, Finished, Reporter
+from upcard_referee.net.listener import local_server
+from upcard_referee.net.play_service import PlayService, Stream
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.settings import defaults
+from upcard_referee.settings.conditions import Conditions
+
+
+class Runner:
+    """Plays the contests that it is assigned. Use it inside `async with runner.open()`."""
+
+    def __init__(
+        self,
+        conditions: Conditions,
+        launcher: Launcher,
+        report: Reporter,
+        *,
+        cores: int | None = None,
+        processes: int | None = None,
+        absent_forfeit: bool = True,
+    ) -> None:
+        """Without `processes`, the limit on bot processes rises while memory is plentiful.
+
+        Without `absent_forfeit`, the games of a remote bot that has gone wait for it.
+        """
+        self.launcher = launcher
+        self.clock = Clock()
+        self.core = MatchCore(
+            conditions,
+            cores=cores or usable_cores(),
+            processes=processes or defaults.PROCESSES,
+            absent_forfeit=absent_forfeit,
+        )
+        self.supervisor = Supervisor(launcher, self.handle, self._spawn)
+        self.remote_bots: set[int] = set()
+        self._report = report
+        self._limit_may_rise = processes is None
+        self._programs: dict[int, Program] = {}
+        self._streams: dict[int, Stream] = {}
+        self._sampled: set[int] = set()
+        """The sessions whose CPU time is read again just before each of their messages."""
+        self._events: deque[events.Event] = deque()
+        self._first: set[int] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._handling = self._closed = self._failed = False
+
+    def enter(self, program: Program, *, timed: bool = True) -> None:
+        entry = program.entry
+        self._programs[entry.id] = program
+        if entry.kind == "remote":
+            self.remote_bots.add(entry.id)
+        self.handle(events.Entered(entry, timed, program.timeout_hint))
+
+    def withdraw(self, bot: int, reason: str) -> None:
+        """Remove a bot for good. Its pairings must have been cancelled."""
+        self.handle(events.Withdrawn(bot, reason))
+        self.remote_bots.discard(bot)
+        self._programs.pop(bot, None)
+
+    def put_first(self, pairing_id: int) -> None:
+        """Once it is assigned, that pairing plays its first few pairs ahead of all others."""
+        self._first.add(pairing_id)
+
+    def assign(self, pairing: Pairing, places: Iterable[int]) -> None:
+        self.handle(events.Assigned(pairing, list(places), pairing.id in self._first))
+        self._first.discard(pairing.id)
+
+    def cancel(self, pairing_id: int) -> None:
+        """Drop what is left of a pairing, if anything is."""
+        self._first.discard(pairing_id)
+        self.handle(events.Cancelled(pairing_id))
+
+    def answers(self, bot: int) -> int:
+        """Return how many decisions a bot has made in its open games."""
+        return self.core.answers(bot)
+
+    def remote_handler(self, find_bot: Callable[[str], int | None]) -> grpc.GenericRpcHandler:
+        """Return the gRPC handler for remote bots. `find_bot` gives a token's entry id."""
+
+        def find_session(token: str) -> int | None:
+            bot = find_bot(token)
+            return self.core.session_of(bot).id if bot in self.remote_bots else None
+
+        return PlayService(self, find_session).handler
+
+    def stream_of(self, bot: int) -> Stream | None:
+        """Return a remote bot's stream. To the core, closing it is a dropped link."""
+        return self._streams.get(self.core.session_of(bot).id)
+
+    def dismiss_remote_bots(self, reason: str) -> None:
+        """Send Goodbye to every remote bot at once, as when a run is interrupted."""
+        for bot in self.remote_bots:
+            if stream := self.stream_of(bot):
+                stream.send(pb.PlayResponse(goodbye=pb.Goodbye(reason=reason)).SerializeToString())
+                stream.close()
+        self._closed = True
+
+    async def finish(self, reason: str) -> None:
+        """Once nothing is left to play, let the bots hear how their games ended, and exit."""
+        self.remote_bots = set()
+        self.handle(events.Finishing(reason))
+        while not (self.core.is_finished or self._failed):
+            await asyncio.sleep(0.002)
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[Runner]:
+        """At its end every process is killed, and games still open are dropped with no result."""
+        service = PlayService(self, self.supervisor.session_of_token)
+        async with (
+            local_server(service.handler) as address,
+            self.supervisor.open(address, self._programs.values()),
+        ):
+            self.clock.on_tick.append(self._tick)
+            self._tick(self.clock.now())
+            self._spawn(self.clock.run())
+            if self.launcher.sandbox:
+                self._spawn(self.supervisor.watch_memory(self.launcher.sandbox.memory_bytes))
+            if self._limit_may_rise:
+                self._spawn(self.supervisor.raise_process_limit())
+            try:
+                yield self
+            finally:
+                self._closed = True
+                while self._tasks:
+                    for task in self._tasks:
+                        task.cancel()
+                    await asyncio.wait(self._tasks)
+
+    def handle(self, event: events.Event) -> None:
+        """Give the core an event, and perform its commands. Events that they cause come next."""
+        if self._closed:
+            return
+        self._events.append(event)
+        if self._handling:
+            return
+        self._handling = True
+        try:
+            while self._events:
+                for command in self.core.handle(self._events.popleft(), self.clock.now()):
+                    self.perform(command)
+        except Exception as error:
+            self._closed = True  # the core's state is in doubt, so it may judge no more games
+            self.fail(error)
+        finally:
+            self._handling = False
+
+    def perform(self, command: commands.Command) -> None:
+        if isinstance(command, commands.Send):
+            self._sampled.discard(command.session)
+            self.supervisor.resume(command.session)
+            if stream := self._streams.get(command.session):
+                stream.send(command.data)
+        elif isinstance(command, Finished):
+            self._report(self._with_own_paths(command))
+        elif isinstance(command, commands.SampleCpu):
+            if command.before_answers:
+                self._sampled.add(command.session)
+            self._sample(command.session)
+        elif isinstance(command, commands.Launch):
+            self.supervisor.launch(command.session, self._programs[command.bot])
+        elif isinstance(command, commands.Kill):
+            self.supervisor.kill(command)
+        elif isinstance(command, commands.Pause):
+            self.supervisor.pause(command.session)
+        elif isinstance(command, commands.Close):
+            self._sampled.discard(command.session)
+            if stream := self._streams.pop(command.session, None):
+                stream.close(grpc.StatusCode[command.status], command.reason)
+        else:
+            self._report(command)
+
+    def connected(self, session: int, stream: Stream, hello: pb.Hello) -> None:
+        if older := self._streams.get(session):
+            older.close(grpc.StatusCode.ABORTED, "another connection with this token took over")
+        self._streams[session] = stream
+        self.handle(events.Connected(session, hello, secrets.token_hex(16)))
+
+    def received(self, session: int, message: pb.PlayRequest) -> None:
+        if session in self._sampled:
+            self._sample(session)
+        self.handle(events.Received(session, message, self.supervisor.output_of(session)))
+
+    def garbled(self, session: int, what: str) -> None:
+        self.handle(events.Garbled(session, what))
+
+    def disconnected(self, session: int, stream: Stream) -> None:
+        if self._streams.get(session) is stream:
+            del self._streams[session]
+            self.handle(events.Disconnected(session))
+
+    def fail(self, error: BaseException) -> None:
+        """Report a failure of the referee's own."""
+        self._failed = True
+        self._report(Failed(error))
+
+    def _tick(self, now: float) -> None:
+        self.handle(events.TimerFired(time.time()))
+
+    def _sample(self, session: int) -> None:
+        use = self.supervisor.cpu_use(session)
+        self.handle(events.CpuSample(session, *use, self.clock.stalled()))
+
+    def _with_own_paths(self, report: Finished) -> Finished:
+        """Name the bots' files in tracebacks as their authors know them."""
+        for number, game in enumerate(report.games):
+            if game.faults:
+                faults = list(game.faults)
+                for place, fault in enumerate(faults):
+                    program = self._programs[game.seats[fault.seat].bot]
+                    detail = self.launcher.with_own_paths(program, fault.detail)
+                    faults[place] = fault._replace(detail=detail)
+                report.games[number] = replace(game, faults=tuple(faults))
+        return report
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_done)
+
+    def _task_done(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self.fail(error)

@@ -1,0 +1,1 @@
+"""What the terminal shows of stored games: standings, logs, analyses and checks."""

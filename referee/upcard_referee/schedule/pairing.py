@@ -1,0 +1,191 @@
+"""Pairings and their contests. Every id follows from the schedule, not the order of play.
+
+What a tournament format is told of the tournament so far.
+
+The matches of a tournament in rounds. They are worked out from the pairings, never stored.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import permutations
+from typing import Literal, NamedTuple
+
+from upcard.rules.deals import Deal
+from upcard_referee.settings.conditions import Conditions
+
+_shared_deal = lru_cache(maxsize=2048)(Deal)
+"""A game asks for its deal when it starts and when it is recorded, and so do its other legs."""
+
+
+class NewPairing(NamedTuple):
+    """A pairing that is to be scheduled. The store gives it its id and its numbers."""
+
+    bots: tuple[int, ...]
+    contests: int
+    round: int | None = None
+    shared_deals: int | None = None
+
+
+def whole_rotations(contests: int, players: int) -> int:
+    """Round a number of contests up, so that every bot has every seat equally often."""
+    return -(-contests // players) * players
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The bots of one table, and the contests that they play."""
+
+    id: int
+    bots: tuple[int, ...]
+    paired: bool
+    """Whether each deal is played once in every rotation of the seats."""
+    contests: int
+    first_contest: int
+    first_pair: int
+    seed_id: int
+    seed: bytes = field(repr=False)
+    """The secret seed. It is empty in a download from an arena until it is published."""
+    round: int | None = None
+    """The round of a Swiss or knock-out tournament, counted from 1."""
+    shared_deals: int | None = None
+    """Pairings with the same seed and the same number here get the same deals, and are unpaired.
+
+    The number takes the place of the pairing's id when the deals are derived.
+    """
+
+    @property
+    def legs(self) -> int:
+        return len(self.bots) if self.paired else 1
+
+    def contest(self, index: int) -> Contest:
+        return Contest(self, index)
+
+
+class Contest(NamedTuple):
+    """The unit that `--games` and the standings count: one game, or a series under `best_of`."""
+
+    pairing: Pairing
+    place: int
+    """The contest's index in its pairing, counted from 0."""
+
+    @property
+    def number(self) -> int:
+        return self.pairing.first_contest + self.place
+
+    @property
+    def leg(self) -> int:
+        return self.place % self.pairing.legs
+
+    @property
+    def pair(self) -> int | None:
+        pairing = self.pairing
+        return pairing.first_pair + self.place // pairing.legs if pairing.paired else None
+
+    @property
+    def bots(self) -> tuple[int, ...]:
+        """The bots in seat order. After each full rotation they sit in another order."""
+        first, *others = self.pairing.bots
+        rotation, turn = divmod(self.place, len(self.pairing.bots))
+        orders = list(permutations(others))
+        order = (first, *orders[rotation % len(orders)])
+        return order[turn:] + order[:turn]
+
+    def deal(self, game_in_series: int) -> Deal:
+        pairing = self.pairing
+        name = pairing.id if pairing.shared_deals is None else pairing.shared_deals
+        return _shared_deal(pairing.seed, name, self.place // pairing.legs, game_in_series)
+
+    def game_id(self, game_in_series: int, best_of: int) -> int:
+        """Return a game's id. A series that ends early leaves the rest of its ids unused."""
+        return (self.number - 1) * best_of + game_in_series + 1
+
+
+class Score(NamedTuple):
+    """One bot's results in one pairing."""
+
+    contests: int = 0
+    wins: int = 0
+    draws: int = 0
+    points: int = 0
+    """The sum of its totals, which include the bonuses."""
+
+
+Scores = Mapping[tuple[int, int], Score]
+"""By the ids of a pairing and a bot. A pairing with no stored game has none."""
+
+
+@dataclass(frozen=True)
+class Results:
+    conditions: Conditions
+    bots: Sequence[int]
+    """The current bots' ids, in the order of entry. A replacement has the place of the old bot."""
+    pairings: Sequence[Pairing] = ()
+    """All that have been scheduled, including those of bots that were replaced."""
+    scores: Callable[[], Scores] = dict
+    """This is a function because it reads every game, and only some formats need it."""
+
+    @property
+    def players(self) -> int:
+        return self.conditions.rules.players
+
+    @property
+    def contests_a_pairing(self) -> int:
+        return whole_rotations(self.conditions.games, self.players)
+
+
+Format = Callable[[Results], list[NewPairing]]
+
+
+DecidedBy = Literal["games", "points", "play-off", "seed", "bye"]
+
+
+class Match(NamedTuple):
+    """What two bots played against each other in one round, or one bot's bye."""
+
+    bots: tuple[int, ...]
+    pairings: Sequence[Pairing] = ()
+    """The match itself, then its play-offs."""
+    scores: tuple[float, ...] = ()
+    """For each bot, the contests that it won. A draw counts half."""
+    points: tuple[int, ...] = ()
+    finished: bool = False
+    winner: int | None = None
+    decided_by: DecidedBy | None = None
+
+
+Round = list[Match]
+
+
+def bye(bot: int) -> Match:
+    return Match((bot,), finished=True, winner=bot, decided_by="bye")
+
+
+def played_matches(results: Results) -> list[Round]:
+    """Return the matches of each round that has begun, without byes. A tie has no winner."""
+    rounds: dict[int, dict[tuple[int, ...], list[Pairing]]] = defaultdict(lambda: defaultdict(list))
+    for pairing in results.pairings:
+        rounds[pairing.round or 0][pairing.bots].append(pairing)
+    return [
+        [_match(results, each) for each in rounds[number].values()] for number in sorted(rounds)
+    ]
+
+
+def leader(bots: tuple[int, ...], values: Sequence[float]) -> int | None:
+    """Return the one of two bots that has the higher value, or None if they are level."""
+    return None if values[0] == values[1] else bots[values[1] > values[0]]
+
+
+def _match(results: Results, pairings: list[Pairing]) -> Match:
+    bots, stored = pairings[0].bots, results.scores()
+    by_bot = [[stored.get((pairing.id, bot), Score()) for pairing in pairings] for bot in bots]
+    scores = tuple(sum(each.wins + each.draws / 2 for each in own) for own in by_bot)
+    points = tuple(sum(each.points for each in own) for own in by_bot)
+    finished = sum(each.contests for each in by_bot[0]) == sum(each.contests for each in pairings)
+    by_points = results.conditions.rank_by == "points"
+    winner = leader(bots, points if by_points else scores) if finished else None
+    how: DecidedBy = "play-off" if len(pairings) > 1 else "points" if by_points else "games"
+    return Match(bots, pairings, scores, points, finished, winner, None if winner is None else how)

@@ -1,0 +1,94 @@
+"""Results with the luck taken out. This module does not import NumPy."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from upcard import Outcome, Rules
+from upcard_referee.errors import InputError
+from upcard_referee.stats.ratings import Z95
+
+RESULTS = {Outcome.WIN: 1.0, Outcome.DRAW: 0.5, Outcome.LOSS: 0.0}
+
+_PRIOR_VARIANCE = 0.2
+"""Added to the variance of a sum of adjusted results. It is about that of three more games."""
+
+
+class SkillScore(NamedTuple):
+    score: float
+    """The mean adjusted result. By chance it can lie a little outside 0 to 1."""
+    error: float
+    """Half the width of its 95% interval."""
+
+
+def require_two_players(rules: Rules) -> None:
+    if rules.players != 2:
+        raise InputError(
+            f"Luck can be measured only in games of two players, and these have {rules.players}. "
+            "For larger tables, go by wins or points."
+        )
+
+
+def contest_luck(games: Iterable[tuple[Outcome, Outcome, float]], best_of: int) -> float:
+    """Return seat 0's luck in a contest, from both outcomes and its luck in each game.
+
+    In a series, a game's luck counts by how much that game could change the chance of winning
+    the series between equal bots.
+    """
+    lead, total = 0, 0.0
+    for number, (first, second, luck) in enumerate(games, 1):
+        left = best_of - number
+        total += luck * (_series_chance(lead + 1, left) - _series_chance(lead - 1, left))
+        lead += (first == Outcome.WIN) - (second == Outcome.WIN)
+    return total
+
+
+def _series_chance(lead: int, left: int) -> float:
+    finals = ((lead + 2 * wins - left, math.comb(left, wins)) for wins in range(left + 1))
+    return sum(ways * ((final > 0) + (final >= 0)) for final, ways in finals) / (2 << left)
+
+
+@dataclass(slots=True)
+class SkillSums:
+    """The adjusted results of a pairing's two bots, in the order of their ids."""
+
+    bots: tuple[int, int]
+    contests: int = 0
+    deals: int = 0
+    sums: tuple[float, float] = (0.0, 0.0)
+    products: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Summed over deals: the first bot's result squared, the two multiplied, the second squared."""
+    real: tuple[float, float] = (0.0, 0.0)
+    """The sums of the results before the adjustment."""
+
+    def add_deal(self, contests: int, real: tuple[float, float], luck: float) -> None:
+        """Add a pair or an unpaired contest, with its results and the first bot's luck summed."""
+        first, second = real[0] - luck, real[1] + luck
+        self.contests += contests
+        self.deals += 1
+        self.real = self.real[0] + real[0], self.real[1] + real[1]
+        self.sums = self.sums[0] + first, self.sums[1] + second
+        a, b, c = self.products
+        self.products = a + first * first, b + first * second, c + second * second
+
+    def score(self, bot: int) -> SkillScore:
+        return SkillSums.combined([self], bot)
+
+    @staticmethod
+    def combined(pairings: Sequence[SkillSums], bot: int) -> SkillScore:
+        """Return a bot's score over several of its pairings."""
+        contests = sum(each.contests for each in pairings)
+        total = sum(each.sums[each.bots.index(bot)] for each in pairings)
+        variance = _PRIOR_VARIANCE
+        for each in pairings:
+            place, deals = each.bots.index(bot), each.deals
+            own, squares = each.sums[place], each.products[2 * place]
+            if deals > 1:
+                variance += (squares - own * own / deals) * deals / (deals - 1)
+            else:  # One deal has no spread of its own, so measure it from the bot's mean.
+                variance += (own - each.contests * total / contests) ** 2
+        error = Z95 * math.sqrt(variance) / contests
+        return SkillScore(round(total / contests, 6) + 0.0, round(error, 6))

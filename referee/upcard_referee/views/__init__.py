@@ -1,1 +1,0 @@
-"""Read-only views of stored games: standings, logs, checks and web pages."""

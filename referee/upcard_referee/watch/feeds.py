@@ -1,0 +1,153 @@
+"""The sources that `watch` can read: a file, or a viewer's site. Both give the same JSON.
+
+Read a tournament's status from a feed, and put it into words that are safe to print.
+"""
+
+from __future__ import annotations
+
+import json
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.error import HTTPError
+from urllib.parse import urlsplit
+
+from upcard import Rules
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.limits import MIB
+from upcard_referee.records.progress import Progress, speed_and_time_left
+from upcard_referee.reports.log import phrases
+from upcard_referee.reports.log.listing import Selection, json_lines
+from upcard_referee.reports.standings.model import Standings
+from upcard_referee.text import command_line, one_line, plural
+from upcard_referee.web.listings import summarize
+
+_ANSWER_BYTES = 64 * MIB
+_ANSWER_SECONDS = 20
+
+
+class Feed(NamedTuple):
+    """Either function may raise UpcardError."""
+
+    summary: Callable[[], Any]
+    game: Callable[[int], Any]
+    """Returns a game as `log --json` prints it."""
+    path: Path | None = None
+
+
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
+def file_feed(path: Path) -> Feed:
+    return Feed(
+        lambda: summarize(path, private=True),
+        lambda game_id: json.loads(next(json_lines(path, Selection(), game_id))),
+        path,
+    )
+
+
+def site_feed(url: str) -> Feed:
+    """Read from a viewer. `url` may be the address of any of its pages."""
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise InputError(f"{url} is not a URL: {error}. Copy it from the browser.") from None
+    base = f"{parts.scheme}://{parts.netloc}{parts.path.removesuffix('index.html').rstrip('/')}"
+    # A proxy that the environment names cannot reach this machine's own loopback.
+    local = parts.hostname in ("localhost", "127.0.0.1", "::1")
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if local else None))
+
+    def get(route: str) -> Any:
+        try:
+            with opener.open(f"{base}/api/{route}", timeout=_ANSWER_SECONDS) as answer:
+                return json.loads(answer.read(_ANSWER_BYTES))
+        except HTTPError as error:
+            problem = f"it answers {error.code} {error.reason}"
+        except OSError as error:
+            cause = getattr(error, "reason", error)
+            problem = getattr(cause, "strerror", None) or str(cause)
+        except (ValueError, HTTPException, RecursionError):
+            problem = "it does not answer as an Upcard viewer does"
+        raise UpcardError(
+            f"Cannot watch {base}: {problem}. "
+            "Give the URL of `upcard watch --web`, or of an arena's site."
+        )
+
+    return Feed(lambda: get("summary"), lambda game_id: get(f"games/{game_id}/log"))
+
+
+class News(NamedTuple):
+    game: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"Game {self.game}: {self.text}"
+
+
+@dataclass(frozen=True)
+class Status:
+    title: str
+    rules: Rules
+    standings: Standings
+    running: bool
+    progress: str
+    results: list[News]
+    """These and the faults are listed newest first."""
+    faults: list[News]
+
+
+def read_status(feed: Feed) -> Status:
+    summary = feed.summary()
+    with understood():
+        standings = Standings.from_json(summary)
+        return Status(
+            one_line(summary["title"]),
+            Rules(**summary["rules"]),
+            standings,
+            bool(summary["running"]),
+            _progress(standings, summary, feed),
+            [_result(row) for row in summary["latest"]],
+            [news for row in summary["latest_faults"] for news in _faults(row)],
+        )
+
+
+@contextmanager
+def understood() -> Iterator[None]:
+    """Turn any error in reading a feed's JSON, which another machine may send, into a message."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        raise UpcardError(
+            "The answer is not one that this Upcard understands. Check the address, or upgrade."
+        ) from None
+
+
+def _progress(standings: Standings, summary: Any, feed: Feed) -> str:
+    if standings.complete:
+        played = plural(standings.games, standings.noun)
+        return f"Up to date: {played}" if summary["running"] else f"Finished: {played}"
+    given = summary["progress"]
+    progress = Progress(given["done"], given["planned"], given["games_per_second"])
+    count = f"{progress.done:,} of {plural(progress.planned, standings.noun)}"
+    if not summary["running"]:
+        resume = one_line(command_line("upcard", "resume", feed.path))
+        return f"Stopped at {count}" + (f". To go on: {resume}" if feed.path else "")
+    return ", ".join([count, *speed_and_time_left(progress)])
+
+
+def _result(row: Any) -> News:
+    order = phrases.best_first(row["outcomes"], row["scores"])
+    result = phrases.who_beat_whom(row["bots"], row["outcomes"], order)
+    how = "by forfeit" if row["faults"] else phrases.dashed(row["scores"], order)
+    return News(int(row["id"]), one_line(f"{result} {how}"))
+
+
+def _faults(row: Any) -> Iterator[News]:
+    for fault in row["faults"]:
+        name = row["bots"][fault["seat"]]
+        yield News(int(row["id"]), phrases.fault_line(name, fault["kind"], fault["message"]))

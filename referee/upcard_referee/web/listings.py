@@ -1,0 +1,234 @@
+"""The data of the list of games, and of a bot's page.
+
+The state of a tournament at a glance, for the browser and the terminal alike.
+
+What the bracket and the presentation need to know beyond the `rounds` of the standings.
+
+The analysis on a bot's page.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import asdict, replace
+from functools import cache
+from pathlib import Path
+
+from upcard import Outcome
+from upcard_referee.records.game import Entry
+from upcard_referee.records.progress import Progress
+from upcard_referee.reports.analysis.summary import GAMES, analyze, sample_of
+from upcard_referee.reports.standings.compute import standings
+from upcard_referee.schedule.pairing import Match, Round
+from upcard_referee.schedule.rounds import rounds_of
+from upcard_referee.store.game_list import GameFilter, ListedGame, count_games, list_games
+from upcard_referee.store.lock import has_writer
+from upcard_referee.store.results import SPEED_KEY, stored_results
+from upcard_referee.store.viewing import Habits, worst_losses
+from upcard_referee.text import one_line
+from upcard_referee.web.pages import gzip_json
+from upcard_referee.web.reader import Json, NotFoundError, PageReader, read
+
+GAMES_A_PAGE = 50
+_EXAMPLES = 5
+
+
+def games_page(
+    reader: PageReader,
+    *,
+    bot: str | None = None,
+    version: int | None = None,
+    opponent: str | None = None,
+    result: str | None = None,
+    faults: bool = False,
+    counted: bool = False,
+    offset: int = 0,
+) -> Json:
+    """Return one page of the games that match the filters.
+
+    A name without a version means the version in play, so that a list agrees with the crosstable.
+    """
+    named = [reader.bot(bot, version)] if bot else []
+    opponents = [reader.bot(opponent)] if opponent else []
+    every_game = GameFilter(
+        bot=[each.id for each in named],
+        opponent=[each.id for each in opponents],
+        result=result,
+        faults=faults,
+    )
+    counted = counted and _can_count(reader, *named, *opponents)
+    wanted = replace(every_game, counted=counted)
+    total = count_games(reader.store, wanted)
+    return {
+        "total": total,
+        "uncounted": count_games(reader.store, every_game) - total if counted else 0,
+        "limit": GAMES_A_PAGE,
+        "games": reader.rows(wanted, "id", GAMES_A_PAGE, offset),
+    }
+
+
+def _can_count(reader: PageReader, *bots: Entry) -> bool:
+    """The standings count no game of a retired bot, so its pages always show all of them."""
+    return reader.has_retired_bots and all(bot.current for bot in bots)
+
+
+def bot_page(reader: PageReader, bot: Entry, *, counted: bool = False) -> Json:
+    """With `counted`, all but the list of versions is about the games that the standings count."""
+    counted = counted and _can_count(reader, bot)
+    losses = GameFilter(bot=[bot.id], result="loss", counted=counted)
+    return _bot_page(reader, bot, counted, reader.rows(losses, "worst", _EXAMPLES))
+
+
+def all_bot_pages(reader: PageReader) -> list[Json]:
+    """Return every version's page with `counted`, without reading the games once for each."""
+    losses = cache(lambda counted: worst_losses(reader.store, _EXAMPLES, counted=counted))
+    pages = []
+    for bot in reader.bots.values():
+        counted = _can_count(reader, bot)
+        rows = [reader.row(reader.listed(game)) for game in losses(counted).get(bot.id, ())]
+        pages.append(_bot_page(reader, bot, counted, rows))
+    return pages
+
+
+def _bot_page(reader: PageReader, bot: Entry, counted: bool, losses: list[Json]) -> Json:
+    def version(each: Entry) -> Json:
+        habits = reader.habits.get(each.id, Habits())
+        return {"version": each.version, "current": each.current, **habits._asdict()}
+
+    habits = (reader.counted_habits if counted else reader.habits).get(bot.id, Habits())
+    faults = (reader.counted_fault_counts if counted else reader.fault_counts).get(bot.id, {})
+    forfeits = GameFilter(bot=[bot.id], result="forfeit", counted=counted)
+    return {
+        "bot": bot.name,
+        **version(bot),
+        **habits._asdict(),
+        "faults": faults,
+        "first_faults": reader.rows(forfeits, "id", _EXAMPLES) if faults else [],
+        "worst_losses": losses,
+        "versions": [version(each) for each in reader.versions(bot.name)],
+    }
+
+
+_LATEST = 10
+
+
+def summarize(path: Path, *, private: bool) -> Json:
+    """Return the standings' JSON, with the progress and the latest games."""
+    running = has_writer(path)  # Checked first, so a run is never shown as over too early.
+    with read(path, private) as reader:
+        return summary_of(reader, running)
+
+
+def summary_of(reader: PageReader, running: bool) -> Json:
+    result = standings(reader.store)
+    speed = reader.store.meta(SPEED_KEY) if running and not result.complete else None
+    progress = Progress(result.games + result.waiting_games, result.planned_games, speed)
+    return {
+        **result.to_json(),
+        "title": one_line(reader.store.path.stem),
+        "running": running,
+        "rules": asdict(reader.rules),
+        "progress": {
+            "done": progress.done,
+            "planned": progress.planned,
+            "games_per_second": progress.per_second,
+            "seconds_left": progress.seconds_left,
+        },
+        "latest": reader.rows(GameFilter(), "latest", _LATEST),
+        "latest_faults": reader.rows(GameFilter(faults=True), "latest", _LATEST),
+    }
+
+
+_MAX_REPLAYED_MATCHES = 4
+"""In a round with more matches than this, a presentation replays only the first."""
+
+
+def rounds_page(reader: PageReader) -> Json:
+    """Return every round's name, and for each match the game that a presentation replays."""
+    if not reader.store.conditions.has_rounds:
+        return {"names": [], "deciding_games": []}
+    rounds = rounds_of(stored_results(reader.store))
+    return {
+        "names": rounds.names,
+        "deciding_games": [_deciding_games(reader, matches) for matches in rounds.begun],
+    }
+
+
+def _deciding_games(reader: PageReader, matches: Round) -> list[int | None]:
+    played = [match for match in matches if match.pairings]
+    if len(played) > _MAX_REPLAYED_MATCHES or reader.store.conditions.format == "swiss":
+        played = played[:1]
+    return [
+        deciding_game(reader, match) if match.finished and match in played else None
+        for match in matches
+    ]
+
+
+def deciding_game(reader: PageReader, match: Match) -> int | None:
+    """Return the game after which the winner could not be caught, or else the match's last game.
+
+    Only the last pairing matters, because a play-off follows only a level score.
+    """
+    pairing, best_of = match.pairings[-1], reader.rules.best_of
+    before = (pairing.first_contest - 1) * best_of
+    following = list_games(
+        reader.store, GameFilter(), after=before, limit=pairing.contests * best_of
+    )
+    # The last game of a series carries the series' outcome.
+    games = [game for game in following if game.pairing == pairing.id and _ends_contest(game)]
+    if match.winner is not None and reader.store.conditions.rank_by != "points":
+        lead = 0
+        for played, game in enumerate(games, 1):
+            lead += sum(
+                1 if seat.bot == match.winner else -1
+                for seat in game.seats
+                if seat.contest_outcome == Outcome.WIN
+            )
+            if lead > len(games) - played:
+                return game.id
+    return games[-1].id if games else None
+
+
+def _ends_contest(game: ListedGame) -> bool:
+    return game.seats[0].contest_outcome is not None
+
+
+_GAMES_IN_A_REPORT = 3000
+_LEAST_GAMES = 20
+_KEPT = 256
+
+
+class Analyses:
+    """An analysis takes seconds. It is kept until the games that it looked at change.
+
+    It looks at a bot's first games only, so a long run or an arena soon stops changing it.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._kept: dict[Hashable, bytes] = {}
+
+    def of(self, name: str, version: int | None) -> bytes:
+        """Return it as gzipped JSON. This blocks, so call it in a thread, one call at a time."""
+        with read(self._path, private=False) as reader:
+            if reader.rules.players != 2:
+                raise NotFoundError("Only games of two players can be analyzed.")
+            bot = reader.bot(name, version)
+            key = bot.id, bot.name, tuple(sample_of(reader.store, bot).items())
+            if key not in self._kept:
+                self._kept[key] = gzip_json(_for_page(analyze(reader.store, bot, all_luck=False)))
+                if len(self._kept) > _KEPT:
+                    del self._kept[next(iter(self._kept))]
+            return self._kept[key]
+
+
+def add_analyses(path: Path, pages: Sequence[Json], bots: Sequence[Entry]) -> None:
+    """Give each current bot's page in a report its `analysis`. A large field gets fewer games."""
+    current = [(page, bot) for page, bot in zip(pages, bots, strict=True) if bot.current]
+    games = min(GAMES, max(_LEAST_GAMES, _GAMES_IN_A_REPORT // max(len(current), 1)))
+    for page, bot in current:
+        with read(path, private=False) as reader:
+            page["analysis"] = _for_page(analyze(reader.store, bot, games=games, all_luck=False))
+
+
+def _for_page(analysis: Json) -> Json:
+    """Leave out the one field that would go stale while an analysis is kept."""
+    return {key: value for key, value in analysis.items() if key != "stored_games"}

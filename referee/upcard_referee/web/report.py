@@ -1,0 +1,158 @@
+"""The viewer as one file that opens offline, with its data inside."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from upcard_referee.errors import InputError
+from upcard_referee.stats.luck.results import require_two_players
+from upcard_referee.store.game_list import GameFilter, ListedGame, count_games, list_games
+from upcard_referee.web.listings import (
+    GAMES_A_PAGE,
+    add_analyses,
+    all_bot_pages,
+    rounds_page,
+    summary_of,
+)
+from upcard_referee.web.pages import encode, offline_page
+from upcard_referee.web.reader import Json, PageReader, read
+from upcard_referee.web.replay import chances, compact_replay
+
+MAX_REPLAYS = 1000
+RULE = (
+    "each bot's worst losses and first faults, then each pairing's earliest games in turn, "
+    "always with their other legs and the rest of their series"
+)
+
+
+_Group = list[ListedGame]
+"""A game with its other legs and the rest of their series."""
+
+
+class Written(NamedTuple):
+    games: int
+    """The number of games that the report can replay."""
+    stored_games: int
+    size: int
+    luck: bool
+
+
+def write_report(
+    path: Path, out: Path, *, private: bool, force: bool, luck: bool | None = None
+) -> Written:
+    """`luck` adds the chance to win to the replays. By default a ranking by skill gets it."""
+    _check_destination(path, out, force)
+    with read(path, private) as reader:
+        if luck is None:
+            luck = reader.store.conditions.rank_by == "skill"
+        if luck:
+            require_two_players(reader.rules)
+        bots, entries = all_bot_pages(reader), list(reader.bots.values())
+        stored = count_games(reader.store, GameFilter())
+        summary = summary_of(reader, running=False)
+        rounds = rounds_page(reader)
+        groups = _choose(reader, rounds, bots, stored)
+        chosen = sorted(chain.from_iterable(groups), key=lambda game: game.id)
+        data = {
+            "summary": summary,
+            "rounds": rounds,
+            "bots": bots,
+            "rows": [reader.row(game) for game in chosen],
+            "limit": GAMES_A_PAGE,
+            "stored": stored,
+            "rule": RULE,
+        }
+    if luck:
+        add_analyses(path, bots, entries)
+    page = offline_page(data, _replays(path, groups, private=private, luck=luck)).encode()
+    _write(out, page)
+    return Written(len(chosen), stored, len(page), luck)
+
+
+def _replays(path: Path, groups: list[_Group], *, private: bool, luck: bool) -> dict[int, str]:
+    replays, waiting = {}, deque(groups)
+    while waiting:
+        # The file is reopened every second, because a long read stops a run from closing it.
+        with read(path, private) as reader:
+            reopen_at = time.monotonic() + 1
+            while waiting and time.monotonic() < reopen_at:
+                group = waiting.popleft()
+                for game in group:
+                    replay = compact_replay(reader, game.id, group)
+                    if luck:
+                        replay["chances"] = chances(reader, game.id)
+                    replays[game.id] = encode(replay)
+    return dict(sorted(replays.items()))
+
+
+def _choose(reader: PageReader, rounds: Json, bots: Sequence[Json], stored: int) -> list[_Group]:
+    deciding = filter(None, chain.from_iterable(reversed(rounds["deciding_games"])))
+    wanted: Iterable[int] = chain(deciding, _examples(bots), _earliest(reader))
+    if stored <= MAX_REPLAYS:
+        wanted = [game.id for game in list_games(reader.store, GameFilter())]
+    groups, chosen = [], set[int]()
+    for game_id in wanted:
+        if game_id not in chosen:
+            group = reader.related_games(game_id)
+            if len(chosen) + len(group) > MAX_REPLAYS:
+                break
+            groups.append(group)
+            chosen.update(game.id for game in group)
+    return groups
+
+
+def _examples(bots: Sequence[Json]) -> Iterator[int]:
+    """Yield the games that the bots' pages list: every bot's first, then every bot's second."""
+    lists = [bot[key] for bot in bots if bot["current"] for key in ("worst_losses", "first_faults")]
+    return (row["id"] for turn in zip_longest(*lists) for row in turn if row)
+
+
+def _earliest(reader: PageReader) -> Iterator[int]:
+    done = reader.store.contests_done()
+    pairings = reader.store.pairings()
+    for place in range(max(done.values())):
+        pairings = [pairing for pairing in pairings if done.get(pairing.id, 0) > place]
+        # In an arena, the versions in play come first.
+        pairings.sort(key=lambda each: not all(reader.bots[bot].current for bot in each.bots))
+        yield from (each.contest(place).game_id(0, reader.rules.best_of) for each in pairings)
+
+
+def _check_destination(path: Path, out: Path, force: bool) -> None:
+    try:
+        if out.is_dir():
+            raise InputError(f"{out} is a folder. Give --out the name of a file.")
+        if not out.parent.is_dir():
+            raise InputError(f"There is no folder {out.parent}. Make it, or choose another --out.")
+        if out.exists() and path.exists() and out.samefile(path):
+            raise InputError(f"{out} is the tournament's own file. Choose another --out.")
+        if out.exists() and not force:
+            raise InputError(f"{out} exists already. Choose another name, or add --force.")
+    except OSError as error:
+        raise _cannot_write(out, error) from None
+
+
+def _write(out: Path, page: bytes) -> None:
+    """Replace the file in one step, so that a web server never sends half of it."""
+    try:
+        if out.exists() and not out.is_file():  # A pipe or a device must not be replaced.
+            out.write_bytes(page)
+            return
+        target = out.resolve()
+        draft = target.with_name(f".upcard-report-{os.getpid()}")
+        try:
+            draft.write_bytes(page)
+            draft.replace(target)
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+    except OSError as error:
+        raise _cannot_write(out, error) from None
+
+
+def _cannot_write(out: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.")

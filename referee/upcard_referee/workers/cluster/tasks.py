@@ -1,0 +1,103 @@
+"""The code that runs inside Dask's processes. Polls stay pickled here, so Dask logs no seed."""
+
+import asyncio
+import hashlib
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import upcard
+from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.pipes import python_command, read_frame, write_frame
+
+CLOSING_SECONDS = 5
+_agents: dict[str, subprocess.Popen[bytes]] = {}
+
+
+class Machine(NamedTuple):
+    """Workers with equal machines compete for the same cores."""
+
+    host: str
+    pinned_to: tuple[int, ...]
+    cores: int
+
+
+def machine() -> Machine:
+    pinned_to = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else ()
+    return Machine(socket.gethostname(), tuple(pinned_to), usable_cores())
+
+
+def build() -> str:
+    """Return a hash of the code that plays games, since two checkouts may share a version."""
+    digest = hashlib.sha256()
+    for path in hashed_files():
+        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return f"build {digest.hexdigest()[:8]} on Python {sys.version_info[0]}.{sys.version_info[1]}"
+
+
+def hashed_files() -> list[Path]:
+    """Return the source files that `build` covers, in the same order on every system."""
+    referee = Path(__file__).parents[2]
+    files = []
+    for folder in Path(upcard.__file__).parent, referee:
+        found = [path for path in folder.rglob("*") if path.suffix in (".py", ".java")]
+        if not found:
+            raise FileNotFoundError(f"{folder} is part of the build's hash, but has no source")
+        files += sorted(found, key=Path.as_posix)
+    return files
+
+
+def open_agent(name: str) -> None:
+    """Start an agent. It exits when its stdin ends, so it never outlives this worker."""
+    folder = tempfile.mkdtemp(prefix="upcard-bots-")
+    try:
+        agent = _agents[name] = subprocess.Popen(
+            python_command(f"{__package__}.agent", folder),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # The runners' and bots' temporary files are deleted with the agent's folder.
+            env={"GRPC_VERBOSITY": "NONE", **os.environ, "TMPDIR": folder},
+            start_new_session=True,
+        )
+    except OSError:
+        Path(folder).rmdir()
+        raise
+
+    def clean_up() -> None:
+        agent.wait()
+        shutil.rmtree(folder, ignore_errors=True)  # A killed agent leaves its folder behind.
+        del _agents[name]
+
+    threading.Thread(target=clean_up, daemon=True).start()
+
+
+def poll(name: str, message: bytes, first: bool) -> bytes:
+    """Pass a poll to an agent and return its answer, which is empty if the agent has exited."""
+    if first:
+        open_agent(name)
+    with suppress(KeyError, BrokenPipeError):
+        agent = _agents[name]
+        assert agent.stdin and agent.stdout
+        write_frame(agent.stdin, message)
+        return read_frame(agent.stdout)
+    return b""
+
+
+async def close_agent(name: str) -> bool:
+    """Stop an agent. Return True if it exited cleanly, which means that its bots are gone."""
+    if not (agent := _agents.get(name)):
+        return False
+    agent.terminate()
+    for _ in range(CLOSING_SECONDS * 20):
+        if name not in _agents:
+            return agent.returncode == 0
+        await asyncio.sleep(0.05)
+    agent.kill()
+    return False

@@ -1,0 +1,145 @@
+"""Start workers, share out the contests, and pass their results to the one writer.
+
+Share pairings among workers so that each worker gets a block of bots.
+
+A worker that has a few pairings of every bot must launch them all, and has few tables for each,
+so its messages are nearly empty. With a block of bots it launches fewer and keeps them busier.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+from upcard_referee.bots.program import Program
+from upcard_referee.errors import UpcardError
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.pipes import ChildPipe
+from upcard_referee.match.messages import Failed, Reporter
+from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.settings.conditions import Conditions
+
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class Share(NamedTuple):
+    """The stretch of workers that plays a pairing. Worker n stands for the stretch n to n + 1."""
+
+    start: float
+    width: float
+
+    def worker_of(self, pairing: Pairing, place: int) -> int:
+        """All legs of a deal go to one worker, which can then keep them apart."""
+        deal = place // pairing.legs
+        # Multiples of the golden ratio spread any run of deals evenly over the stretch.
+        return int(self.start + self.width * ((deal + 0.5) * _GOLDEN_RATIO % 1))
+
+
+def share_out(contests: Mapping[Pairing, int], workers: int) -> dict[int, Share]:
+    """Give each worker as many contests as any other. Returns the shares by pairing id."""
+    total, start, shares = sum(contests.values()), 0.0, {}
+    for pairing in sorted(contests, key=_z_order):
+        width = workers * contests[pairing] / total
+        shares[pairing.id] = Share(start, width)
+        start += width
+    return shares
+
+
+def _z_order(pairing: Pairing) -> list[int]:
+    """Interleave the bits of the bots' ids, so that pairings close in order share their bots."""
+    bots = sorted(pairing.bots)
+    return [(bot - 1) >> bit & 1 for bit in reversed(range(12)) for bot in bots]
+
+
+class Setup(NamedTuple):
+    """A worker's first order."""
+
+    conditions: Conditions
+    launcher: Launcher
+    programs: Sequence[Program]
+    cores: int
+    processes: int | None
+
+
+class Assign(NamedTuple):
+    pairing: Pairing
+    places: list[int]
+
+
+class Cancel(NamedTuple):
+    pairing: int
+
+
+class Finish(NamedTuple):
+    """Send the bots Goodbye. If the pipe ends without this order, they are killed."""
+
+
+Order = Setup | Assign | Cancel | Finish
+
+
+class Workers:
+    def __init__(self, workers: Sequence[ChildPipe]) -> None:
+        self._workers = workers
+        self._shares: dict[int, Share] = {}
+        self._new: dict[Pairing, list[int]] = {}
+        """The pairings that have just been assigned for the first time, and have no share yet."""
+
+    def assign(self, pairing: Pairing, places: Iterable[int]) -> None:
+        if pairing.id in self._shares:
+            self._send(pairing, places)
+            return
+        if not self._new:  # Pairings that are assigned together are shared out together.
+            asyncio.get_running_loop().call_soon(self._share_new_pairings)
+        self._new.setdefault(pairing, []).extend(places)
+
+    def cancel(self, pairing_id: int) -> None:
+        self._new = {each: new for each, new in self._new.items() if each.id != pairing_id}
+        self.tell_all(Cancel(pairing_id))
+
+    def _share_new_pairings(self) -> None:
+        new, self._new = self._new, {}
+        contests = {pairing: len(places) for pairing, places in new.items() if places}
+        self._shares |= share_out(contests, len(self._workers))
+        for pairing in contests:
+            self._send(pairing, new[pairing])
+
+    def _send(self, pairing: Pairing, places: Iterable[int]) -> None:
+        share, by_worker = self._shares[pairing.id], defaultdict(list)
+        for place in places:
+            by_worker[share.worker_of(pairing, place) % len(self._workers)].append(place)
+        for worker, own in by_worker.items():
+            self._workers[worker].send(Assign(pairing, own))
+
+    def tell_all(self, order: Order) -> None:
+        for worker in self._workers:
+            worker.send(order)
+
+
+@asynccontextmanager
+async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[Workers]:
+    started: list[ChildPipe] = []
+    readers: list[asyncio.Task[None]] = []
+    try:
+        for _ in range(count):
+            worker = await ChildPipe.start(f"{__package__}.worker_main")
+            started.append(worker)
+            readers.append(asyncio.create_task(_relay(worker, report)))
+        executor = Workers(started)
+        executor.tell_all(setup)
+        yield executor
+        executor.tell_all(Finish())
+        await asyncio.wait(readers)
+    finally:
+        for worker in started:
+            worker.close()
+        await asyncio.gather(*readers, *(worker.process.wait() for worker in started))
+
+
+async def _relay(worker: ChildPipe, report: Reporter) -> None:
+    async for message in worker.messages():
+        report(message)
+    if code := await worker.process.wait():
+        report(Failed(UpcardError(f"A referee worker stopped, with exit code {code}.")))

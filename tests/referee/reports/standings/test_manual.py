@@ -1,0 +1,45 @@
+"""The pages on statistics and analysis show what the commands really print."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from tests.support.commands import ROOT, upcard
+from tests.support.runs import PATIENT, flags_for_example
+from upcard_referee.records.game import Entry
+from upcard_referee.stats.pairs import AdjustedPairs
+from upcard_referee.stats.sprt import Hypotheses
+from upcard_referee.tournament.duel.state import Duel, SequentialTest
+
+PAGE = (ROOT / "docs" / "statistics.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_the_examples_print_what_is_shown_and_every_key_is_described(tmp_path):
+    examples = re.findall(r"```console\n\$ upcard (.*?)\n(.*?)```", PAGE, re.DOTALL)
+    assert len(examples) == 5
+    for command, shown in examples:
+        words = shlex.split(command)
+        done = upcard(*words, *flags_for_example(words, shown), cwd=tmp_path)
+        printed = done.stdout.removeprefix("\ufeff").splitlines()
+        for place, line in enumerate(shown.splitlines()):
+            assert printed[place].startswith(line)
+        if "--json" in words:
+            standings = json.loads(done.stdout)
+
+    bot = Entry(1, "simple", "house")
+    duel = Duel(bot, bot, SequentialTest(Hypotheses(0, 20), AdjustedPairs())).to_json()
+    assert {*standings, *standings["standings"][0], *duel} <= set(re.findall(r"`(\w+)`", PAGE))
+
+
+@pytest.mark.slow
+def test_the_analysis_is_as_shown(tmp_path):
+    page = (ROOT / "docs" / "analyze.md").read_text(encoding="utf-8")
+    run, analyze, shown = re.findall(r"(?s)\$ upcard (.*?)\n.*?\$ upcard (.*?)\n(.*?)```", page)[0]
+    upcard(*shlex.split(run), *PATIENT, cwd=tmp_path)
+    printed = upcard(*shlex.split(analyze), cwd=tmp_path).stdout
+    # Which positions come first depends on how hidden hands are sampled, which may improve.
+    assert printed.split("Positions")[0] == shown.split("Positions")[0]
+    assert printed.count("\n") == shown.count("\n")

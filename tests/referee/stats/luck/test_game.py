@@ -1,0 +1,143 @@
+from dataclasses import replace
+from random import Random
+from statistics import fmean, pvariance
+
+import pytest
+
+from benchmarks.luck import games_of, results_and_luck
+from benchmarks.luck_bots import Hopeful, Quitter
+from upcard import Rules
+from upcard.bots import GinOnly, Simple
+from upcard.bots import Random as RandomBot
+from upcard.rules.moves import DRAW, DRAWN, unpack
+from upcard_referee.errors import InputError
+from upcard_referee.records.game import pack_hands
+from upcard_referee.stats.luck.game import chances, measure
+from upcard_referee.stats.luck.pairing import PairingLuck
+from upcard_referee.stats.luck.results import RESULTS
+from upcard_referee.stats.luck.style import NO_HABITS
+from upcard_referee.stats.luck.turns import replay
+
+RULES = Rules.preset("oklahoma")
+FIRST_IN_STOCK = 21
+
+
+@pytest.fixture(scope="module")
+def games():
+    return list(games_of((Hopeful, GinOnly), replace(RULES, target=60), 4))
+
+
+def measured(hands, rules, earlier=NO_HABITS):
+    return measure([(replay(hands, rules), earlier)], rules)[0]
+
+
+def luck_of(game, pairing):
+    return next(pairing.lucks([game]))
+
+
+def draws_in(hand):
+    return [move for move, byte in enumerate(hand.moves) if unpack(byte)[0] == DRAW]
+
+
+@pytest.mark.parametrize("draw", [0, 7])
+def test_the_luck_of_a_draw_averages_exactly_zero_over_the_cards_that_could_come(games, draw):
+    hand = max(games[2].hands, key=lambda hand: len(hand.moves))
+    habits = PairingLuck(RULES, games).habits_before(games[2])
+    move, top, lucks = draws_in(hand)[draw], FIRST_IN_STOCK + draw, []
+    for place in range(top, 52):
+        deck = bytearray(hand.deck)
+        deck[top], deck[place] = deck[place], deck[top]
+        cut = hand._replace(deck=bytes(deck), moves=hand.moves[:move] + bytes([DRAWN + deck[top]]))
+        lucks.append(measured([cut], RULES, habits).draws.luck[-1])
+    assert max(lucks) - min(lucks) > 0.01
+    assert fmean(lucks) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_deal_and_the_deal_with_swapped_hands_have_opposite_luck(games):
+    hand = games[0].hands[0]._replace(moves=b"")
+    swapped = hand._replace(deck=hand.deck[10:20] + hand.deck[:10] + hand.deck[20:])
+    luck = measured([hand], RULES).luck
+    assert abs(luck) > 0.001
+    assert measured([swapped], RULES).luck == pytest.approx(-luck, abs=2e-6)
+
+
+def test_luck_does_not_depend_on_anything_that_comes_later(games):
+    first, second, *_ = whole = games[0].hands
+    move = draws_in(second)[2]
+    unseen = list(second.deck[FIRST_IN_STOCK + 3 :])
+    Random(1).shuffle(unseen)
+    deck = second.deck[: FIRST_IN_STOCK + 3] + bytes(unseen)
+    cut = measured([first, second._replace(deck=deck, moves=second.moves[: move + 1])], RULES)
+    full = measured(whole, RULES)
+    assert len(cut.draws.luck) == len(draws_in(first)) + 3
+    assert cut.draws.luck == pytest.approx(full.draws.luck[: len(cut.draws.luck)], abs=1e-5)
+    assert cut.deals.luck == pytest.approx(full.deals.luck[:2], abs=1e-5)
+
+
+def test_style_comes_from_earlier_deals_and_never_from_the_other_leg(games):
+    whole = PairingLuck(RULES, games)
+    assert luck_of(games[1], whole) == luck_of(games[1], PairingLuck(RULES))
+    assert luck_of(games[3], whole) == luck_of(games[3], PairingLuck(RULES, games[:2]))
+    assert luck_of(games[3], whole) != luck_of(games[3], PairingLuck(RULES))
+
+
+def test_luck_is_the_same_whichever_games_are_measured_together(games):
+    dealt = games[0].hands[0]._replace(moves=b"")
+    short = [replace(games[1], packed_hands=pack_hands(hands)) for hands in ([], [dealt])]
+    mixed, pairing = [*games, *short, *games[::-1], short[1]], PairingLuck(RULES, games)
+    assert list(pairing.lucks(mixed)) == [luck_of(game, pairing) for game in mixed]
+
+
+def test_two_copies_of_a_bot_have_no_luck_over_a_pair():
+    _, luck = results_and_luck(games_of((Simple, Simple), Rules(target=30), 6), Rules(target=30))
+    assert abs(luck).max() > 0.05
+    assert luck.reshape(-1, 2).sum(axis=1) == pytest.approx(0, abs=1e-5)
+
+
+def test_a_forfeited_game_keeps_its_luck_up_to_the_forfeit():
+    game = next(game for game in games_of((Quitter, Simple), Rules(), 20) if game.faults)
+    found = chances(game, Rules())
+    assert found["hands"][-1]["luck"][-1]  # The draw that it forfeited after is counted.
+    every = [luck for hand in found["hands"] for luck in hand["luck"] if luck is not None]
+    assert found["luck"] == pytest.approx([sum(every), -sum(every)], abs=0.002)
+    only_dealt = pack_hands([game.hands[0]._replace(moves=b"")])
+    assert len(chances(replace(game, packed_hands=only_dealt), Rules())["hands"][0]["chance"]) == 1
+    assert chances(replace(game, packed_hands=b""), Rules()) == {"luck": [0, 0], "hands": []}
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        Rules.preset("standard"),
+        Rules(target=1, wall="showdown"),
+        Rules(
+            target=10_000, gin_bonus=1000, undercut_bonus=1000, spades_double=True, knock_limit=0
+        ),
+        Rules(target=40, knock_limit=100, gin_bonus=0, undercut_bonus=0, tie="undercut"),
+    ],
+    ids=["standard", "one hand", "huge scores", "no limit"],
+)
+def test_the_chance_to_win_follows_every_move_and_ends_at_the_result(rules):
+    (game,) = games_of((Simple, RandomBot if rules.target < 200 else Simple), rules, 1)
+    found = chances(game, rules)
+    for hand, record in zip(found["hands"], game.hands, strict=True):
+        assert len(hand["chance"]) == len(record.moves) + 1
+        assert all(0 <= chance <= 1 for chance in hand["chance"])
+        marked = [move - 1 for move, luck in enumerate(hand["luck"]) if luck is not None]
+        assert marked == [-1, *draws_in(record)]
+    assert 0.2 < found["hands"][0]["chance"][0] < 0.8
+    assert found["hands"][-1]["chance"][-1] == RESULTS[game.seats[0].outcome]
+
+
+def test_a_damaged_game_is_named(games):
+    hand = games[0].hands[0]
+    broken = replace(games[0], packed_hands=pack_hands([hand._replace(moves=hand.moves[::-1])]))
+    with pytest.raises(InputError, match="Game 1 is damaged"):
+        luck_of(broken, PairingLuck(RULES))
+
+
+@pytest.mark.slow
+def test_the_shipped_weights_remove_most_of_the_variance():
+    rules = Rules(target=50)
+    results, luck = results_and_luck(games_of((Simple, GinOnly), rules, 80, paired=False), rules)
+    assert pvariance(results - luck) < pvariance(results) / 2.5

@@ -1,0 +1,1 @@
+"""Train the luck model from nothing: `python -m tools.training.luck`."""

@@ -1,4 +1,4 @@
-"""The referee's fixed limits. docs/security.md lists them for users."""
+"""The referee's fixed limits. docs/fairness.md lists them for users."""
 
 KIB = 1024
 MIB = 1024 * KIB

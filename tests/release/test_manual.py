@@ -44,7 +44,7 @@ def test_the_contest_page_runs(tmp_path):
 
 
 def test_the_table_of_limits_has_the_referees_figures():
-    rows = (ROOT / "docs" / "security.md").read_text("utf-8").splitlines()
+    rows = (ROOT / "docs" / "fairness.md").read_text("utf-8").splitlines()
     for what, figure in {
         "Bots in": limits.BOTS,
         "Pairings": limits.PAIRINGS,

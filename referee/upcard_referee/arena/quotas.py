@@ -1,4 +1,4 @@
-"""The limits on what one entrant may ask of an arena. docs/security.md lists them."""
+"""The limits on what one entrant may ask of an arena. docs/fairness.md lists them."""
 
 import math
 import time

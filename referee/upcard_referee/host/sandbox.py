@@ -176,7 +176,7 @@ class Sandbox:
         raise InputError(
             f"The sandbox cannot run here ({problem}). It needs permission to create user "
             "namespaces, and Python and Upcard must be readable by all users. "
-            "docs/security.md has more."
+            "docs/fairness.md has more."
         )
 
     def environment_for(self, bot: Program) -> dict[str, str]:

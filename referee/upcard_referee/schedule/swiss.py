@@ -25,7 +25,7 @@ def swiss(results: Results) -> list[NewPairing]:
 
 
 def number_of_rounds(conditions: Conditions, bots: int) -> int:
-    """The default is as many rounds as a knock-out has; docs/formats.md gives the reason."""
+    """The default is as many rounds as a knock-out has; docs/contest.md gives the reason."""
     most = bots - 1 + bots % 2
     if conditions.rounds and conditions.rounds > most:
         raise InputError(

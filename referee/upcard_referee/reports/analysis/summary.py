@@ -1,4 +1,4 @@
-"""The analysis of one bot in a file, as plain data. docs/analyze.md describes each field."""
+"""The analysis of one bot in a file, as plain data. docs/improving.md describes each field."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -67,7 +67,7 @@ def findings(
     reference: type[Bot],
     progress: Callable[[int, int], None],
 ) -> Json:
-    """Return the `points`, `leaks` and `positions` of an analysis. docs/analyze.md lists them."""
+    """Return the `points`, `leaks` and `positions` of an analysis. docs/improving.md lists them."""
     games, decided = [], Counter[Kind]()
     habits: dict[int, Array] = defaultdict(lambda: NO_HABITS)
     by_game = np.zeros((len(KINDS), len(records)))

@@ -1,4 +1,4 @@
-"""How much of a two-player result was due to the cards. docs/luck.md explains the method.
+"""How much of a two-player result was due to the cards. docs/statistics.md explains the method.
 
 Most modules of this package import NumPy, so import them only when luck is asked for.
 """

@@ -1,4 +1,4 @@
-"""The examples in docs/logs.md and docs/rules.md are run, and their tables checked."""
+"""The examples in docs/viewer.md and docs/rules.md are run, and their tables checked."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from upcard import Cards, best_melds
 from upcard.rules.settings import PRESETS, SETTINGS
 
 RULES = (ROOT / "docs" / "rules.md").read_text("utf-8")
-LOGS = (ROOT / "docs" / "logs.md").read_text("utf-8")
+LOGS = (ROOT / "docs" / "viewer.md").read_text("utf-8")
 
 
 def table_under(heading, page):

@@ -36,7 +36,7 @@ def test_the_examples_print_what_is_shown_and_every_key_is_described(tmp_path):
 
 @pytest.mark.slow
 def test_the_analysis_is_as_shown(tmp_path):
-    page = (ROOT / "docs" / "analyze.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "improving.md").read_text(encoding="utf-8")
     run, analyze, shown = re.findall(r"(?s)\$ upcard (.*?)\n.*?\$ upcard (.*?)\n(.*?)```", page)[0]
     upcard(*shlex.split(run), *PATIENT, cwd=tmp_path)
     printed = upcard(*shlex.split(analyze), cwd=tmp_path).stdout

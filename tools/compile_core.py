@@ -2,7 +2,7 @@
 
 The wheel has the Python source either way, and plays the same games. With UPCARD_PURE=1 it is a
 pure wheel. It is also pure if the compile fails, as it does without a C compiler, unless
-UPCARD_REQUIRE_COMPILED=1 makes that an error. docs/architecture.md says how to write a compiled module.
+UPCARD_REQUIRE_COMPILED=1 makes that an error. docs/architecture.md has the rules for compiled code.
 """
 
 import os

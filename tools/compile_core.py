@@ -40,8 +40,6 @@ MODULES = [
     "upcard/state.py",
     "upcard/view.py",
     "upcard/wire/bot_driver.py",
-    "upcard/wire/encoder.py",
-    "upcard/wire/notices.py",
     "upcard/wire/table.py",
     "upcard_referee/stats/luck/turns.py",
     "upcard_referee/records/recording.py",

@@ -4,8 +4,6 @@ A command parses, calls one function and prints. It imports that function inside
 so that `upcard --help` loads nothing but Typer.
 """
 
-import atexit
-import gc
 import os
 import sys
 
@@ -21,11 +19,6 @@ def main() -> None:
         from upcard_referee.host.hash_seed import restart_with_fixed_hashes
 
         restart_with_fixed_hashes()
-    else:
-        # Imports make many objects that never become garbage. Scanning them less often, and not
-        # at all at exit, makes a short command quicker.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
     if command in ("run", "duel") and {"--help", "-h", "--sandbox"}.isdisjoint(sys.argv):
         from upcard_referee.host.fork_server_process import launch_early
 
@@ -41,12 +34,6 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8" if utf_8 else None, errors="backslashreplace")
     try:
         make_app(command)(prog_name="upcard")
-    except SystemExit as ending:
-        if command == "run" and not ending.code:
-            from upcard.client.exiting import exit_early
-
-            exit_early()
-        raise
     except UpcardError as error:
         print(f"upcard: {lines(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)

@@ -29,11 +29,8 @@ def run(
 
     For example: upcard run mybot.py simple gin-only random --games 200
     """
-    from upcard.client.deferred import PURE_PROTOBUF, deferring
     from upcard_referee.tournament.progress import ProgressBar
-
-    with deferring(PURE_PROTOBUF):
-        from upcard_referee.tournament.run import run_with_options
+    from upcard_referee.tournament.run import run_with_options
 
     with ProgressBar() as progress:
         path, plan = run_with_options(bots or [], options, progress)

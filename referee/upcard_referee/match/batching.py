@@ -1,65 +1,41 @@
 """Write a batch and play its answers. These two loops run once for every decision."""
 
-import struct
-from typing import Any, Final
-
-from mypy_extensions import i64
+from typing import Any
 
 from upcard.bot import NOTE_LENGTH
 from upcard.events import FaultKind
-from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, IllegalMoveError
+from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, IllegalMoveError, Request
 from upcard.v1 import referee_pb2 as pb
-from upcard.wire.encoder import Encoder
+from upcard.wire.codes import request_columns
 from upcard_referee.match.table import REPLAYED, Seat
 from upcard_referee.records.game import FaultRecord, fault
 
-# The numbers of fields in referee.proto. The columns have the numbers from `_IDS` on.
-_BATCH: Final = 2
-_NOTICES: Final = 1
-_IDS: Final = 2
-_SEEN: Final = 11
-_SECONDS_LEFT: Final = 12
 
-
-def write_batch(seats: list[Seat], first_id: i64, game_time: float | None) -> bytes:
+def write_batch(seats: list[Seat], first_id: int, game_time: float | None) -> bytes:
     """Return an encoded `PlayResponse` with one request for each seat. Their ids count up."""
-    count: i64 = len(seats)
-    batch = Encoder(128 * count)
-    ids, tables, asks = Encoder(4 * count), Encoder(2 * count), Encoder(count)
-    tops, drawn_cards, stock_sizes = Encoder(count), Encoder(count), Encoder(count)
-    hands, discards, knocks = Encoder(8 * count), Encoder(8 * count), Encoder(8 * count)
-    for row in range(count):
-        seat = seats[row]
+    notices: list[pb.Notice] = []
+    requests: list[Request] = []
+    for seat in seats:
         if seat.past:
-            notices, request = seat.past.popleft()
+            untold, request = seat.past.popleft()
             seat.asked = REPLAYED
         else:
-            notices, request = seat.notices, seat.table.request(seat)
+            untold, request = seat.notices, seat.table.request(seat)
             seat.asked = request[0]
-        if notices:
-            for notice in notices:
-                batch.bytes_field(_NOTICES, notice)
-            notices.clear()
-        ask, hand, top, drawn, stock_size, legal_discards, legal_knocks, seen = request
-        ids.varint(first_id + row)
-        tables.varint(seat.number)
-        asks.varint(ask)
-        hands.fixed64(hand)
-        tops.varint(top)
-        drawn_cards.varint(drawn)
-        stock_sizes.varint(stock_size)
-        discards.fixed64(legal_discards)
-        knocks.fixed64(legal_knocks)
-        batch.bytes_field(_SEEN, seen)
-    columns = [ids, tables, asks, hands, tops, drawn_cards, stock_sizes, discards, knocks]
-    for place, column in enumerate(columns):
-        batch.bytes_field(_IDS + place, column.result())
+        if untold:
+            notices += untold
+            untold.clear()
+        requests.append(request)
+    response = pb.PlayResponse()
+    batch = response.batch
+    batch.notices.extend(notices)
+    batch.ids.extend(range(first_id, first_id + len(seats)))
+    batch.tables.extend([seat.number for seat in seats])
+    for column, values in zip(request_columns(batch), zip(*requests, strict=True), strict=True):
+        column.extend(values)
     if game_time:
-        seconds_left = [game_time - seat.thinking for seat in seats]
-        batch.bytes_field(_SECONDS_LEFT, struct.pack(f"<{count}f", *seconds_left))
-    response = Encoder(0)
-    response.bytes_field(_BATCH, batch.result())
-    return response.result()
+        batch.seconds_left.extend([game_time - seat.thinking for seat in seats])
+    return response.SerializeToString()
 
 
 def play_answers(

@@ -62,7 +62,7 @@ class Seat(wire.Seat):
         """Whether the seat is waiting for a batch, or is in an open one."""
         self.asked = 0
         """What its latest request asked."""
-        self.past: deque[tuple[list[bytes], Request]] | None = None
+        self.past: deque[tuple[list[pb.Notice], Request]] | None = None
         """The requests that are still to be replayed."""
         self.answers = 0
         self.notes = 0
@@ -117,7 +117,7 @@ class Table(wire.Table[Seat]):
         self.sessions = [queue.session for queue in queues]
         self.faults: list[FaultRecord] = []
         self.notes: list[Note] = []
-        self._last_notices: list[bytes] = []
+        self._last_notices: list[pb.Notice] = []
         for seat in seats:
             seat.queue.seats[seat] = None
             seat.requeue()
@@ -156,8 +156,7 @@ class Table(wire.Table[Seat]):
         second = wire.Table(self.game.rules, copies, *self._dealing)
         if self.game.over:
             end = self._last_notices[seat.index]
-            has_result = pb.Notice.FromString(end).game_end.outcomes
-            seat.notices = [own.notices[0], end] if has_result else [end]
+            seat.notices = [own.notices[0], end] if end.game_end.outcomes else [end]
             return
         seat.past = deque()
         for hand in self.game.hands:
@@ -173,7 +172,7 @@ class Table(wire.Table[Seat]):
         self._last_notices = [seat.notices[-1] for seat in self.seats]
         for seat in self.seats:
             if seat.past:  # the replay is cut short: the bot only hears how the game ended
-                untold = [notice for notice in seat.past[0][0] if _is_game_start(notice)]
+                untold = [each for each in seat.past[0][0] if each.HasField("game_start")]
                 seat.notices, seat.past = [*untold, seat.notices[-1]], None
             del seat.queue.seats[seat]
             seat.enqueue()
@@ -196,10 +195,6 @@ class Table(wire.Table[Seat]):
 def age(seat: Seat) -> int:
     """A sort key that puts the seat of the oldest game first."""
     return seat.table.serial
-
-
-def _is_game_start(notice: bytes) -> bool:
-    return bool(pb.Notice.FromString(notice).HasField("game_start"))
 
 
 def _spell_moves(moves: list[tuple[int, int]]) -> str:

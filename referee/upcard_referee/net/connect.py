@@ -8,7 +8,6 @@ The bot dials it in plain text on loopback, and so needs no code for TLS, pins, 
 leaving.
 """
 
-import gc
 import os
 import signal
 import subprocess
@@ -172,9 +171,6 @@ def connect(
     )
     before_dialling()
     _on_interrupt(link.leave)
-    # Each batch makes thousands of short-lived objects, so collect garbage less often than usual.
-    gc.freeze()
-    gc.set_threshold(20_000)
     try:
         link.play_remotely()
     except ConnectionError as error:

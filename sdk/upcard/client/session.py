@@ -14,7 +14,7 @@ from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, PASS, IllegalMoveError
 from upcard.v1 import referee_pb2 as pb
 from upcard.view import View
 from upcard.wire.bot_driver import BotDriver
-from upcard.wire.codes import read_rules
+from upcard.wire.codes import read_rules, request_columns
 
 TRACEBACK_LENGTH = 3000  # so that a whole batch of failures fits in one message
 MOST_MELDS = 8
@@ -145,17 +145,7 @@ def _random_state(rng: object) -> Any:
 def _requests(batch: pb.Batch) -> Iterator[tuple[Any, ...]]:
     """Return the `Request` in each row."""
     # A slice copies a column in one call, several times faster than iterating over it.
-    return zip(
-        batch.asks[:],
-        batch.hands[:],
-        batch.top_discards[:],
-        batch.drawn[:],
-        batch.stock_sizes[:],
-        batch.legal_discards[:],
-        batch.legal_knocks[:],
-        batch.seen[:],
-        strict=True,
-    )
+    return zip(*[column[:] for column in request_columns(batch)], strict=True)
 
 
 def _reply(request_id: int, ask: int, driver: BotDriver, choice: object) -> Reply:

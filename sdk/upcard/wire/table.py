@@ -12,7 +12,7 @@ from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, DRAW, FORCED_DRAW, Requ
 from upcard.rules.settings import Rules
 from upcard.rules.showdown import Verdict
 from upcard.v1 import referee_pb2 as pb
-from upcard.wire import notices
+from upcard.wire import codes
 
 GAME_END_REQUEST: Final[Request] = (ASK_NOTHING, 0, NO_CARD, NO_CARD, 0, 0, 0, b"")
 """The request that carries a game's last notice. It asks for no move."""
@@ -26,14 +26,13 @@ class Seat:
     def __init__(self, number: int = 0) -> None:
         self.number = number
         """The table's number, as this seat's bot knows it."""
-        self.notices: list[bytes] = []
-        """Each is an encoded `Notice`."""
+        self.notices: list[pb.Notice] = []
         self.told: i64 = 0
         """How many bytes of this hand's log the seat has been sent."""
 
     def take_notices(self) -> list[pb.Notice]:
-        encoded, self.notices = self.notices, []
-        return [pb.Notice.FromString(notice) for notice in encoded]
+        notices, self.notices = self.notices, []
+        return notices
 
 
 SeatT = TypeVar("SeatT", bound=Seat)
@@ -55,7 +54,8 @@ class Table(Generic[SeatT]):
         self.seats = list(seats)
         self.game = Game(rules, first_dealer, deck)
         for index, seat in enumerate(seats):
-            seat.notices.append(notices.game_start(seat.number, index, rng_seeds[index]))
+            start = pb.GameStart(seat=index, rng_seed=rng_seeds[index])
+            seat.notices.append(pb.Notice(table=seat.number, game_start=start))
         self._deal()
 
     @property
@@ -95,25 +95,23 @@ class Table(Generic[SeatT]):
     def cancel(self) -> None:
         """End the game with no result."""
         self.game.over = True
-        for index, seat in enumerate(self.seats):
-            seat.notices = [notices.game_end(seat.number, index, [], [], [], ())]
+        for seat in self.seats:
+            seat.notices = [pb.Notice(table=seat.number, game_end=pb.GameEnd())]
 
     def _deal(self) -> None:
-        game = self.game
-        hand = self.hand = game.deal()
+        self.hand = self.game.deal()
         for index, seat in enumerate(self.seats):
-            start = notices.hand_start(seat.number, index, len(game.hands), hand, game.scores)
-            seat.notices.append(start)
+            start = codes.write_hand_start(self.game, index)
+            seat.notices.append(pb.Notice(table=seat.number, hand_start=start))
             seat.told = 0
 
     def _announce_hand_end(self, verdict: Verdict) -> None:
-        ending = notices.hand_ending(verdict, self.game.scores)
+        end = codes.write_hand_end(verdict, self.game.scores)
         for seat in self.seats:
             seen = self.hand.log_since(seat.told)
-            seat.notices.append(notices.hand_end(seat.number, seen, ending))
+            seat.notices.append(pb.Notice(table=seat.number, seen=seen, hand_end=end))
 
     def _announce_game_end(self, faults: Sequence[Fault]) -> None:
-        outcomes, scores, totals = self.game.outcomes, self.game.scores, self.game.totals
         for index, seat in enumerate(self.seats):
-            end = notices.game_end(seat.number, index, outcomes, scores, totals, faults)
-            seat.notices.append(end)
+            end = codes.write_game_end(self.game, index, faults)
+            seat.notices.append(pb.Notice(table=seat.number, game_end=end))

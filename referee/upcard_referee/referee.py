@@ -1,4 +1,10 @@
-"""The one event loop that feeds the core its events and performs its commands."""
+"""The referee: one event loop that feeds the match core its events and performs its commands.
+
+    async with Referee(conditions, launcher, report, programs) as referee:
+        referee.assign(pairing, range(pairing.contests))
+
+Every result goes to `report`. To store them, give a `Coordinator`'s `report`, and let it assign.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +12,10 @@ import asyncio
 import secrets
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import AsyncExitStack
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import grpc
 
@@ -30,14 +36,18 @@ from upcard_referee.settings import defaults
 from upcard_referee.settings.conditions import Conditions
 
 
-class Runner:
-    """Plays the contests that it is assigned. Use it inside `async with runner.open()`."""
+class Referee:
+    """Plays the contests that it is assigned.
+
+    When its `async with` ends, every process is killed, and open games are dropped with no result.
+    """
 
     def __init__(
         self,
         conditions: Conditions,
         launcher: Launcher,
         report: Reporter,
+        programs: Iterable[Program] = (),
         *,
         cores: int | None = None,
         processes: int | None = None,
@@ -67,6 +77,9 @@ class Runner:
         self._first: set[int] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._handling = self._closed = self._failed = False
+        self._exit_stack = AsyncExitStack()
+        for program in programs:
+            self.enter(program)
 
     def enter(self, program: Program, *, timed: bool = True) -> None:
         entry = program.entry
@@ -126,29 +139,28 @@ class Runner:
         while not (self.core.is_finished or self._failed):
             await asyncio.sleep(0.002)
 
-    @asynccontextmanager
-    async def open(self) -> AsyncIterator[Runner]:
-        """At its end every process is killed, and games still open are dropped with no result."""
+    async def __aenter__(self) -> Self:
         service = PlayService(self, self.supervisor.session_of_token)
-        async with (
-            local_server(service.handler) as address,
-            self.supervisor.open(address, self._programs.values()),
-        ):
-            self.clock.on_tick.append(self._tick)
-            self._tick(self.clock.now())
-            self._spawn(self.clock.run())
-            if self.launcher.sandbox:
-                self._spawn(self.supervisor.watch_memory(self.launcher.sandbox.memory_bytes))
-            if self._limit_may_rise:
-                self._spawn(self.supervisor.raise_process_limit())
-            try:
-                yield self
-            finally:
-                self._closed = True
-                while self._tasks:
-                    for task in self._tasks:
-                        task.cancel()
-                    await asyncio.wait(self._tasks)
+        async with AsyncExitStack() as stack:
+            address = await stack.enter_async_context(local_server(service.handler))
+            await stack.enter_async_context(self.supervisor.open(address, self._programs.values()))
+            self._exit_stack = stack.pop_all()
+        self.clock.on_tick.append(self._tick)
+        self._tick(self.clock.now())
+        self._spawn(self.clock.run())
+        if self.launcher.sandbox:
+            self._spawn(self.supervisor.watch_memory(self.launcher.sandbox.memory_bytes))
+        if self._limit_may_rise:
+            self._spawn(self.supervisor.raise_process_limit())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._closed = True
+        async with self._exit_stack:
+            while self._tasks:
+                for task in self._tasks:
+                    task.cancel()
+                await asyncio.wait(self._tasks)
 
     def handle(self, event: events.Event) -> None:
         """Give the core an event, and perform its commands. Events that they cause come next."""

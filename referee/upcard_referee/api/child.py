@@ -1,22 +1,21 @@
 """The process that plays a tournament or a duel for the Python API.
 
-It calls the same functions as the commands do. The first message from its parent is the job.
-Any later message, or the end of its input, stops the job as Ctrl-C would.
+It calls the same functions as the commands do. When its parent closes the link or exits, the job
+stops as it would at Ctrl-C.
 """
 
 import _thread
 import json
-import os
 import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from upcard_referee.errors import InterruptedRunError, UpcardError
-from upcard_referee.host.pipes import ParentPipe
+from upcard_referee.host.child import Channel
 from upcard_referee.tournament.duel.run import duel_with_options
 from upcard_referee.tournament.progress import ProgressBar
 from upcard_referee.tournament.run import run_with_options
@@ -35,21 +34,18 @@ def _duel(new: str, old: str, elo: float, normalized: bool, options: dict[str, A
 _JOBS: dict[str, Callable[..., object]] = {"tournament": _tournament, "duel": _duel}
 
 
-def _stop_when_told(messages: Iterator[object], main_thread: int) -> None:
-    next(messages, None)
+def _stop_when_told(parent: Channel, main_thread: int) -> None:
+    parent.receive()
     if sys.platform == "win32":
         _thread.interrupt_main()
     else:
         signal.pthread_kill(main_thread, signal.SIGINT)
 
 
-def main() -> None:
+def main(parent: Channel, name: str, *arguments: object) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    parent = ParentPipe()
-    messages = parent.messages()
-    name, *arguments = next(messages)
     try:
-        watcher = messages, threading.get_ident()
+        watcher = parent, threading.get_ident()
         threading.Thread(target=_stop_when_told, args=watcher, daemon=True).start()
         outcome = _JOBS[name](*arguments)
     except KeyboardInterrupt:
@@ -61,9 +57,3 @@ def main() -> None:
         outcome = UpcardError(f"The referee failed: {error!r}")
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent.send(outcome)
-    sys.stderr.flush()
-    os._exit(0)  # The thread that reads stdin is still blocked.
-
-
-if __name__ == "__main__":
-    main()

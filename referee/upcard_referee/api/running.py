@@ -6,26 +6,25 @@ descendant at the end. So it runs in a child process, and the caller's process i
 
 import atexit
 import os
-import pickle
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any
 
 from upcard import Bot
+from upcard_referee.api.child import main
 from upcard_referee.api.class_export import export_class
 from upcard_referee.api.keywords import with_keywords
 from upcard_referee.api.results import DuelResults, Results, with_standings_read
 from upcard_referee.errors import InputError, UpcardError, suggestion
-from upcard_referee.host.bot_process import OWN_GROUP
-from upcard_referee.host.pipes import python_command, read_frame, write_frame
+from upcard_referee.host.child import Child
 from upcard_referee.records.game import checked_name, unique_names
 from upcard_referee.submissions.layouts import UNPACKED_FOLDER
 from upcard_referee.tournament.config import checked_options
@@ -126,38 +125,28 @@ def _in_child(*job: Any, out: Path | None) -> Any:
         # Jupyter sets this, and the child would then animate a bar that a cell cannot show.
         environment.pop("FORCE_COLOR", None)
         environment["PYTHONIOENCODING"] = "utf-8:backslashreplace"
-    child = subprocess.Popen(
-        python_command("upcard_referee.api.child"),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=None if on_terminal else subprocess.PIPE,
-        env=environment,
-        **OWN_GROUP,
-    )
-    assert child.stdin and child.stdout
+    child = Child(main, *job, stderr=None if on_terminal else subprocess.PIPE, env=environment)
     lines: SimpleQueue[bytes] = SimpleQueue()
     # Each pipe is read in a thread, so that the child never waits on a full one.
-    with child, ThreadPoolExecutor(2) as readers:
-        answer = readers.submit(read_frame, child.stdout)
-        progress = readers.submit(_read_lines, child.stderr, lines)
+    with closing(child), child.process, ThreadPoolExecutor(2) as readers:
+        answer = readers.submit(child.receive)
+        progress = readers.submit(_read_lines, child.process.stderr, lines)
         try:
-            write_frame(child.stdin, pickle.dumps(job))
             _show_progress(lines, answer, progress)
         except BaseException as stop:
             # The child stores the finished games and ends its bots before it exits.
-            with suppress(OSError):
-                write_frame(child.stdin, pickle.dumps("stop"))
+            child.close()
             _show_progress(lines, answer, progress)
-            if answer.result() and isinstance(news := pickle.loads(answer.result()), UpcardError):
+            if isinstance(news := answer.result(), UpcardError):
                 stop.add_note(str(news))
             if out and out.exists():
                 stop.add_note(f"To read the finished games: upcard_referee.load({str(out)!r})")
             if isinstance(stop, KeyboardInterrupt):
                 stop.__traceback__ = None  # Its frames would show only that we were waiting.
             raise
-    if not answer.result():
-        raise UpcardError(f"The referee ended unexpectedly, with exit code {child.returncode}.")
-    outcome = pickle.loads(answer.result())
+    if (outcome := answer.result()) is None:
+        code = child.process.returncode
+        raise UpcardError(f"The referee ended unexpectedly, with exit code {code}.")
     if isinstance(outcome, UpcardError):
         outcome.args = (with_keywords(str(outcome)),)
     if isinstance(outcome, Exception):

@@ -46,8 +46,8 @@ class Auth:
                 seen = change_count
                 self._ladder.apply_admin_changes()
                 valid = {entrant.token_hash for entrant in entrants.all()}
-                runner = self._ladder.runner
-                for bot in runner.remote_bots:
-                    if (stream := runner.stream_of(bot)) and self._hello_tokens[bot] not in valid:
+                referee = self._ladder.referee
+                for bot in referee.remote_bots:
+                    if (stream := referee.stream_of(bot)) and self._hello_tokens[bot] not in valid:
                         stream.close(StatusCode.UNAUTHENTICATED, "the token was revoked")
             await asyncio.sleep(_POLL_SECONDS)

@@ -25,7 +25,7 @@ from upcard_referee.host.dependencies import with_requirements
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.match.messages import CannotStart, Failed, LinkNews, Report
 from upcard_referee.records.game import Entry
-from upcard_referee.referee import Runner
+from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import NewPairing, Pairing, Results
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import versions
@@ -56,10 +56,10 @@ def open_round_robin(results: Results) -> list[NewPairing]:
 
 
 class PausableExecutor:
-    """Passes contests to a runner, except while paused. Contests already passed on continue."""
+    """Passes contests to a referee, except while paused. Contests already passed on continue."""
 
-    def __init__(self, runner: Runner) -> None:
-        self._runner = runner
+    def __init__(self, referee: Referee) -> None:
+        self._referee = referee
         self._paused = False
         self._waiting: dict[int, tuple[Pairing, list[int]]] = {}
 
@@ -67,18 +67,18 @@ class PausableExecutor:
         self._paused = paused
         if not paused:
             for pairing, places in self._waiting.values():
-                self._runner.assign(pairing, places)
+                self._referee.assign(pairing, places)
             self._waiting = {}
 
     def assign(self, pairing: Pairing, places: Iterable[int]) -> None:
         if self._paused:
             self._waiting.setdefault(pairing.id, (pairing, []))[1].extend(places)
         else:
-            self._runner.assign(pairing, places)
+            self._referee.assign(pairing, places)
 
     def cancel(self, pairing_id: int) -> None:
         self._waiting.pop(pairing_id, None)
-        self._runner.cancel(pairing_id)
+        self._referee.cancel(pairing_id)
 
 
 PRIORITY_PAIRINGS = 3
@@ -98,10 +98,10 @@ class Ladder(Observer):
         self.conditions = conditions
         self.launcher = launcher
         self.coordinator = Coordinator(writer, self)
-        self.runner = Runner(
+        self.referee = Referee(
             conditions, launcher, self.report, processes=processes, absent_forfeit=False
         )
-        self.executor = PausableExecutor(self.runner)
+        self.executor = PausableExecutor(self.referee)
         self.changes = 0
         """A counter that goes up whenever a bot is added, removed or renamed."""
         self._folder = folder
@@ -190,7 +190,7 @@ class Ladder(Observer):
         may_be_away = {each.id for each in self.in_play if each.kind == "remote"} - {bot.id}
         playable = [each for each in pairings if may_be_away.isdisjoint(each.bots)]
         for pairing in playable[:PRIORITY_PAIRINGS]:
-            self.runner.put_first(pairing.id)
+            self.referee.put_first(pairing.id)
         for pairing in pairings:
             self._play(pairing)
         return bot
@@ -281,7 +281,7 @@ class Ladder(Observer):
 
     def _enter(self, bot: Entry) -> None:
         self._playing.append(bot.id)
-        self.runner.enter(self.program_of(bot))
+        self.referee.enter(self.program_of(bot))
 
     def _take_out_of_play(self, bot: Entry, reason: str) -> None:
         self._playing.remove(bot.id)
@@ -292,7 +292,7 @@ class Ladder(Observer):
                 for pairing in unfinished:
                     self.coordinator.cut_short(pairing.id)
         except Exception as error:
-            # The file and the runner now disagree, so the arena stops. A restart repairs that.
+            # The file and the referee now disagree, so the arena stops. A restart repairs that.
             self.report(Failed(error))
             raise
-        self.runner.withdraw(bot.id, reason)
+        self.referee.withdraw(bot.id, reason)

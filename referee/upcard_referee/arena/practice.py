@@ -11,7 +11,7 @@ from upcard import Outcome
 from upcard_referee.arena.errors import fault_detail
 from upcard_referee.bots.program import Program
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.referee import Runner
+from upcard_referee.referee import Referee
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import versions
 from upcard_referee.store.reader import open_store
@@ -41,12 +41,9 @@ async def play_practice(
     create_store(path, conditions, bots, [tuple(bot.id for bot in bots)], secrets.token_bytes(32))
     with open_writer(path) as writer:
         coordinator = Coordinator(writer, Observer())
-        runner = Runner(conditions, launcher, coordinator.report, cores=1)
-        for program in programs:
-            runner.enter(program)
         (pairing,) = writer.pairings()
-        async with runner.open():
-            coordinator.add(pairing, runner, resumable=False)
+        async with Referee(conditions, launcher, coordinator.report, programs, cores=1) as referee:
+            coordinator.add(pairing, referee, resumable=False)
             with suppress(TimeoutError):
                 await asyncio.wait_for(coordinator.run(), conditions.start_time + SECONDS)
             coordinator.cut_short(pairing.id)

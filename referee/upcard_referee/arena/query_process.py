@@ -5,7 +5,6 @@ site calls the methods of an object in the arena, `Accounts`.
 """
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 from upcard_referee.arena.errors import ArenaError
 from upcard_referee.arena.site.config import SiteConfig
 from upcard_referee.errors import UpcardError
-from upcard_referee.host.pipes import ChildPipe, ParentPipe
+from upcard_referee.host.child import Channel, Child
 
 T = TypeVar("T")
 _THREADS = 4
@@ -68,23 +67,21 @@ class QueryProcess:
         self.site = site
         """Once the site is open, this has the addresses that it is bound to."""
         self._say = say
-        self._child: ChildPipe
+        self._child: Child
         self._caller = _Caller(lambda message: self._child.send(message))
         self._answering: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def open(self, accounts: object) -> AsyncIterator[None]:
-        self._child = await ChildPipe.start(f"{__package__}.query_main")
+        self._child = Child(answer_queries)
         supervisor = asyncio.create_task(self._supervise(accounts))
         try:
             self.site = await self._caller.call(None, self.site)
             yield
         finally:
             supervisor.cancel()
-            with suppress(ProcessLookupError):
-                self._child.process.kill()
+            self._child.kill()
             await asyncio.wait([supervisor])
-            await self._child.process.communicate()
 
     def ask(self, job: Callable[..., T], *arguments: object) -> asyncio.Future[T]:
         """Call a module-level function in the other process."""
@@ -93,21 +90,22 @@ class QueryProcess:
     async def _supervise(self, accounts: object) -> None:
         """Handle the process's messages, and restart it whenever it dies."""
         while True:
-            async for message in self._child.messages():
+            async for message in self._child:
                 if isinstance(message, _Answer):
                     self._caller.resolve(message)
                 else:
                     task = asyncio.create_task(self._answer(self._child, accounts, message))
                     self._answering.add(task)
                     task.add_done_callback(self._answering.discard)
+            self._child.kill()
             await asyncio.sleep(1)
             with suppress(OSError):
-                self._child = await ChildPipe.start(f"{__package__}.query_main")
+                self._child = Child(answer_queries)
             self._caller.fail_all(UpcardError("the process that answers queries died"))
             reopened = self._caller.call(None, self.site)
             reopened.add_done_callback(lambda done: done.cancelled() or done.exception())
 
-    async def _answer(self, child: ChildPipe, accounts: object, call: _Call) -> None:
+    async def _answer(self, child: Child, accounts: object, call: _Call) -> None:
         try:
             child.send(_Answer(call.id, await getattr(accounts, call.target)(*call.arguments)))
         except Exception as error:
@@ -116,9 +114,10 @@ class QueryProcess:
             child.send(_failure(call, error))
 
 
-def answer_queries(open_site: Callable[[SiteConfig, Any], SiteConfig]) -> None:
-    """Run the query process until its stdin ends, so that it never outlives the arena."""
-    parent = ParentPipe()
+def answer_queries(parent: Channel) -> None:
+    """The main function of the query process."""
+    from upcard_referee.arena.site.server import open_site  # The arena itself needs no web server.
+
     arena, threads = _Caller(parent.send), ThreadPoolExecutor(_THREADS)
 
     def answer(call: _Call) -> None:
@@ -128,12 +127,11 @@ def answer_queries(open_site: Callable[[SiteConfig, Any], SiteConfig]) -> None:
         except Exception as error:
             parent.send(_failure(call, error))
 
-    for message in parent.messages():
+    for message in parent:
         if isinstance(message, _Answer):
             arena.resolve(message)
         else:
             threads.submit(answer, message)
-    os._exit(0)
 
 
 def _failure(call: _Call, error: Exception) -> _Answer:

@@ -166,13 +166,14 @@ async def _play(
     service = Service(folder, ladder, submissions, query_process, _say)
     folder.layout.certificate.write_text(identity.certificate)
     async with AsyncExitStack() as stack:
-        for part in ladder.runner, checker, accounts:
+        await stack.enter_async_context(ladder.referee)
+        for part in checker, accounts:
             await stack.enter_async_context(part.open())
         if conditions.rank_by == "skill":
             await stack.enter_async_context(follow_luck(folder.layout.games))
         ladder.resume(folder.house_bots)
         await stack.enter_async_context(query_process.open(accounts))
-        handlers = [ladder.runner.remote_handler(auth.find_bot), service.handler]
+        handlers = [ladder.referee.remote_handler(auth.find_bot), service.handler]
         listener = await stack.enter_async_context(listening(listen, handlers, identity))
         _announce(folder, ladder, listener, query_process.site)
         jobs = [

@@ -1,6 +1,6 @@
 """Try an upload in a few games before it replaces anything.
 
-The checks have their own runner, so that they never wait behind the round robin.
+The checks have their own referee, so that they never wait behind the round robin.
 """
 
 import asyncio
@@ -19,7 +19,7 @@ from upcard_referee.host.metering import usable_cores
 from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.match.messages import CannotStart, Failed, Finished, Report, Reporter
 from upcard_referee.records.game import Entry, FaultRecord
-from upcard_referee.referee import Runner
+from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 
@@ -49,7 +49,7 @@ class UploadChecker:
         slots = max(8, 2 * usable_cores())
         conditions = replace(conditions, tables=GAMES)
         # With a core for each slot, a bot that hangs delays no other upload.
-        self._runner = Runner(
+        self._referee = Referee(
             conditions, launcher, self._on_report, cores=slots, processes=2 * slots
         )
         self._conditions, self._launcher = conditions, launcher
@@ -62,11 +62,11 @@ class UploadChecker:
         """The checks in progress, by the bot's id, which is also the id of its pairing."""
         self._opponents = [next(self._ids) for _ in range(conditions.rules.players - 1)]
         for id_ in self._opponents:
-            self._runner.enter(Program(Entry(id_, "simple", "house", "simple")))
+            self._referee.enter(Program(Entry(id_, "simple", "house", "simple")))
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
-        async with self._runner.open():
+        async with self._referee:
             yield
 
     async def prepare(self, program: Program, remarks: list[str]) -> Program:
@@ -86,18 +86,18 @@ class UploadChecker:
         if program.problem:
             return FaultRecord(0, FaultKind.NO_START, f"could not start: {program.problem}")
         async with self._slot():
-            bot, runner = next(self._ids), self._runner
+            bot, referee = next(self._ids), self._referee
             check = self._running[bot] = _Check()
-            runner.enter(replace(program, entry=replace(program.entry, id=bot)))
+            referee.enter(replace(program, entry=replace(program.entry, id=bot)))
             bots = bot, *self._opponents
             pairing = Pairing(bot, bots, False, GAMES, 1, 1, 0, secrets.token_bytes(32))
-            runner.assign(pairing, range(GAMES))
+            referee.assign(pairing, range(GAMES))
             try:
                 await self._wait_for_result(bot, check)
             finally:
                 del self._running[bot]
-                runner.cancel(bot)
-                runner.withdraw(bot, "The upload check is over.")
+                referee.cancel(bot)
+                referee.withdraw(bot, "The upload check is over.")
         return check.fault
 
     @asynccontextmanager
@@ -116,7 +116,7 @@ class UploadChecker:
         first_answer = None
         while check.fault is None and check.games < GAMES:
             await asyncio.sleep(0.02)
-            answers = self._runner.answers(bot)
+            answers = self._referee.answers(bot)
             if answers and first_answer is None:
                 first_answer = clock()
             long_enough = first_answer is not None and clock() - first_answer > ENOUGH_SECONDS

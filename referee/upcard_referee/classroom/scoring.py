@@ -1,17 +1,14 @@
 """Turn the stored games into each student's grade and page, on all the cores."""
 
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from math import sqrt
 from pathlib import Path
 from typing import NamedTuple
 
 from upcard_referee.classroom.feedback import Author, write_feedback
 from upcard_referee.classroom.grades import Grade, Result
+from upcard_referee.host.child import Pool
 from upcard_referee.host.metering import usable_cores
 from upcard_referee.store.grading import Tally
 from upcard_referee.store.luck import skill_sums
@@ -45,16 +42,12 @@ def score_all(path: Path, jobs: Sequence[Job]) -> Iterator[None]:
             _score(path, job)
             yield
         return
-    # A process that has used gRPC must not be forked.
-    pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow_parent)
-    try:
+    with Pool(processes) as pool:
         futures = {pool.submit(_score, path, job): job for job in jobs}
         for future in as_completed(futures):
             for grade, _ in futures[future].grades:
                 grade.results = future.result()
             yield
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _score(path: Path, job: Job) -> dict[str, Result]:
@@ -79,16 +72,3 @@ def _score(path: Path, job: Job) -> dict[str, Result]:
 def _wilson_error(score: float, games: int) -> float:
     """Return half the width of the 95% Wilson interval, which is not zero at 0% or 100%."""
     return _Z * sqrt(score * (1 - score) * games + _Z**2 / 4) / (games + _Z**2)
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and exit if the parent is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-
-    def exit_after_parent() -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=exit_after_parent, daemon=True).start()

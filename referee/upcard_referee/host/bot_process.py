@@ -8,19 +8,13 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO
 
 from upcard_referee import limits
+from upcard_referee.host.child import OWN_GROUP
 from upcard_referee.host.event_loop import kill_descendants
 from upcard_referee.host.launcher import Launch, OutputLog
 from upcard_referee.host.metering import family, state_of
-
-OWN_GROUP: dict[str, Any]
-"""In a group of its own, a process does not get the user's Ctrl-C and can be killed as one."""
-if sys.platform == "win32":
-    OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-else:
-    OWN_GROUP = {"start_new_session": True}
 
 
 class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):

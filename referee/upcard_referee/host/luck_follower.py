@@ -3,17 +3,16 @@
 An arena that ranks by skill runs one, so that neither the referee nor its pages wait for luck.
 """
 
-import asyncio
 import os
 import sys
 import threading
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from upcard_referee.errors import UpcardError
-from upcard_referee.host.pipes import ChildPipe, ParentPipe
+from upcard_referee.host.child import Channel, Child
 from upcard_referee.store.luck import fill_cache
 from upcard_referee.store.luck_cache import beside
 from upcard_referee.store.reader import open_store
@@ -27,15 +26,11 @@ _LEAST_PAUSE = 0.5
 async def follow_luck(path: Path) -> AsyncIterator[None]:
     """The cache is kept beside the file. If the process dies, readers fill the cache instead."""
     beside(path).touch(0o600)
-    child = await ChildPipe.start(__name__)
-    child.send(path)
+    child = Child(_main, path)
     try:
         yield
     finally:
-        child.close()
-        with suppress(ProcessLookupError):
-            child.process.kill()
-        await asyncio.shield(child.process.wait())
+        child.kill()
 
 
 def _follow(path: Path) -> None:
@@ -53,13 +48,8 @@ def _follow(path: Path) -> None:
             time.sleep(max(_LEAST_PAUSE, 20 * idle_cost))
 
 
-def _main() -> None:
+def _main(parent: Channel, path: Path) -> None:
     if sys.platform != "win32":
         os.nice(19)
-    for path in ParentPipe().messages():  # The messages end when the parent does.
-        threading.Thread(target=_follow, args=[path], daemon=True).start()
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    _main()
+    threading.Thread(target=_follow, args=[path], daemon=True).start()
+    parent.receive()  # This returns when the parent has gone.

@@ -1,4 +1,4 @@
-"""Open the runner, the public port and any workers, and play a tournament's games on them."""
+"""Open the referee, the public port and any workers, and play a tournament's games on them."""
 
 import secrets
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from upcard_referee.bots.program import Program
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.metering import usable_cores
 from upcard_referee.match.messages import Report, Reporter
-from upcard_referee.referee import Runner
+from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
@@ -47,16 +47,16 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
     def report(report: Report) -> None:
         (coordinator.report if coordinator else early.append)(report)
 
-    runner = Runner(run.conditions, run.launcher, report, processes=run.execution.processes)
-    for program in run.programs:
-        runner.enter(program)
     tokens: dict[str, int] = {}
     async with AsyncExitStack() as stack:
-        await stack.enter_async_context(runner.open())
-        if runner.remote_bots:
+        processes = run.execution.processes
+        referee = await stack.enter_async_context(
+            Referee(run.conditions, run.launcher, report, run.programs, processes=processes)
+        )
+        if referee.remote_bots:
             from upcard_referee.net.listener import listening
 
-            handler = runner.remote_handler(lambda token: _find_bot(tokens, token))
+            handler = referee.remote_handler(lambda token: _find_bot(tokens, token))
             listen = listen_settings(run.execution)
             listener = await stack.enter_async_context(listening(listen, [handler]))
         outside, runners = await _outside_executor(run, report, stack)
@@ -66,7 +66,7 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
 
         def executor_of(pairing: Pairing) -> Executor:
             # Remote bots dial this process, so their games stay here.
-            return outside if outside and runner.remote_bots.isdisjoint(pairing.bots) else runner
+            return outside if outside and referee.remote_bots.isdisjoint(pairing.bots) else referee
 
         add_unfinished(writer, coordinator, executor_of)
         progress = read_progress(writer)
@@ -79,9 +79,9 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
             coordinator.report(each)
         try:
             await coordinator.run()
-            await runner.finish(OVER)
+            await referee.finish(OVER)
         except BaseException:
-            runner.dismiss_remote_bots("The tournament was stopped. The organizer can resume it.")
+            referee.dismiss_remote_bots("The tournament was stopped. The organizer can resume it.")
             raise
     return path
 

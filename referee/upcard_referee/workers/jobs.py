@@ -1,7 +1,6 @@
-"""Start workers, share out the contests, and pass their results to the one writer.
+"""`--jobs`: several referees in worker processes, which report to the one writer.
 
-Share pairings among workers so that each worker gets a block of bots.
-
+Each worker gets the pairings of a block of bots.
 A worker that has a few pairings of every bot must launch them all, and has few tables for each,
 so its messages are nearly empty. With a block of bots it launches fewer and keeps them busier.
 """
@@ -9,6 +8,7 @@ so its messages are nearly empty. With a block of bots it launches fewer and kee
 from __future__ import annotations
 
 import asyncio
+import os
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
@@ -16,9 +16,11 @@ from typing import NamedTuple
 
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import UpcardError
+from upcard_referee.host.child import Channel, Child
+from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.pipes import ChildPipe
 from upcard_referee.match.messages import Failed, Reporter
+from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 
@@ -55,7 +57,7 @@ def _z_order(pairing: Pairing) -> list[int]:
 
 
 class Setup(NamedTuple):
-    """A worker's first order."""
+    """What a worker starts with."""
 
     conditions: Conditions
     launcher: Launcher
@@ -77,11 +79,11 @@ class Finish(NamedTuple):
     """Send the bots Goodbye. If the pipe ends without this order, they are killed."""
 
 
-Order = Setup | Assign | Cancel | Finish
+Order = Assign | Cancel | Finish
 
 
 class Workers:
-    def __init__(self, workers: Sequence[ChildPipe]) -> None:
+    def __init__(self, workers: Sequence[Child]) -> None:
         self._workers = workers
         self._shares: dict[int, Share] = {}
         self._new: dict[Pairing, list[int]] = {}
@@ -120,26 +122,48 @@ class Workers:
 
 @asynccontextmanager
 async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[Workers]:
-    started: list[ChildPipe] = []
+    started: list[Child] = []
     readers: list[asyncio.Task[None]] = []
     try:
         for _ in range(count):
-            worker = await ChildPipe.start(f"{__package__}.worker_main")
+            worker = Child(work, setup)
             started.append(worker)
             readers.append(asyncio.create_task(_relay(worker, report)))
         executor = Workers(started)
-        executor.tell_all(setup)
         yield executor
         executor.tell_all(Finish())
         await asyncio.wait(readers)
     finally:
         for worker in started:
             worker.close()
-        await asyncio.gather(*readers, *(worker.process.wait() for worker in started))
+        await asyncio.gather(*readers)
 
 
-async def _relay(worker: ChildPipe, report: Reporter) -> None:
-    async for message in worker.messages():
+async def _relay(worker: Child, report: Reporter) -> None:
+    async for message in worker:
         report(message)
-    if code := await worker.process.wait():
+    if code := await worker.exit_code():
         report(Failed(UpcardError(f"A referee worker stopped, with exit code {code}.")))
+
+
+def work(parent: Channel, setup: Setup) -> None:
+    """The main function of a worker."""
+    try:
+        run_referee(lambda: _follow_orders(parent, setup))
+    except KeyboardInterrupt:
+        os._exit(130)
+
+
+async def _follow_orders(parent: Channel, setup: Setup) -> None:
+    conditions, launcher, programs, cores, processes = setup
+    async with Referee(
+        conditions, launcher, parent.send, programs, cores=cores, processes=processes
+    ) as referee:
+        async for order in parent:
+            if isinstance(order, Assign):
+                referee.assign(*order)
+            elif isinstance(order, Cancel):
+                referee.cancel(order.pairing)
+            else:
+                await referee.finish("The tournament is over.")
+                return

@@ -206,7 +206,7 @@ def test_dead_processes_are_collected_and_the_site_returns_if_its_own_dies(arena
         facts = child.as_dict(["status", "cmdline"])
         if facts["status"] == psutil.STATUS_ZOMBIE:
             dead.append(child)
-        elif "query_main" in str(facts["cmdline"]):
+        elif "answer_queries" in str(facts["cmdline"]):
             child.kill()
             dead.append(child)
     assert dead

@@ -96,7 +96,7 @@ def test_the_death_of_a_worker_is_charged_to_no_bot(unbroken, tmp_path):
     with started(tmp_path, *RUN, "--jobs", 2) as run:
         wait_until(lambda: counted(tmp_path / "t.db"))
         children = psutil.Process(run.process.pid).children()
-        next(each for each in children if "worker_main" in str(each.cmdline())).kill()
+        next(each for each in children if "jobs:work" in str(each.cmdline())).kill()
         run.wait(1)
     assert "A referee worker stopped" in run.stderr
     stored = stored_games(tmp_path / "t.db")

@@ -1,29 +1,26 @@
-import subprocess
-import sys
+import asyncio
 
 import pytest
 
 from upcard_referee.errors import InputError
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.workers.cluster import agent, polls
 from upcard_referee.workers.cluster.agent import runner_setup
 from upcard_referee.workers.cluster.polls import AgentSetup
 
-IMPATIENT_AGENT = """
-import runpy
-from upcard_referee.workers.cluster import polls
 
-polls.SILENCE_SECONDS = 0.1
-runpy.run_module("upcard_referee.workers.cluster.agent", run_name="__main__")
-"""
+class Silent:
+    async def __aiter__(self):
+        await asyncio.Event().wait()
+        yield
 
 
-@pytest.mark.slow
-def test_an_agent_whose_run_falls_silent_deletes_the_bots_and_ends(tmp_path):
+def test_an_agent_whose_run_falls_silent_deletes_the_bots_and_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(polls, "SILENCE_SECONDS", 0.01)
+    monkeypatch.setattr(agent, "run_referee", lambda work: asyncio.run(work()))
     (folder := tmp_path / "bots").mkdir()
-    command = [sys.executable, "-c", IMPATIENT_AGENT, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE) as agent:
-        assert agent.wait(90) == 0
+    agent.main(Silent(), folder)
     assert not folder.exists()
 
 

@@ -11,7 +11,7 @@ from upcard_referee.workers.cluster import tasks
 LOADED_FILES = """
 import sys
 import upcard.client.link, upcard_referee.workers.cluster.agent
-import upcard_referee.workers.worker_main
+import upcard_referee.workers.jobs
 for name, module in list(sys.modules.items()):
     if name.startswith(("upcard.", "upcard_referee.")) and module.__file__.endswith(".py"):
         print(module.__file__)

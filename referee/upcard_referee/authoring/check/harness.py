@@ -1,6 +1,6 @@
 """Plays scenarios between the bot under check and scripted opponents.
 
-The runner of a check. It judges as in a tournament, and it watches and alters messages.
+The referee of a check. It judges as in a tournament, and it watches and alters messages.
 
 Messages as a later referee might send them, with things that upcard.v1 does not have yet.
 """
@@ -22,7 +22,7 @@ from upcard_referee.match.pool import Route
 from upcard_referee.match.session import CONNECTED, State
 from upcard_referee.match.table import Seat, Table
 from upcard_referee.records.game import FaultRecord
-from upcard_referee.referee import Runner
+from upcard_referee.referee import Referee
 from upcard_referee.settings.conditions import Conditions
 
 _NUMBER = b"\xc0\x3e\x07"  # field 1000, the number 7
@@ -47,7 +47,7 @@ def _add_fields(message: Message) -> None:
     message.MergeFromString(_NUMBER)
 
 
-class CheckRunner(Runner):
+class CheckReferee(Referee):
     hello = pb.Hello()
     last_exit: events.Exited | None = None
     largest_batch = 0
@@ -114,17 +114,17 @@ class FixedSizer(BatchSizer):
 
 class Harness:
     def __init__(
-        self, runner: CheckRunner, conditions: Conditions, program: Program, times: Times
+        self, referee: CheckReferee, conditions: Conditions, program: Program, times: Times
     ) -> None:
-        runner.enter(program)
-        self.runner = runner
+        referee.enter(program)
+        self.referee = referee
         self.conditions = conditions
         self.program = program
         self.times = times
-        self.session = runner.core.session_of(program.entry.id)
+        self.session = referee.core.session_of(program.entry.id)
         self.sizer = self.session.bot.sizer = FixedSizer(conditions.tables, conditions.move_time)
-        self._opponent = ScriptedSession(-self.session.id, conditions, runner.core.changes)
-        runner.core.pool.add(self._opponent, Route(self._opponent.bot))
+        self._opponent = ScriptedSession(-self.session.id, conditions, referee.core.changes)
+        referee.core.pool.add(self._opponent, Route(self._opponent.bot))
         self._open_tables: list[Table] = []
 
     async def start(self) -> None:

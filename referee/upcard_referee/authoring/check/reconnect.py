@@ -28,9 +28,9 @@ upcard.client.link.Link(bot, address, token).play_remotely()
 
 
 async def reconnect(launched: Harness) -> str:
-    runner, program, conditions = launched.runner, launched.program, launched.conditions
+    referee, program, conditions = launched.referee, launched.program, launched.conditions
     entry = replace(program.entry, id=program.entry.id + 1, kind="remote")
-    harness = Harness(runner, conditions, Program(entry), launched.times)
+    harness = Harness(referee, conditions, Program(entry), launched.times)
     session, token = harness.session, secrets.token_urlsafe(24)
     assert isinstance(session, RemoteSession)
     batches: set[int] = set()
@@ -39,21 +39,21 @@ async def reconnect(launched: Harness) -> str:
         if batch.ids[0] not in batches:
             batches.add(batch.ids[0])
             if len(batches) in (_DROP_AT, _NEW_SESSION_AT) and (
-                stream := runner.stream_of(entry.id)
+                stream := referee.stream_of(entry.id)
             ):
                 stream.close(StatusCode.UNAVAILABLE, "`upcard check` dropped the link")
             if len(batches) == _NEW_SESSION_AT:
                 session.key = ""
 
-    handler = runner.remote_handler(lambda given: entry.id if given == token else None)
+    handler = referee.remote_handler(lambda given: entry.id if given == token else None)
     async with local_server(handler) as address:
-        launch = runner.launcher.launch(program, address, token)
+        launch = referee.launcher.launch(program, address, token)
         process = await BotProcess.start(launch if program.command else _playing_remotely(launch))
-        exited, runner.after_batch = process.exited.done, drop_link
+        exited, referee.after_batch = process.exited.done, drop_link
         try:
-            late = runner.clock.now() + conditions.start_time
+            late = referee.clock.now() + conditions.start_time
             await harness.until(
-                lambda: session.takes_games or exited() or runner.clock.now() > late
+                lambda: session.takes_games or exited() or referee.clock.now() > late
             )
             if not session.takes_games:
                 raise AdviceError("did not start as a remote bot", process.output)
@@ -67,7 +67,7 @@ async def reconnect(launched: Harness) -> str:
             fault = error.fault
             raise FaultError(fault._replace(detail=fault.detail or process.output)) from None
         finally:
-            runner.after_batch = None
+            referee.after_batch = None
             await process.end()
     return "came back with its session, and took a new one"
 

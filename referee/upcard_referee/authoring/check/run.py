@@ -25,7 +25,7 @@ from upcard_referee.authoring.check.checklist import GAME_END_ADVICE, Check, che
 from upcard_referee.authoring.check.findings import Finding, Findings, Status, speed_finding
 from upcard_referee.authoring.check.harness import (
     AdviceError,
-    CheckRunner,
+    CheckReferee,
     FaultError,
     Harness,
     NotReachedError,
@@ -118,9 +118,9 @@ async def run_checks(
             conditions = replace(given, rules=check.rules, game_time=game_time)
             if harness is None or harness.conditions != conditions:
                 await stack.aclose()
-                runner = CheckRunner(conditions, launcher, report)
-                await stack.enter_async_context(runner.open())
-                harness = Harness(runner, conditions, program, findings.times)
+                referee = CheckReferee(conditions, launcher, report)
+                await stack.enter_async_context(referee)
+                harness = Harness(referee, conditions, program, findings.times)
             task = asyncio.create_task(_try(check, harness, findings.checks.append))
             try:
                 await asyncio.wait([task, referee_failure], return_when=asyncio.FIRST_COMPLETED)
@@ -129,7 +129,7 @@ async def run_checks(
                 await asyncio.wait([task])
             (referee_failure if referee_failure.done() else task).result()
             tell(findings.checks[-1])
-            if findings.checks[-1].fault or harness.runner.sends_additions:
+            if findings.checks[-1].fault or harness.referee.sends_additions:
                 harness = None
     if findings.cut_short:
         findings.checks.append(Finding("speed", "skipped", "not tried"))
@@ -143,7 +143,7 @@ async def _try(check: Check, harness: Harness, keep: Listener) -> None:
     program = harness.program
 
     def own_paths(output: str) -> str:
-        return harness.runner.launcher.with_own_paths(program, output)
+        return harness.referee.launcher.with_own_paths(program, output)
 
     try:
         keep(Finding(check.name, "ok", await check.run(harness)))

@@ -32,7 +32,7 @@ from upcard_referee.host.launcher import Launcher
 from upcard_referee.match.messages import CannotStart, LinkNews
 from upcard_referee.net.listener import local_server
 from upcard_referee.records.game import Entry, GameRecord, checked_name
-from upcard_referee.referee import Runner
+from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import NewPairing
 from upcard_referee.store.writer import Writer, create_store, open_writer
 from upcard_referee.text import command_line, lines, one_line, plural
@@ -155,17 +155,17 @@ class _Session(Observer):
         async with AsyncExitStack() as stack:
             writer = stack.enter_context(open_writer(self._path))
             coordinator = Coordinator(writer, self)
-            runner = Runner(self._plan.conditions, launcher, coordinator.report)
+            referee = Referee(self._plan.conditions, launcher, coordinator.report)
             for program in programs:
-                runner.enter(program, timed=program.entry.id != PERSON)
-            await stack.enter_async_context(runner.open())
-            await stack.enter_async_context(self._person_connected(runner))
+                referee.enter(program, timed=program.entry.id != PERSON)
+            await stack.enter_async_context(referee)
+            await stack.enter_async_context(self._person_connected(referee))
             await stack.enter_async_context(self._site_served())
             while True:
-                await self._play_game(writer, coordinator, runner)
+                await self._play_game(writer, coordinator, referee)
                 await self._seat.wants_another_game.wait()
 
-    async def _play_game(self, writer: Writer, coordinator: Coordinator, runner: Runner) -> None:
+    async def _play_game(self, writer: Writer, coordinator: Coordinator, referee: Referee) -> None:
         """Each game is a pairing with a seed of its own, so its seed is published when it ends."""
         seed = secrets.token_bytes(32)
         if self._plan.seed is not None:
@@ -173,7 +173,7 @@ class _Session(Observer):
         (pairing,) = writer.schedule([NewPairing(tuple(self._names), 1)], writer.add_seed(seed))
         contest = pairing.contest(0)
         self._seat.begin_game(contest.game_id(0, 1), [self._names[bot] for bot in contest.bots])
-        coordinator.add(pairing, runner)
+        coordinator.add(pairing, referee)
         try:
             await coordinator.run()
         finally:
@@ -200,10 +200,10 @@ class _Session(Observer):
                 _say(f"{names[fault.seat]} forfeits: it {fault.message}")
 
     @asynccontextmanager
-    async def _person_connected(self, runner: Runner) -> AsyncIterator[None]:
-        """Connect the person's stand-in to the runner, over a private socket."""
+    async def _person_connected(self, referee: Referee) -> AsyncIterator[None]:
+        """Connect the person's stand-in to the referee, over a private socket."""
         token = secrets.token_urlsafe(32)
-        handler = runner.remote_handler(
+        handler = referee.remote_handler(
             lambda given: PERSON if secrets.compare_digest(given.encode(), token.encode()) else None
         )
         async with local_server(handler) as address:
@@ -218,7 +218,7 @@ class _Session(Observer):
             try:
                 yield
             finally:
-                runner.dismiss_remote_bots("The person has left.")
+                referee.dismiss_remote_bots("The person has left.")
                 await asyncio.to_thread(thread.join, 2)
 
     @asynccontextmanager

@@ -1,12 +1,13 @@
-"""The agent process. It reads polls on stdin, answers on stdout, and starts the runners."""
+"""The agent process. It answers the run's polls, and starts the referees."""
 
 import asyncio
 import os
+import pickle
 import shutil
-import sys
 import threading
 import time
 from collections import deque
+from collections.abc import AsyncIterator
 from concurrent.futures import Future, wait
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -14,9 +15,9 @@ from pathlib import Path
 
 from upcard import FaultKind
 from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.host.child import Channel
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.pipes import ParentPipe
 from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.match.messages import CannotStart, Failed, Finished, Report
 from upcard_referee.workers.cluster import polls
@@ -105,16 +106,16 @@ class _Preparing:
             self.result.set_exception(error)
 
 
-async def _next_poll(messages: asyncio.Queue[Poll | None]) -> Poll:
+async def _next_poll(messages: AsyncIterator[bytes]) -> Poll:
     """Raise EOFError if the Dask worker has died, or if the run has stopped polling."""
-    with suppress(TimeoutError):
-        if poll := await asyncio.wait_for(messages.get(), polls.SILENCE_SECONDS):
-            return poll
+    with suppress(TimeoutError, StopAsyncIteration):
+        poll: Poll = pickle.loads(await asyncio.wait_for(anext(messages), polls.SILENCE_SECONDS))
+        return poll
     raise EOFError
 
 
-async def _serve(folder: Path, parent: ParentPipe) -> None:
-    messages = parent.queue()
+async def _serve(folder: Path, parent: Channel) -> None:
+    messages = aiter(parent)
     outbox, preparing = Outbox(), None
     async with AsyncExitStack() as stack:
         while True:
@@ -139,21 +140,15 @@ async def _serve(folder: Path, parent: ParentPipe) -> None:
                 else:
                     return
             await asyncio.sleep(poll.seconds)
-            parent.send([*answers, *outbox.take()])
+            parent.send(pickle.dumps([*answers, *outbox.take()]))
 
 
-def main(folder: Path) -> None:
-    parent = ParentPipe()
+def main(parent: Channel, folder: Path) -> None:
     try:
         run_referee(lambda: _serve(folder, parent))
     except (EOFError, KeyboardInterrupt):
         pass
     except (UpcardError, OSError) as error:
-        parent.send([Failed(error)])
+        parent.send(pickle.dumps([Failed(error)]))
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
-    os._exit(0)  # The thread that reads messages is still blocked.

@@ -5,20 +5,19 @@ import hashlib
 import os
 import shutil
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import upcard
+from upcard_referee.host.child import Child
 from upcard_referee.host.metering import usable_cores
-from upcard_referee.host.pipes import python_command, read_frame, write_frame
+from upcard_referee.workers.cluster.agent import main
 
 CLOSING_SECONDS = 5
-_agents: dict[str, subprocess.Popen[bytes]] = {}
+_agents: dict[str, Child] = {}
 
 
 class Machine(NamedTuple):
@@ -55,23 +54,19 @@ def hashed_files() -> list[Path]:
 
 
 def open_agent(name: str) -> None:
-    """Start an agent. It exits when its stdin ends, so it never outlives this worker."""
+    """Start an agent. It exits when its messages end, so it never outlives this worker."""
     folder = tempfile.mkdtemp(prefix="upcard-bots-")
     try:
-        agent = _agents[name] = subprocess.Popen(
-            python_command(f"{__package__}.agent", folder),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            # The runners' and bots' temporary files are deleted with the agent's folder.
-            env={"GRPC_VERBOSITY": "NONE", **os.environ, "TMPDIR": folder},
-            start_new_session=True,
-        )
+        # The referees' and bots' temporary files are deleted with the agent's folder.
+        environment = {"GRPC_VERBOSITY": "NONE", **os.environ, "TMPDIR": folder}
+        agent = _agents[name] = Child(main, Path(folder), env=environment)
     except OSError:
         Path(folder).rmdir()
         raise
 
     def clean_up() -> None:
-        agent.wait()
+        agent.process.wait()
+        agent.close()
         shutil.rmtree(folder, ignore_errors=True)  # A killed agent leaves its folder behind.
         del _agents[name]
 
@@ -82,22 +77,20 @@ def poll(name: str, message: bytes, first: bool) -> bytes:
     """Pass a poll to an agent and return its answer, which is empty if the agent has exited."""
     if first:
         open_agent(name)
-    with suppress(KeyError, BrokenPipeError):
-        agent = _agents[name]
-        assert agent.stdin and agent.stdout
-        write_frame(agent.stdin, message)
-        return read_frame(agent.stdout)
-    return b""
+    if not (agent := _agents.get(name)):
+        return b""
+    agent.send(message)
+    return agent.receive() or b""
 
 
 async def close_agent(name: str) -> bool:
     """Stop an agent. Return True if it exited cleanly, which means that its bots are gone."""
     if not (agent := _agents.get(name)):
         return False
-    agent.terminate()
+    agent.process.terminate()
     for _ in range(CLOSING_SECONDS * 20):
         if name not in _agents:
-            return agent.returncode == 0
+            return agent.process.returncode == 0
         await asyncio.sleep(0.05)
-    agent.kill()
+    agent.process.kill()
     return False

@@ -187,7 +187,7 @@ def _load(program: Program) -> type[Bot]:
 
 
 def _play_command(program: Program, contact: Contact, tables: int) -> None:
-    from upcard_referee.host.bot_process import OWN_GROUP
+    from upcard_referee.host.child import OWN_GROUP
     from upcard_referee.host.event_loop import kill_descendants, no_orphans
     from upcard_referee.host.launcher import Launcher
 

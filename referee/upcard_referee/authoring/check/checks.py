@@ -81,13 +81,13 @@ async def batches(harness: Harness) -> str:
         fits = harness.conditions.move_time / 4 / max(each, 1e-6)
         larger = int(min(16 * size, fits, most, limits.REQUESTS_PER_BATCH))
         if larger <= size:
-            return f"{harness.runner.largest_batch} requests at once, with {tables} tables open"
+            return f"{harness.referee.largest_batch} requests at once, with {tables} tables open"
         size = larger
 
 
 async def long_batch(harness: Harness) -> str:
     await harness.start()
-    if not harness.times.in_batches or harness.runner.hello.prefers_batches:
+    if not harness.times.in_batches or harness.referee.hello.prefers_batches:
         raise NotReachedError("it answers whole batches, or takes none")
     size = math.ceil(1.5 * harness.conditions.move_time / harness.times.in_batches)
     if size > min(limits.REQUESTS_PER_BATCH, harness.sizer.most_tables):
@@ -99,8 +99,8 @@ async def long_batch(harness: Harness) -> str:
 async def goodbye(harness: Harness) -> str:
     await harness.start()
     await harness.stop()
-    assert harness.runner.last_exit
-    _, ending, output = harness.runner.last_exit
+    assert harness.referee.last_exit
+    _, ending, output = harness.referee.last_exit
     if ending is None:
         raise AdviceError("did not exit after Goodbye, and was killed", "")
     if not ending.endswith(" code 0"):
@@ -132,7 +132,7 @@ async def restart(harness: Harness) -> str:
 
 async def unknown_things(harness: Harness) -> str:
     await harness.stop()
-    harness.runner.sends_additions = True
+    harness.referee.sends_additions = True
     await harness.play([scenarios.short(0), scenarios.short(1)])
     return "ignored new fields, messages and notices"
 

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from upcard_referee.arena import roster
 from upcard_referee.arena.deadline import Deadline
@@ -47,6 +48,16 @@ class Layout:
         finally:
             # This is not awaited, so that an entrant hears at once that their bot is accepted.
             asyncio.get_running_loop().run_in_executor(None, shutil.rmtree, path, True)
+
+
+class CurrentBot(NamedTuple):
+    """An entrant, and the bot that they have in play."""
+
+    entrant: Entrant
+    bot: Entry | None
+    """Its `source` is the absolute path of its file or folder, unless it is a remote bot."""
+    late: bool
+    """Whether it came after the common deadline, as an extension allows."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +140,17 @@ class Folder:
         with open_store(self.layout.games) as store:
             return roster.bots_by_entrant(store, self.entrants.all())
 
+    def current_bots(self) -> list[CurrentBot]:
+        """List the entrants in the order of their invitations, without the removed ones."""
+        owned, deadline, found = self.bots_by_entrant(), self.deadline(), []
+        for entrant in self.active_entrants():
+            bot = roster.in_play(entrant, owned[entrant.id])
+            late = bool(deadline and bot and bot.entered_at and not deadline.allows(bot.entered_at))
+            if bot and bot.kind != "remote":
+                bot = replace(bot, source=str(self.layout.code_of(bot) / bot.source))
+            found.append(CurrentBot(entrant, bot, late))
+        return found
+
     def bots_in_play(self) -> dict[str, Entry]:
         """Return the entrants' current bots, by their public names. House bots are left out."""
         entrants, owned = self.entrants.all(), self.bots_by_entrant()
@@ -146,6 +168,18 @@ def open_folder(path: Path, *, create: bool = False) -> Iterator[Folder]:
         _create(layout)
     with open_entrants(layout.entrants) as entrants:
         yield Folder(layout, entrants)
+
+
+def is_arena(path: Path) -> bool:
+    """Return whether the folder has either of an arena's two files, and so even a damaged one."""
+    layout = Layout(path)
+    return any(map(os.path.isfile, (layout.entrants, layout.games)))
+
+
+def current_bots(path: Path) -> list[CurrentBot]:
+    """Return an arena's entrants with their bots, whether or not it is running."""
+    with open_folder(path) as folder:
+        return folder.current_bots()
 
 
 def uploaded_program(bot: Entry, code: Path) -> Program:

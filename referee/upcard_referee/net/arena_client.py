@@ -25,7 +25,6 @@ from upcard.v1.arena_pb2_grpc import ArenaServiceStub
 from upcard_referee import console
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.net.address import Address
-from upcard_referee.store.schema import FORMAT
 from upcard_referee.text import plural
 
 
@@ -133,7 +132,7 @@ class ArenaClient:
     def download(self, path: Path, game_id: int | None = None) -> int:
         """Write the caller's games, or the pairing with that game. Return how many."""
         game = None if game_id is None else _number(game_id)
-        request = pb.DownloadRequest(game=game, newest_format=FORMAT)
+        request = pb.DownloadRequest(game=game)
         piece = pb.DownloadResponse()
         with self._dial() as arena, path.open("wb") as file:
             for piece in arena.Download(request, **self._untimed):

@@ -243,9 +243,15 @@ class GetSummaryRequest(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    RANK_BY_FIELD_NUMBER: builtins.int
+    rank_by: builtins.str
+    """What ranks the bots, as for `--rank-by`. If empty, the arena's own choice does."""
     def __init__(
         self,
+        *,
+        rank_by: builtins.str = ...,
     ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["rank_by", b"rank_by"]) -> None: ...
 
 global___GetSummaryRequest = GetSummaryRequest
 
@@ -316,9 +322,7 @@ class DownloadRequest(google.protobuf.message.Message):
     the limit.
     """
     newest_format: builtins.int
-    """The newest format of tournament file that the caller can read. The file is never in a newer
-    one. If unset, it is 1.
-    """
+    """Ignored: the file is always in the arena's own format."""
     def __init__(
         self,
         *,

@@ -114,7 +114,7 @@ class Standings:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            **{name: getattr(self, name) for name in _PLAIN_FIELDS + _FIELDS_SINCE_2},
+            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
             "standings": [row.to_json() for row in self.rows],
             "crosstable": {
                 bot: {opponent: cell._asdict() for opponent, cell in cells.items()}
@@ -130,7 +130,6 @@ class Standings:
         """Keys that a newer Upcard has added are ignored."""
         return Standings(
             **{name: data[name] for name in _PLAIN_FIELDS},
-            **{name: data[name] for name in _FIELDS_SINCE_2 if name in data},
             rows=[_read(Row, row) for row in data["standings"]],
             crosstable={
                 bot: {opponent: _read(Cell, cell) for opponent, cell in cells.items()}
@@ -145,9 +144,8 @@ class Standings:
 _PLAIN_FIELDS = (
     *("complete", "games", "planned_games", "hands", "decisions"),
     *("players", "best_of", "rank_by", "even_schedule", "sandbox"),
+    *("waiting_games", "format", "planned_rounds", "rounds", "match_points", "house"),
 )
-_FIELDS_SINCE_2 = "waiting_games", "format", "planned_rounds", "rounds", "match_points", "house"
-"""An arena or a viewer of release 1 does not send these."""
 _Part = TypeVar("_Part", Row, Cell, Thinking, Faults, Seed)
 
 

@@ -40,19 +40,17 @@ def game(path: Path, own_bots: list[int], game_id: int) -> str:
         return json.dumps(game_json(record, store.conditions.rules, bots))
 
 
-def download(
-    path: Path, own_bots: list[int], game_id: int | None, out: Path, newest_format: int
-) -> tuple[int, int]:
+def download(path: Path, own_bots: list[int], game_id: int | None, out: Path) -> tuple[int, int]:
     """Write an entrant's games to a file. Return how many were written and left out."""
     with open_store(path) as store:
         if game_id is not None:
             pairing = _stored(store, game_id).pairing
-            return versions.copy_for_entrant(store, out, own_bots, [pairing], newest_format), 0
+            return versions.copy_for_entrant(store, out, own_bots, [pairing]), 0
         games = versions.games_by_pairing(store, own_bots)
         before = accumulate(games.values(), initial=0)
         chosen = [p for p, n in zip(games, before, strict=False) if n < quotas.DOWNLOAD_GAMES]
         left_out = sum(games.values()) - sum(games[pairing] for pairing in chosen)
-        return versions.copy_for_entrant(store, out, own_bots, chosen, newest_format), left_out
+        return versions.copy_for_entrant(store, out, own_bots, chosen), left_out
 
 
 def own_output(path: Path, bot: int) -> dict[str, Any]:

@@ -17,13 +17,11 @@ from upcard_referee.store.writer import Writer
 
 def bots_by_entrant(store: Store, entrants: Sequence[Entrant]) -> dict[int, list[Entry]]:
     """Return every entrant's versions, oldest first, by the entrant's id."""
-    owners = versions.owners(store)
-    # Release 1 recorded no owners, and stored each bot under the name that was invited.
-    by_first_name = {each.invited_as: each.id for each in reversed(entrants)}
+    owners = versions.owners(store, entrants)
     found: dict[int | None, list[Entry]] = defaultdict(list)
     for bot in store.bots().values():
         if bot.kind != "house":
-            found[owners.get(bot.id) or by_first_name.get(bot.name)].append(bot)
+            found[owners.get(bot.id)].append(bot)
     return {each.id: found[each.id] for each in entrants}
 
 

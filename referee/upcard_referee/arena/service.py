@@ -182,9 +182,9 @@ class Service:
                 async with self._copying:
                     if context.done():
                         return
-                    bots, newest_format = self._bots_of(entrant), request.newest_format or 1
+                    bots = self._bots_of(entrant)
                     counts = await self._query_process.ask(
-                        queries.download, self._games, bots, game, path, newest_format
+                        queries.download, self._games, bots, game, path
                     )
                 await _send(path, *counts, context)
             finally:

@@ -114,6 +114,8 @@ class GameRecord:
     seats: tuple[SeatRecord, ...]
     faults: tuple[FaultRecord, ...] = ()
     notes: tuple[Note, ...] = ()
+    luck: float | None = field(default=None, compare=False)
+    """Seat 0's luck in a game of two players, in wins. Seat 1's is its negative."""
 
     @property
     def hands(self) -> list[HandRecord]:

@@ -13,27 +13,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.store import migrations
+from upcard_referee.store.schema import (
+    ENTRANTS_APPLICATION_ID,
+    ENTRANTS_TABLES,
+    FORMAT,
+    format_of,
+    pragma,
+)
 
-FORMAT = 2
-_APPLICATION_ID = int.from_bytes(b"UpCa")
-_FORMAT_1 = [
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    "PRAGMA user_version = 1",
-    "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",  # The values are JSON.
-    "CREATE TABLE entrants (name TEXT PRIMARY KEY, token_hash TEXT UNIQUE,"
-    " invited_at REAL NOT NULL, withdrawn INTEGER NOT NULL)",
-]
-_MIGRATION = [
-    "ALTER TABLE entrants ADD COLUMN id INTEGER",
-    "ALTER TABLE entrants ADD COLUMN invited_as TEXT",
-    "UPDATE entrants SET id = rowid, invited_as = name",
-    "ALTER TABLE entrants ADD COLUMN alias TEXT",
-    "ALTER TABLE entrants ADD COLUMN email TEXT NOT NULL DEFAULT ''",
-    "ALTER TABLE entrants ADD COLUMN members TEXT NOT NULL DEFAULT '[]'",
-    "ALTER TABLE entrants ADD COLUMN extension TEXT NOT NULL DEFAULT 'null'",
-    "ALTER TABLE entrants ADD COLUMN removed INTEGER NOT NULL DEFAULT 0",
-    f"PRAGMA user_version = {FORMAT}",
-]
 _JSON_COLUMNS = "members", "extension"
 
 
@@ -74,20 +62,18 @@ class EntrantStore:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Every write goes through this, and so migrates a file of format 1. Reads never do."""
+        """Every write goes through this, and so migrates an older file. Reads never do."""
         if self._db.in_transaction:
             yield
             return
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            if _pragma(self._db, "user_version") < FORMAT:
-                for statement in _FORMAT_1 * _is_blank(self._db) + _MIGRATION:
-                    self._db.execute(statement)
+            migrations.ENTRANTS.migrate(self._db)
             yield
 
     def all(self) -> list[Entrant]:
         """Return the entrants in the order of their invitations, including removed ones."""
-        return self._select("ORDER BY rowid")
+        return self._select("ORDER BY id")
 
     def with_token(self, hashed: str | None) -> Entrant | None:
         return next(iter(self._select("WHERE token_hash = ?", hashed)), None)
@@ -132,8 +118,8 @@ class EntrantStore:
             self._db.backup(copy)
 
     def _select(self, clause: str, *values: object) -> list[Entrant]:
-        rows = self._db.execute(f"SELECT rowid, * FROM entrants {clause}", values).fetchall()
-        return [_entrant(rowid, *columns) for rowid, *columns in rows]
+        rows = self._db.execute(f"SELECT * FROM entrants {clause}", values).fetchall()
+        return [_entrant(*row) for row in rows]
 
 
 @contextmanager
@@ -141,18 +127,17 @@ def open_entrants(path: Path) -> Iterator[EntrantStore]:
     """Open the file, and create its tables if it is empty."""
     try:
         with closing(sqlite3.connect(path, isolation_level=None, timeout=30)) as db:
-            entrant_store = EntrantStore(db)
-            if _is_blank(db):
-                with entrant_store.transaction():
-                    pass  # The first transaction creates the tables.
-            if _pragma(db, "application_id") != _APPLICATION_ID:
+            if pragma(db, "schema_version") == 0:
+                db.executescript(f"BEGIN IMMEDIATE; {ENTRANTS_TABLES} COMMIT;")
+            if pragma(db, "application_id") != ENTRANTS_APPLICATION_ID:
                 raise InputError(f"{path} is not an arena's file. Choose another folder.")
-            if (version := _pragma(db, "user_version")) > FORMAT:
+            if (version := format_of(db)) > FORMAT:
                 raise InputError(
                     f"{path.parent} was written by a newer Upcard (format {version}; this one "
                     f"reads up to {FORMAT}). Upgrade Upcard to open it. It was not touched."
                 )
-            yield entrant_store
+            migrations.ENTRANTS.emulate(db)
+            yield EntrantStore(db)
     except sqlite3.OperationalError as error:
         raise UpcardError(
             f"Cannot use {path}: {error}. Free some disk space, or check permissions."
@@ -161,17 +146,6 @@ def open_entrants(path: Path) -> Iterator[EntrantStore]:
         raise InputError(f"{path} is damaged ({error}). Restore it from a backup.") from None
 
 
-def _entrant(rowid: int, *columns: Any) -> Entrant:
-    if len(columns) < len(Entrant._fields):  # Format 1 lacks the columns from `id` on.
-        name, hashed, invited_at, withdrawn = columns
-        return Entrant(name, hashed, invited_at, withdrawn, rowid, name)
+def _entrant(*columns: Any) -> Entrant:
     *plain, members, extension, removed = columns
     return Entrant._make([*plain, json.loads(members), json.loads(extension), bool(removed)])
-
-
-def _is_blank(db: sqlite3.Connection) -> bool:
-    return _pragma(db, "schema_version") == 0
-
-
-def _pragma(db: sqlite3.Connection, name: str) -> int:
-    return int(db.execute(f"PRAGMA {name}").fetchall()[0][0])

@@ -16,8 +16,9 @@ from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord, Note, SeatRecord
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store import migrations
 from upcard_referee.store.lock import sqlite_uri
-from upcard_referee.store.schema import APPLICATION_ID, FORMAT, emulate_current_format, format_of
+from upcard_referee.store.schema import APPLICATION_ID, FORMAT, format_of, pragma
 
 ARENA_FILE = "arena.db"
 
@@ -79,13 +80,13 @@ class Store:
     def games(self, first: int = 0, last: int = 2**62) -> Iterator[GameRecord]:
         """Yield the games whose ids are in that range, in order."""
         rows = self.db.execute(
-            "SELECT id, pairing, contest, pair, leg, ended_at, games.hands, decisions, plays.hands"
-            " FROM games JOIN plays ON game = id WHERE id BETWEEN ? AND ? ORDER BY id",
+            "SELECT id, pairing, contest, pair, leg, ended_at, games.hands, decisions, plays.hands,"
+            " luck FROM games JOIN plays ON game = id WHERE id BETWEEN ? AND ? ORDER BY id",
             [max(0, min(bound, 2**62)) for bound in (first, last)],
         )
-        for row in rows:
+        for *row, luck in rows:
             try:
-                yield GameRecord(*row, **self._parts(row[0]))
+                yield GameRecord(*row, **self._parts(row[0]) | {"luck": luck})
             except ValueError as error:
                 raise damaged(self.path, f"game {row[0]}: {error}") from None
 
@@ -129,8 +130,7 @@ def open_store(path: Path) -> Iterator[Store]:
         with closing(sqlite3.connect(uri, uri=True, isolation_level=None, timeout=10)) as db:
             db.execute("BEGIN")
             _check_format(path, db)
-            if format_of(db) < FORMAT:
-                emulate_current_format(db)
+            migrations.TOURNAMENT.emulate(db)
             yield Store(path, db)
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "")
@@ -152,7 +152,7 @@ def _entry(*row: Any) -> Entry:
 
 
 def _check_format(path: Path, db: sqlite3.Connection) -> None:
-    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+    if pragma(db, "application_id") != APPLICATION_ID or format_of(db) < 1:
         raise _not_a_tournament(path)
     version = format_of(db)
     if version > FORMAT:

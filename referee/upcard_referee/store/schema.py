@@ -1,27 +1,36 @@
-"""The format of a tournament file.
+"""The current format of a tournament file, and of an arena's file of entrants.
 
-Format 2 is format 1 plus some columns and tables. The additions are listed once, and the list
-serves to create a new file, to migrate an old one, and to read an old one without changing it.
+A new column goes at the end of its table, with a default, and is listed in `migrations.py`.
 """
 
 import hashlib
 import sqlite3
 from pathlib import Path
-from typing import Any
 
 from upcard_referee.records.game import GameRecord
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"UpCd")
+ENTRANTS_APPLICATION_ID = int.from_bytes(b"UpCa")
 
-_FORMAT_1 = f"""
+TABLES = f"""
 PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);  -- values are JSON
 
 CREATE TABLE bots (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, source TEXT NOT NULL,
-    digest TEXT NOT NULL, version INTEGER NOT NULL, current INTEGER NOT NULL
+    digest TEXT NOT NULL, version INTEGER NOT NULL, current INTEGER NOT NULL,
+    class_name TEXT NOT NULL DEFAULT '',
+    params TEXT NOT NULL DEFAULT '{{}}',  -- a JSON object
+    entered_at REAL DEFAULT NULL
+);
+
+-- In an arena, the id in entrants.db of each bot's entrant, whose name may change.
+CREATE TABLE owners (
+    bot INTEGER PRIMARY KEY, entrant INTEGER NOT NULL,
+    label TEXT NOT NULL DEFAULT ''  -- the upload's file name, which only its owner may see
 );
 
 CREATE TABLE seeds (
@@ -30,13 +39,15 @@ CREATE TABLE seeds (
 
 CREATE TABLE pairings (
     id INTEGER PRIMARY KEY, bots TEXT NOT NULL, paired INTEGER NOT NULL, contests INTEGER NOT NULL,
-    first_contest INTEGER NOT NULL, first_pair INTEGER NOT NULL, seed INTEGER NOT NULL
+    first_contest INTEGER NOT NULL, first_pair INTEGER NOT NULL, seed INTEGER NOT NULL,
+    round INTEGER DEFAULT NULL, shared_deals INTEGER DEFAULT NULL
 );
 
 CREATE TABLE games (
     id INTEGER PRIMARY KEY, pairing INTEGER NOT NULL, contest INTEGER NOT NULL, pair INTEGER,
     leg INTEGER NOT NULL, ended_at REAL NOT NULL, hands INTEGER NOT NULL,
-    decisions INTEGER NOT NULL, checksum BLOB NOT NULL
+    decisions INTEGER NOT NULL, checksum BLOB NOT NULL,
+    luck REAL DEFAULT NULL  -- seat 0's, in a game of two players
 );
 CREATE INDEX games_by_end ON games (ended_at);
 
@@ -63,75 +74,37 @@ CREATE TABLE notes (
     text TEXT NOT NULL,
     PRIMARY KEY (game, hand, move)
 ) WITHOUT ROWID;
+
+-- Games that have ended but may not be shown yet. Only `PendingContests` reads their contents.
+CREATE TABLE pending (
+    game INTEGER PRIMARY KEY, pairing INTEGER NOT NULL, contest INTEGER NOT NULL,
+    facts TEXT NOT NULL, hands BLOB NOT NULL
+);
 """
 
-_ADDED_COLUMNS = {
-    # For each table: the column, its type, and its value in the rows that format 1 wrote.
-    "bots": [
-        ("class_name", "TEXT NOT NULL", "''"),
-        ("params", "TEXT NOT NULL", "'{}'"),  # a JSON object
-        ("entered_at", "REAL", "NULL"),
-    ],
-    "pairings": [
-        ("round", "INTEGER", "NULL"),
-        ("shared_deals", "INTEGER", "NULL"),
-    ],
-}
+ENTRANTS_TABLES = f"""
+PRAGMA application_id = {ENTRANTS_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
 
-_ADDED_TABLES = [
-    # Games that have ended but may not be shown yet. Only store/pending.py reads their contents.
-    """pending (
-        game INTEGER PRIMARY KEY, pairing INTEGER NOT NULL, contest INTEGER NOT NULL,
-        facts TEXT NOT NULL, hands BLOB NOT NULL
-    )""",
-    # In an arena, the id in entrants.db of each bot's entrant, whose name may change.
-    "owners (bot INTEGER PRIMARY KEY, entrant INTEGER NOT NULL)",
-]
+CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);  -- values are JSON
 
-_MIGRATION = [
-    *(
-        f"ALTER TABLE {table} ADD COLUMN {column} {kind} DEFAULT {default}"
-        for table, columns in _ADDED_COLUMNS.items()
-        for column, kind, default in columns
-    ),
-    *(f"CREATE TABLE {table}" for table in _ADDED_TABLES),
-    f"PRAGMA user_version = {FORMAT}",
-]
-
-TABLES = f"{_FORMAT_1}{';'.join(_MIGRATION)};"
-"""The script that creates an empty file in the current format."""
-TABLES_OF_FORMAT_1 = f"{_FORMAT_1}PRAGMA user_version = 1;"
-
-_CONDITIONS_OF_FORMAT_1 = {"rules", "games", "rank_by", "tables", "strikes", "sandbox", "memory"}
-_CONDITIONS_OF_FORMAT_1 |= {"move_time", "game_time", "start_time", "grace"}
+CREATE TABLE IF NOT EXISTS entrants (
+    name TEXT PRIMARY KEY, token_hash TEXT UNIQUE, invited_at REAL NOT NULL,
+    withdrawn INTEGER NOT NULL, id INTEGER, invited_as TEXT, alias TEXT,
+    email TEXT NOT NULL DEFAULT '',
+    members TEXT NOT NULL DEFAULT '[]',
+    extension TEXT NOT NULL DEFAULT 'null',
+    removed INTEGER NOT NULL DEFAULT 0
+);
+"""
 
 
-def conditions_in_format_1(conditions: dict[str, Any]) -> dict[str, Any]:
-    """Leave out of the stored conditions all that a reader of format 1 would refuse."""
-    kept = {key: value for key, value in conditions.items() if key in _CONDITIONS_OF_FORMAT_1}
-    return {**kept, "rank_by": "wins"} if kept["rank_by"] == "skill" else kept
+def pragma(db: sqlite3.Connection, name: str) -> int:
+    return int(db.execute(f"PRAGMA {name}").fetchall()[0][0])
 
 
 def format_of(db: sqlite3.Connection) -> int:
-    return int(db.execute("PRAGMA user_version").fetchone()[0])
-
-
-def migrate(db: sqlite3.Connection) -> None:
-    """Bring a format 1 file up to date. Run it in one transaction, so that a kill undoes it all."""
-    for statement in _MIGRATION:
-        db.execute(statement)
-
-
-def emulate_current_format(db: sqlite3.Connection) -> None:
-    """Make a format 1 file look current to this connection, without writing to the file.
-
-    SQLite looks a name up among the connection's temporary views and tables first.
-    """
-    for table, columns in _ADDED_COLUMNS.items():
-        added = ", ".join(f"{default} AS {column}" for column, _, default in columns)
-        db.execute(f"CREATE TEMP VIEW {table} AS SELECT *, {added} FROM main.{table}")
-    for table in _ADDED_TABLES:
-        db.execute(f"CREATE TEMP TABLE {table}")
+    return pragma(db, "user_version")
 
 
 def checksum(game: GameRecord) -> bytes:

@@ -2,14 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.store import schema
+from upcard_referee.store import migrations, schema
+from upcard_referee.store.entrants import Entrant
 from upcard_referee.store.lock import sqlite_uri
 from upcard_referee.store.reader import Store
 from upcard_referee.store.writer import Writer
@@ -26,13 +27,15 @@ def durably(writer: Writer) -> Iterator[None]:
         writer.db.execute("PRAGMA synchronous = NORMAL")
 
 
-def owners(store: Store) -> dict[int, int]:
+def owners(store: Store, entrants: Sequence[Entrant]) -> dict[int, int]:
     """Return the id of each bot's entrant, by the bot's id."""
-    return dict(store.db.execute("SELECT bot, entrant FROM owners"))
+    invited = {each.invited_as: each.id for each in reversed(entrants)}
+    recorded = dict(store.db.execute("SELECT bot, entrant FROM owners"))
+    return migrations.owners_by_name(store.bots().values(), invited) | recorded
 
 
 def set_owner(writer: Writer, bot: int, entrant: int) -> None:
-    writer.db.execute("REPLACE INTO owners VALUES (?, ?)", (bot, entrant))
+    writer.db.execute("INSERT OR IGNORE INTO owners (bot, entrant) VALUES (?, ?)", (bot, entrant))
 
 
 def rename(writer: Writer, bot: int, name: str) -> None:
@@ -81,20 +84,12 @@ def latest_games_with(
 
 
 def copy_for_entrant(
-    store: Store,
-    path: Path,
-    bots: Collection[int],
-    pairings: Collection[int],
-    newest_format: int = schema.FORMAT,
+    store: Store, path: Path, bots: Collection[int], pairings: Collection[int]
 ) -> int:
     """Write a new file with those pairings, as the owner of `bots` may see them.
 
     Return how many games it has. Only what is allowed is written, so no free page holds the rest.
-    `newest_format` is the newest that the entrant's copy of Upcard can read.
     """
-    tables, conditions = schema.TABLES, store.meta("conditions")
-    if newest_format < 2:
-        tables, conditions = schema.TABLES_OF_FORMAT_1, schema.conditions_in_format_1(conditions)
     own = "(SELECT value FROM json_each(:bots))"
     seat_is_own = f"(SELECT bot IN {own} FROM seats WHERE (game, seat) = (row.game, row.seat))"
     in_games = "game IN (SELECT id FROM main.games)"
@@ -117,24 +112,16 @@ def copy_for_entrant(
         "notes": f"* FROM arena.notes AS row WHERE {in_games} AND {seat_is_own}",
     }
     values = {
-        "conditions": json.dumps(conditions),
+        "conditions": json.dumps(store.meta("conditions")),
         "bots": json.dumps(list(bots)),
         "pairings": json.dumps(list(pairings)),
         "best_of": store.conditions.rules.best_of,
     }
     with closing(sqlite3.connect(sqlite_uri(path), uri=True, isolation_level=None)) as db:
-        db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {tables}")
+        db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {schema.TABLES}")
         db.execute("ATTACH ? AS arena", [f"{sqlite_uri(store.path)}?mode=ro"])
         db.execute("BEGIN")
         for table, query in queries.items():
-            db.execute(
-                f"WITH allowed ({_columns(db, 'arena', table)}) AS (SELECT {query})"
-                f" INSERT INTO main.{table} SELECT {_columns(db, 'main', table)} FROM allowed",
-                values,
-            )
+            db.execute(f"INSERT INTO main.{table} SELECT {query}", values)
         db.commit()
         return int(db.execute("SELECT count(*) FROM main.games").fetchone()[0])
-
-
-def _columns(db: sqlite3.Connection, database: str, table: str) -> str:
-    return ", ".join(row[1] for row in db.execute(f"PRAGMA {database}.table_info({table})"))

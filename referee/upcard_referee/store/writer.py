@@ -29,9 +29,10 @@ from upcard_referee.records.game import Entry, FaultRecord, GameRecord, Note, Se
 from upcard_referee.schedule import swiss
 from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
 from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store import migrations
 from upcard_referee.store.lock import sole_writer
 from upcard_referee.store.reader import Store, damaged, open_store
-from upcard_referee.store.schema import FORMAT, TABLES, checksum, format_of, migrate
+from upcard_referee.store.schema import FORMAT, TABLES, checksum, format_of
 
 
 class WriteError(UpcardError):
@@ -109,7 +110,7 @@ class Writer(Store):
     def add_games(self, games: Sequence[GameRecord]) -> None:
         heads = [
             (g.id, g.pairing, g.contest, g.pair, g.leg, g.ended_at, g.hand_count, g.decisions,
-             checksum(g))
+             checksum(g), g.luck)
             for g in games
         ]  # fmt: skip
         with self.transaction():
@@ -208,7 +209,7 @@ def open_writer(path: Path) -> Iterator[Writer]:
             writer = Writer(path, db)
             if format_of(db) < FORMAT:
                 with writer.transaction():
-                    migrate(db)
+                    migrations.TOURNAMENT.migrate(db)
             yield writer
         finally:
             _merge_log(db)

@@ -3,7 +3,6 @@
 Find a bot again after its folder has moved together with the tournament file.
 """
 
-import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +14,7 @@ from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.game import Entry
 from upcard_referee.schedule.formats import chosen_format
-from upcard_referee.schedule.pairing import NewPairing, Pairing, Results, whole_rotations
+from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.results import stored_results
 from upcard_referee.store.writer import Writer
@@ -95,9 +94,7 @@ def store_additions(writer: Writer, bots: Sequence[Entry], games: int | None, se
             new += [NewPairing(table, more) for table in tables if current.issuperset(table)]
         if bots:
             # The old schedule, before any of it was cut short, says how much a table plays.
-            late = chosen_format(_as_played(before))(
-                replace(after, conditions=_as_played(before), pairings=before.pairings)
-            )
+            late = chosen_format(before.conditions)(replace(after, pairings=before.pairings))
             new += [each._replace(contests=each.contests + more) for each in late]
         writer.schedule(new, writer.add_seed(seed))
 
@@ -130,19 +127,6 @@ def _end_pairings_of(writer: Writer, bots: set[int], pairings: Sequence[Pairing]
     in_use = {each.seed_id for each in unfinished if bots.isdisjoint(each.bots)}
     for seed_id in {each.seed_id for each in unfinished} - in_use:
         writer.publish_seed(seed_id)
-
-
-def _as_played(results: Results) -> Conditions:
-    """Release 1 did not store --gauntlet or --seatings, so tell them from the first schedule."""
-    conditions = results.conditions
-    first = [set(each.bots) for each in results.pairings if each.seed_id == 1]
-    field = set[int]().union(*first)
-    known = conditions.gauntlet or conditions.seatings is not None
-    if known or len(first) == math.comb(len(field), results.players):
-        return conditions
-    if all(min(field) in table for table in first):
-        return replace(conditions, gauntlet=True)
-    return replace(conditions, seatings=len(first))
 
 
 _FOLDERS_UP = 3

@@ -49,7 +49,7 @@ def deleting(ids):
 def copying(source, target):
     return (
         f"INSERT INTO games SELECT {target}, pairing, contest, pair, leg, ended_at, hands,"
-        f" decisions, checksum FROM games WHERE id = {source};"
+        f" decisions, checksum, luck FROM games WHERE id = {source};"
         f"INSERT INTO plays SELECT {target}, hands FROM plays WHERE game = {source};"
     )
 

@@ -46,9 +46,8 @@ def test_a_late_entry_plays_everyone_as_often_as_they_played_each_other(tmp_path
     assert read_standings(path).even_schedule
 
 
-@pytest.mark.parametrize("stored", [{"gauntlet": True}, {}], ids=["format 2", "format 1"])
-def test_a_gauntlet_stays_a_gauntlet(stored, tmp_path):
-    path = write_results(tmp_path / "t.db", "abc", PLAY, seatings=[(1, 2), (1, 3)], **stored)
+def test_a_gauntlet_stays_a_gauntlet(tmp_path):
+    path = write_results(tmp_path / "t.db", "abc", PLAY, seatings=[(1, 2), (1, 3)], gauntlet=True)
     assert change(path, add=["d=simple"]) == {"a-d": 4}
     assert change(path, replace=["a=random"]) == {"a-b": 4, "a-c": 4, "a-d": 4}
 

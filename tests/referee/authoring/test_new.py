@@ -1,10 +1,11 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
 from tests.support.bot_files import load_bot
-from tests.support.commands import upcard
+from tests.support.commands import ROOT, upcard
 from upcard_referee.authoring.new import write_bot
 from upcard_referee.errors import InputError
 
@@ -22,6 +23,19 @@ def test_the_new_tests_pass_and_notice_a_broken_bot(tmp_path):
     bot = folder / "bot.py"
     bot.write_text(bot.read_text().replace("Pile.DISCARD", "Pile.STOCK"))
     assert "FAIL: test_takes_a_card" in run_its_tests(folder).stderr
+
+
+@pytest.mark.slow
+def test_the_new_tests_catch_the_tutorials_bug_and_pass_once_it_is_fixed(tmp_path):
+    folder = write_bot(str(tmp_path / "mybot"))
+    tutorial = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+    (buggy,) = [
+        code for code in re.findall(r"(?s)```python\n(.*?)```", tutorial) if "def cost" in code
+    ]
+    (folder / "bot.py").write_text(buggy)
+    assert "FAIL: test_keeps_a_card_that_it_just_took" in run_its_tests(folder).stderr
+    (folder / "bot.py").write_text(buggy.replace("min(view.hand,", "min(view.legal_discards,"))
+    assert run_its_tests(folder).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -24,9 +24,7 @@ jobs:
       image: python:3.11-bookworm
       options: --privileged --init # The tests of the sandbox and the cluster create namespaces.
     steps:
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0 # The tests install release 1 from the history.
+      - uses: actions/checkout@v7
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: bash .ci/run
 
@@ -39,16 +37,14 @@ jobs:
       matrix:
         # Many of the referee's other tests use /proc, signals or the sandbox.
         include:
-          - os: macos-14
-            tests: tests/sdk tests/referee/model tests/release/test_release_1.py
-          - os: windows-2022
-            tests: tests/sdk/rules tests/sdk/bots tests/referee/model tests/windows
+          - os: macos-15
+            tests: tests/sdk tests/referee/schedule tests/referee/stats
+          - os: windows-2025
+            tests: -m "long or not slow" tests/sdk/rules tests/sdk/bots tests/referee/schedule tests/windows
     steps:
       - run: git config --global core.autocrlf false # The tests compare files byte for byte.
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0
-      - uses: astral-sh/setup-uv@v6
+      - uses: actions/checkout@v7
+      - uses: astral-sh/setup-uv@v10.0.1
         with:
           python-version: "3.12"
       - run: uv run --group dev pytest -n 2 ${{ matrix.tests }}
@@ -60,12 +56,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-14, windows-2022]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     steps:
-      - uses: actions/checkout@v4
-      - uses: astral-sh/setup-uv@v6
+      - uses: actions/checkout@v7
+      - uses: astral-sh/setup-uv@v10.0.1
       - run: uvx "cibuildwheel>=3.2,<4" --output-dir wheelhouse # See pyproject.toml.
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheels-${{ matrix.os }}
           path: wheelhouse/*.whl
@@ -76,12 +72,12 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v4
-      - uses: astral-sh/setup-uv@v6
+      - uses: actions/checkout@v7
+      - uses: astral-sh/setup-uv@v10.0.1
       - run: uv build
         env:
           UPCARD_PURE: "1"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: source-and-pure-wheel
           path: dist/*

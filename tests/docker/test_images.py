@@ -42,7 +42,7 @@ def test_neither_image_runs_as_root_and_the_arena_keeps_its_folder_in_a_volume()
     assert SERVICES["arena"]["volumes"] == [f"arena:{arena['VOLUME']}"]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_images_commands_install_upcard_and_play_the_compose_files_bots(tmp_path):
     require_sandbox()
     require("uv", "pip install uv")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.commands import ROOT, require
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from tests.support.commands import ROOT, require
 from tests.support.runs import PATIENT
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_wheel_has_everything_and_plays(tmp_path):
     uv = require("uv", "pip install uv")
     subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT], check=True)

@@ -14,7 +14,7 @@ from tests.support.runs import BOTS, PATIENT, games_stored, started
 from tests.support.tournaments import stored_games
 from tests.windows.machine import WINE, windows_path
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 needs_wine = pytest.mark.skipif(not WINE, reason="needs Linux beside Windows")
 
 FORMAT_1 = ROOT / "tests" / "release" / "format-1"

@@ -34,17 +34,6 @@ for _rank in range(13):
     _FROM_ENGINE = np.concatenate([_FROM_ENGINE, _FROM_ENGINE | 1 << 4 * _rank])
 
 
-def _count_without_numpy_2(cards: Array) -> Array:
-    pairs = cards - (cards >> 1 & 0x5555555555555555)
-    fours = (pairs & 0x3333333333333333) + (pairs >> 2 & 0x3333333333333333)
-    eights = fours + (fours >> 4) & 0x0F0F0F0F0F0F0F0F
-    counts: Array = (eights * 0x0101010101010101 >> 56).astype(np.uint8)
-    return counts
-
-
-_count = getattr(np, "bitwise_count", _count_without_numpy_2)
-
-
 def from_engine(masks: ArrayLike) -> Array:
     """Convert the engine's masks to the order of bits that is used here."""
     given = np.asarray(masks, np.int64)
@@ -58,16 +47,16 @@ def to_engine(cards: int) -> int:
 
 
 def count(cards: Array) -> Array:
-    counts: Array = _count(cards).view(np.int8)
+    counts: Array = np.bitwise_count(cards).view(np.int8)
     return counts
 
 
 def points(cards: Array) -> Array:
     """Add up the cards' points, one binary digit at a time. The sum must be under 256."""
-    total: Array = _count(cards & _POINT_DIGITS[3])
+    total: Array = np.bitwise_count(cards & _POINT_DIGITS[3])
     for digit in _POINT_DIGITS[2::-1]:
         total += total
-        total += _count(cards & digit)
+        total += np.bitwise_count(cards & digit)
     return total.astype(np.int16)
 
 

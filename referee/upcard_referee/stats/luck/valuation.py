@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from upcard import Rules
+from upcard.race import Race
 from upcard.rules.deals import Deal
 from upcard.rules.hand import knock_limit_for
 from upcard_referee.stats.luck import network as endings
@@ -12,7 +13,6 @@ from upcard_referee.stats.luck.card_arrays import BIT_OF_CARD, Array
 from upcard_referee.stats.luck.features import Described, describe
 from upcard_referee.stats.luck.network import shipped_network
 from upcard_referee.stats.luck.positions import Positions, after_deal, both_ways
-from upcard_referee.stats.luck.race import Race
 from upcard_referee.stats.luck.style import NO_HABITS, Styles, styles_from
 from upcard_referee.stats.luck.turns import Deals, Played
 

@@ -1,13 +1,10 @@
-from functools import cache
 from random import Random
 
 import numpy as np
-import pytest
 
 from upcard import Outcome
 from upcard.rules import masks, melds
 from upcard_referee.stats.luck import card_arrays as cards
-from upcard_referee.stats.luck.race import Race
 from upcard_referee.stats.luck.results import contest_luck
 
 WIN, LOSS = Outcome.WIN, Outcome.LOSS
@@ -21,31 +18,10 @@ def test_arrays_of_cards_agree_with_the_engine():
     array = cards.from_engine(hands)
     assert [cards.to_engine(each) for each in array] == hands
     assert cards.points(array).tolist() == [masks.points(hand) for hand in hands]
-    assert cards._count_without_numpy_2(array).tolist() == [11] * len(hands)
     assert [cards.to_engine(each) for each in cards.outs(array)] == list(map(melds.outs, hands))
     extra = cards.points(cards.unmelded(array)) - [melds.deadwood(hand) for hand in hands]
     assert extra.min() == 0
     assert np.mean(extra == 0) > 0.97
-
-
-def test_the_race_matches_a_direct_recursion():
-    hands = {(0, 7): 0.3, (0, 30): 0.2, (1, 12): 0.35, (1, 50): 0.15}
-    points = np.zeros((2, 51))
-    for place, chance in hands.items():
-        points[place] = chance
-
-    @cache
-    def exact(first, second):
-        if max(first, second) >= 50:
-            return float(first >= 50)
-        return sum(
-            chance * exact(first + won * (seat == 0), second + won * (seat == 1))
-            for (seat, won), chance in hands.items()
-        )
-
-    race = Race(points, 50)
-    for scores in (0, 0), (43, 38), (42, 37), (0, 49), (50, 3), (3, 61):
-        assert race.chance(*scores) == pytest.approx(exact(*scores), abs=1e-3)
 
 
 def test_in_a_series_a_game_counts_by_how_much_it_could_decide():

@@ -1,10 +1,12 @@
 """The chance to win a game from any scores, given how single hands tend to end."""
 
 from math import comb
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from upcard_referee.stats.luck.card_arrays import Array
+Array = NDArray[Any]
 
 _LONGEST = 300
 """A race in which more points than this are needed is scaled down to about this length."""

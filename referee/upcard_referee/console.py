@@ -1,28 +1,28 @@
-"""The terminal: results go to stdout, and progress to stderr.
-
-Rich is slow to import, so it is imported only once there is something for it to draw.
-"""
+"""The terminal: results go to stdout, and remarks and progress to stderr."""
 
 from __future__ import annotations
 
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING
+
+from upcard_referee.text import lines
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
 
 _PIPE_WIDTH = 10_000  # a pipe has no edge to wrap at
-_SECONDS_BETWEEN_LINES = 5
+SECONDS_BETWEEN_LINES = 10.0
 
 
 def _console(*, stderr: bool) -> Console:
     """Strings are never read as markup. Pass users' text through `text.one_line` as well."""
-    from rich.console import Console
+    from rich.console import Console  # It is slow to import, and `--json` needs none of it.
 
     on_terminal = (sys.stderr if stderr else sys.stdout).isatty()
     return Console(
@@ -39,48 +39,74 @@ def results() -> Console:
     return _console(stderr=False)
 
 
+@cache
 def progress() -> Console:
+    """There is one console for stderr, so that what is said appears above a progress bar."""
     return _console(stderr=True)
 
 
-def progress_is_plain() -> bool:
-    """Return True if stderr is a file or a pipe, and nothing asks for a terminal's styles there."""
-    return not sys.stderr.isatty() and {"FORCE_COLOR", "TTY_COMPATIBLE"}.isdisjoint(os.environ)
+def say(text: str, style: str = "") -> None:
+    """Tell the user something on stderr. Control characters are escaped, and no line is wrapped."""
+    with suppress(OSError):  # A closed terminal must not stop the games.
+        if sys.stderr.isatty():
+            progress().print(lines(text), style=style, soft_wrap=True)
+        else:
+            print(lines(text), file=sys.stderr, flush=True)
+
+
+class ProgressBar:
+    """Call it with the amount done and the total. It shows nothing before the first call."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._text = ""
+        self._bar: Progress | None = None
+        self._closed = threading.Event()
+
+    def __call__(self, done: int, total: int, text: str = "") -> None:
+        """`text` takes the place of the label and the count."""
+        is_first = not self._text
+        self._text = text or f"{self._label}: {done:,}/{total:,}"
+        if is_first and sys.stderr.isatty():
+            self._bar = _new_bar()
+        elif is_first:
+            threading.Thread(target=self._print_lines, daemon=True).start()
+        if bar := self._bar:
+            bar.update(bar.task_ids[0], completed=done, total=total, description=self._text)
+            bar.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def _print_lines(self) -> None:
+        """Go by the clock, so that work that reports nothing for a while does not look hung."""
+        while not self._closed.wait(SECONDS_BETWEEN_LINES):
+            say(self._text)
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield a function that takes the amount done and the total. Quick work shows nothing.
-
-    A terminal gets a bar that disappears at the end, and a log gets a line now and then.
-    """
-    plain, bar = progress_is_plain(), None
-    next_shown = time.monotonic() + (_SECONDS_BETWEEN_LINES if plain else 0.5)
-
-    def report(done: int, total: int) -> None:
-        nonlocal next_shown, bar
-        if (now := time.monotonic()) < next_shown:
-            return
-        if bar is None and not plain and (out := progress()).is_terminal:
-            bar = _new_bar(label, out)
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done, total=total)
-            bar.start()
-        else:
-            print(f"{label}: {done:,}/{total:,}", file=sys.stderr, flush=True)
-            next_shown = now + _SECONDS_BETWEEN_LINES
-
+def progress_bar(label: str = "") -> Iterator[ProgressBar]:
+    """A terminal gets a bar that disappears at the end, and a log gets a line now and then."""
+    bar = ProgressBar(label)
     try:
-        yield report
+        yield bar
     finally:
-        if bar is not None:
-            bar.stop()
+        bar.close()
 
 
-def _new_bar(label: str, out: Console) -> Progress:
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+def _new_bar() -> Progress:
+    from rich.progress import BarColumn, Progress, TextColumn
 
-    columns = label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    bar = Progress(*columns, console=out, transient=True, redirect_stdout=False)
-    bar.add_task(label)
+    bar = Progress(
+        BarColumn(bar_width=None),
+        TextColumn("{task.description}", markup=False),
+        console=progress(),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    bar.add_task("")
     return bar

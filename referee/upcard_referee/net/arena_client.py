@@ -181,8 +181,8 @@ def _as_user_error(error: grpc.RpcError, server: str) -> UpcardError:
     if code is grpc.StatusCode.UNIMPLEMENTED:
         return NotAnArenaError(f"{server} is not an arena. Play there with `upcard connect`.")
     if code is grpc.StatusCode.NOT_FOUND:
-        return InputError(error.details())
-    return UpcardError(error.details())
+        return InputError(str(error.details()))
+    return UpcardError(str(error.details()))
 
 
 def _number(game_id: int) -> int:

@@ -24,19 +24,15 @@ from pathlib import Path
 from typing import Any
 
 from upcard import FaultKind, Outcome
-from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord, Note, SeatRecord
 from upcard_referee.schedule import swiss
 from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import migrations
+from upcard_referee.store.files import cannot_write, replacing
 from upcard_referee.store.lock import sole_writer
 from upcard_referee.store.reader import Store, damaged, open_store
 from upcard_referee.store.schema import FORMAT, TABLES, checksum, format_of
-
-
-class WriteError(UpcardError):
-    """The file could not be written. What was stored before is intact."""
 
 
 class Writer(Store):
@@ -51,7 +47,7 @@ class Writer(Store):
                 self.db.execute("BEGIN IMMEDIATE")
                 yield
         except sqlite3.OperationalError as error:
-            raise _cannot_write(self.path, error) from None
+            raise cannot_write(self.path, error) from None
 
     def set_meta(self, key: str, value: Any) -> None:
         with self.transaction():
@@ -152,15 +148,9 @@ def create_store(
     """
     if conditions.format == "swiss":  # The file must not depend on a later release's default.
         conditions = replace(conditions, rounds=swiss.number_of_rounds(conditions, len(bots)))
-    draft = Path(f"{path}.upcard-draft")
-    with sole_writer(path):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give --out the name of a file.")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists already. Choose another name, or add --force.")
+    with replacing(path, tournament=True, force=overwrite) as draft:
+        draft.touch(0o600)
         try:
-            draft.unlink(missing_ok=True)
-            draft.touch(0o600)
             with closing(sqlite3.connect(draft, isolation_level=None)) as db:
                 db.execute("PRAGMA journal_mode = MEMORY")
                 db.executescript(f"BEGIN; {TABLES}")
@@ -171,13 +161,8 @@ def create_store(
                 if pairings:
                     writer.schedule(_with_contests(pairings, conditions), writer.add_seed(seed))
                 db.commit()
-            for leftover in "-wal", "-shm":
-                Path(f"{path}{leftover}").unlink(missing_ok=True)
-            draft.replace(path)
-        except (OSError, sqlite3.OperationalError) as error:
-            with suppress(OSError):
-                draft.unlink()
-            raise _cannot_write(path, error) from None
+        except sqlite3.OperationalError as error:
+            raise cannot_write(path, error) from None
 
 
 def _with_contests(
@@ -204,7 +189,7 @@ def open_writer(path: Path) -> Iterator[Writer]:
             # A power cut may lose the last games, which are played again, but never the file.
             db.execute("PRAGMA synchronous = NORMAL")
         except sqlite3.OperationalError as error:
-            raise _cannot_write(path, error) from None
+            raise cannot_write(path, error) from None
         try:
             writer = Writer(path, db)
             if format_of(db) < FORMAT:
@@ -237,11 +222,6 @@ def stored_path(source: str) -> str | bytes:
     except UnicodeEncodeError:
         return os.fsencode(source)
     return source
-
-
-def _cannot_write(path: Path, error: Exception) -> WriteError:
-    cause = getattr(error, "strerror", None) or error
-    return WriteError(f"Cannot write {path}: {cause}. Free some disk space, or check permissions.")
 
 
 _OUTCOMES = {each.value: each for each in Outcome}

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import sys
-import time
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from upcard_referee import console
 from upcard_referee.match.messages import CannotStart, LinkNews
@@ -17,14 +13,9 @@ from upcard_referee.records.progress import Progress, speed_and_time_left
 from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import stored_results
-from upcard_referee.text import lines, one_line, plural
+from upcard_referee.text import one_line, plural
 from upcard_referee.tournament.coordinator import Observer
 
-if TYPE_CHECKING:
-    from rich.console import Console
-    from rich.progress import Progress as RichProgress
-
-SECONDS_BETWEEN_LINES = 10
 TRACEBACK_LINES = 12
 
 
@@ -35,15 +26,8 @@ class BotNewsPrinter(Observer):
         self._bots: Mapping[int, Entry] = {}
         self._reported: set[int] = set()
 
-    @cached_property
-    def console(self) -> Console:
-        return console.progress()
-
     def say(self, text: str, style: str = "") -> None:
-        if console.progress_is_plain():
-            print(lines(text), file=sys.stderr, flush=True)
-        else:
-            self.console.print(lines(text), style=style, soft_wrap=True)
+        console.say(text, style)
 
     def began(self, path: Path, bots: Mapping[int, Entry], done: int, planned: int) -> None:
         self._bots = bots
@@ -72,16 +56,14 @@ class ProgressBar(BotNewsPrinter):
         """The heading gives the run's size, its file and the hash of its seed."""
         super().__init__()
         self._heading = heading
-        self._bar = None if console.progress_is_plain() else _bar_on(self.console)
+        self._bar = console.ProgressBar("")
         self._unit = "games"
-        self._next_line = 0.0
 
     def __enter__(self) -> ProgressBar:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._bar and self._bar.live.is_started:
-            self._bar.stop()
+        self._bar.close()
 
     def began(self, path: Path, bots: Mapping[int, Entry], done: int, planned: int) -> None:
         super().began(path, bots, done, planned)
@@ -94,7 +76,6 @@ class ProgressBar(BotNewsPrinter):
         parts = plural(len(rounds), "round") if rounds else plural(len(tables), "pairing")
         unit = "series" if best_of > 1 else "game"
         self._unit = plural(2, unit).split()[1]
-        self._next_line = time.monotonic() + SECONDS_BETWEEN_LINES
         size = f"{plural(len(current), 'bot')}, {parts}, {plural(planned, unit)}"
         so_far = f" ({done:,} played already)" if done else ""
         if self._heading:
@@ -103,8 +84,6 @@ class ProgressBar(BotNewsPrinter):
         if rounds:
             self.round_began(path)
         self.progressed(Progress(done, planned))
-        if self._bar:
-            self._bar.start()
 
     def round_began(self, path: Path) -> None:
         with open_store(path) as store:
@@ -117,29 +96,4 @@ class ProgressBar(BotNewsPrinter):
     def progressed(self, progress: Progress) -> None:
         count = f"{progress.done:,}/{progress.planned:,} {self._unit}"
         text = ", ".join([count, *speed_and_time_left(progress)])
-        now = time.monotonic()
-        if bar := self._bar:
-            task = bar.task_ids[0]
-            bar.update(task, completed=progress.done, total=progress.planned, description=text)
-        elif progress.per_second and now > self._next_line:
-            self._next_line = now + SECONDS_BETWEEN_LINES
-            self.say(text)
-
-
-def _bar_on(out: Console) -> RichProgress | None:
-    """Return a bar with one task, or None if this is no terminal."""
-    from rich.progress import BarColumn, TextColumn
-    from rich.progress import Progress as RichProgress
-
-    if not out.is_terminal:
-        return None
-    bar = RichProgress(
-        BarColumn(bar_width=None),
-        TextColumn("{task.description}", markup=False),
-        console=out,
-        transient=True,
-        refresh_per_second=4,
-        redirect_stdout=False,
-    )
-    bar.add_task("")
-    return bar
+        self._bar(progress.done, progress.planned, text)

@@ -31,7 +31,7 @@ from upcard_referee.tournament.config import Plan, make_plan
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.duel import defaults
 from upcard_referee.tournament.duel.state import Duel, SequentialTest
-from upcard_referee.tournament.progress import SECONDS_BETWEEN_LINES, TRACEBACK_LINES
+from upcard_referee.tournament.progress import TRACEBACK_LINES
 from upcard_referee.tournament.run import run_tournament
 
 _GAUGE = 10
@@ -86,7 +86,7 @@ class DuelObserver(Observer):
                 self.has_seen_enough = True
             self.live.update(self._gauge())
         now = time.monotonic()
-        if not self.console.is_terminal and now - self._last_line > SECONDS_BETWEEN_LINES:
+        if not self.console.is_terminal and now - self._last_line > console.SECONDS_BETWEEN_LINES:
             self._last_line = now
             self.console.print(f"So far: {duel.progress}")
 

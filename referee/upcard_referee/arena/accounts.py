@@ -19,13 +19,11 @@ from upcard_referee.arena import practice, queries, upload
 from upcard_referee.arena.deadline import iso_time
 from upcard_referee.arena.errors import FAILED, ArenaError, NotFoundError, fault_detail
 from upcard_referee.arena.folder import Folder, uploaded_program
-from upcard_referee.arena.info import describe
-from upcard_referee.arena.ladder import Ladder
+from upcard_referee.arena.ladder import Ladder, describe
 from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.quotas import RateLimit, UploadLimits
 from upcard_referee.arena.site.account import Dropped, pack_bot
-from upcard_referee.arena.submissions import Submissions
-from upcard_referee.arena.upload_check import UploadChecker
+from upcard_referee.arena.submissions import Submissions, UploadChecker
 from upcard_referee.bots.program import Program
 from upcard_referee.records.game import Entry
 from upcard_referee.store.entrants import Entrant

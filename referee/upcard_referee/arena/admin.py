@@ -15,9 +15,15 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from upcard_referee.arena import roster
 from upcard_referee.arena.deadline import EXAMPLE, Deadline, iso_time, plain_time
-from upcard_referee.arena.folder import Folder, Layout, open_folder
+from upcard_referee.arena.folder import (
+    Folder,
+    Layout,
+    in_play,
+    open_folder,
+    pending_changes,
+    write_changes,
+)
 from upcard_referee.arena.invitations import Invitation
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry, checked_name
@@ -46,7 +52,7 @@ def withdraw(path: Path, names: Iterable[str]) -> list[str]:
         entrants, owned = folder.named(names), folder.bots_by_entrant()
         with folder.entrants.transaction():
             for entrant in entrants:
-                if not (bot := roster.in_play(entrant, owned[entrant.id])):
+                if not (bot := in_play(entrant, owned[entrant.id])):
                     raise InputError(
                         f"{entrant.name} has no bot in play, so nothing was withdrawn."
                     )
@@ -162,7 +168,7 @@ def back_up(path: Path, target: Path) -> None:
 def _describe(
     folder: Folder, entrant: Entrant, bots: list[Entry], deadline: Deadline | None
 ) -> dict[str, Any]:
-    bot, zone = roster.in_play(entrant, bots), deadline and deadline.zone
+    bot, zone = in_play(entrant, bots), deadline and deadline.zone
     submitted_at = bot.entered_at if bot else None
     return {
         "name": entrant.name,
@@ -194,13 +200,13 @@ def _apply_changes(folder: Folder) -> None:
     games, give_up = folder.layout.games, time.monotonic() + _APPLIED_WITHIN_SECONDS
     while games.exists() and time.monotonic() < give_up:
         with open_store(games) as store:
-            if not roster.pending_changes(store, folder.entrants.all()):
+            if not pending_changes(store, folder.entrants.all()):
                 return
         if has_writer(games):
             time.sleep(0.05)
             continue
         with suppress(InputError), open_writer(games) as writer:  # The arena may just have started.
-            roster.write_changes(writer, roster.pending_changes(writer, folder.entrants.all()))
+            write_changes(writer, pending_changes(writer, folder.entrants.all()))
 
 
 def _is_none(text: str) -> bool:

@@ -4,19 +4,25 @@ import hashlib
 import json
 import os
 import tempfile
+import textwrap
 from contextlib import suppress
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
+from upcard import Rules
 from upcard.client.link import FIRST_DIAL_SECONDS
 from upcard.v1 import arena_pb2 as pb
 from upcard_referee import console
 from upcard_referee.arena import upload
+from upcard_referee.arena.deadline import plain_time
 from upcard_referee.arena.quotas import UploadLimits
 from upcard_referee.bots.code_copy import bot_files
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
+from upcard_referee.limits import MIB
 from upcard_referee.net.arena_client import ArenaClient, NotAnArenaError
 from upcard_referee.records.game import Entry
 from upcard_referee.text import command_line, lines, one_line, plural, some_of
@@ -132,3 +138,46 @@ def _digest(bot: Entry) -> str:
             content = hashlib.file_digest(file, "sha256").digest()
         digest.update(os.fsencode(path.relative_to(root).as_posix()) + b"\0" + content)
     return digest.hexdigest()
+
+
+def print_info(info: dict[str, Any], *, as_json: bool) -> None:
+    from upcard_referee.reports.rulebook import print_rules
+
+    if as_json:
+        print(json.dumps(info))
+        return
+    rules = Rules(**{each.name: info["rules"][each.name] for each in fields(Rules)})
+    limits, version = info["limits"], info["version"]
+    games = plural(info["games"], "series" if rules.best_of > 1 else "game")
+    game_time = f", {info['game_time']:g} s a game" if info["game_time"] else ""
+    facts = {
+        "You": f"{info['name']}, with {f'version {version}' if version else 'no bot'} in play",
+        "Alias": info.get("alias"),
+        "Entries": "closed" if info["closed"] else "open",
+        "Deadline": info.get("deadline") and f"{plain_time(info['deadline'])} {info['time_zone']}",
+        "House": ", ".join(info.get("house", ())),
+        "Site": info["site"],
+        "Games": f"{games} in each pairing, ranked by {info['rank_by']}",
+        "Clocks": f"{info['move_time']:g} s a move{game_time}, {info['start_time']:g} s to start, "
+        f"{info['grace']:g} s to return",
+        "Sandbox": f"no network, no lasting files, {info['memory']:,} MiB of memory"
+        if info["sandbox"]
+        else "off",
+        "Uploads": f"{limits['upload_bytes'] // MIB} MiB compressed, "
+        f"{limits['unpacked_bytes'] // MIB} MiB unpacked, {limits['files']:,} files; "
+        f"{limits['submissions']} in {limits['submissions_minutes']} minutes",
+        "Python": info["python"]
+        + ", and the wheels that your bot requires" * info.get("install", 0),
+        "Packages": ", ".join(f"{name} {number}" for name, number in info["packages"].items()),
+    }
+    wrapper = textwrap.TextWrapper(
+        console.results().width,
+        subsequent_indent=" " * 10,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    for topic, fact in facts.items():
+        if fact:
+            print(wrapper.fill(one_line(f"{topic + ':':<10}{fact}")))
+    print()
+    print_rules(rules, as_json=False)

@@ -6,13 +6,13 @@ import asyncio
 import os
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.arena import roster
 from upcard_referee.arena.deadline import Deadline
 from upcard_referee.arena.errors import WrongTokenError
 from upcard_referee.arena.quotas import UploadLimits
@@ -20,8 +20,10 @@ from upcard_referee.bots.program import Program, folder_program
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.net.identity import Identity
 from upcard_referee.records.game import Entry, checked_name
+from upcard_referee.store import versions
 from upcard_referee.store.entrants import Entrant, EntrantStore, open_entrants
-from upcard_referee.store.reader import ARENA_FILE, open_store
+from upcard_referee.store.reader import ARENA_FILE, Store, open_store
+from upcard_referee.store.writer import Writer
 from upcard_referee.text import command_line
 
 
@@ -138,13 +140,13 @@ class Folder:
         if not self.layout.games.exists():
             return {entrant.id: [] for entrant in self.entrants.all()}
         with open_store(self.layout.games) as store:
-            return roster.bots_by_entrant(store, self.entrants.all())
+            return bots_by_entrant(store, self.entrants.all())
 
     def current_bots(self) -> list[CurrentBot]:
         """List the entrants in the order of their invitations, without the removed ones."""
         owned, deadline, found = self.bots_by_entrant(), self.deadline(), []
         for entrant in self.active_entrants():
-            bot = roster.in_play(entrant, owned[entrant.id])
+            bot = in_play(entrant, owned[entrant.id])
             late = bool(deadline and bot and bot.entered_at and not deadline.allows(bot.entered_at))
             if bot and bot.kind != "remote":
                 bot = replace(bot, source=str(self.layout.code_of(bot) / bot.source))
@@ -154,7 +156,7 @@ class Folder:
     def bots_in_play(self) -> dict[str, Entry]:
         """Return the entrants' current bots, by their public names. House bots are left out."""
         entrants, owned = self.entrants.all(), self.bots_by_entrant()
-        bots = {each.public_name: roster.in_play(each, owned[each.id]) for each in entrants}
+        bots = {each.public_name: in_play(each, owned[each.id]) for each in entrants}
         return {name: replace(bot, name=name) for name, bot in bots.items() if bot}
 
 
@@ -203,3 +205,48 @@ def _create(layout: Layout) -> None:
         raise InputError(
             f"Cannot make an arena in {layout.path}: {error.strerror}. Choose another folder."
         ) from None
+
+
+def bots_by_entrant(store: Store, entrants: Sequence[Entrant]) -> dict[int, list[Entry]]:
+    """Return every entrant's versions, oldest first, by the entrant's id."""
+    owners = versions.owners(store, entrants)
+    found: dict[int | None, list[Entry]] = defaultdict(list)
+    for bot in store.bots().values():
+        if bot.kind != "house":
+            found[owners.get(bot.id)].append(bot)
+    return {each.id: found[each.id] for each in entrants}
+
+
+def in_play(entrant: Entrant, bots: Sequence[Entry]) -> Entry | None:
+    """Return the entrant's current bot, unless the organizer has withdrawn it."""
+    latest = bots[-1] if bots and not entrant.removed else None
+    return latest if latest and latest.current and latest.version > entrant.withdrawn else None
+
+
+class Changes(NamedTuple):
+    """The organizer's changes that have not been applied to arena.db yet."""
+
+    withdrawn: list[Entry]
+    renamed: list[tuple[Entry, Entrant]]
+
+    def __bool__(self) -> bool:
+        return bool(self.withdrawn or self.renamed)
+
+
+def pending_changes(store: Store, entrants: Sequence[Entrant]) -> Changes:
+    changes, owned = Changes([], []), bots_by_entrant(store, entrants)
+    for entrant in entrants:
+        bots = owned[entrant.id]
+        if bots and bots[-1].current and not in_play(entrant, bots):
+            changes.withdrawn.append(bots[-1])
+        changes.renamed.extend((bot, entrant) for bot in bots if bot.name != entrant.public_name)
+    return changes
+
+
+def write_changes(writer: Writer, changes: Changes) -> None:
+    with writer.transaction():
+        for bot in changes.withdrawn:
+            writer.retire_bot(bot.id)
+        for bot, entrant in changes.renamed:
+            versions.set_owner(writer, bot.id, entrant.id)
+            versions.rename(writer, bot.id, entrant.public_name)

@@ -8,16 +8,25 @@ Pause the round robin while uploads wait to be checked.
 import math
 import secrets
 import shutil
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 from upcard_referee import limits
-from upcard_referee.arena import roster
+from upcard_referee.arena import quotas
+from upcard_referee.arena.deadline import iso_time
 from upcard_referee.arena.errors import ArenaError
-from upcard_referee.arena.folder import Folder, uploaded_program
+from upcard_referee.arena.folder import (
+    Folder,
+    bots_by_entrant,
+    pending_changes,
+    uploaded_program,
+    write_changes,
+)
 from upcard_referee.arena.upload import flush_to_disk
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError
@@ -132,9 +141,7 @@ class Ladder(Observer):
         """Put the stored bots and these house bots in play, and schedule what they lack."""
         writer = self._writer
         with writer.transaction():
-            roster.write_changes(
-                writer, roster.pending_changes(writer, self._folder.entrants.all())
-            )
+            write_changes(writer, pending_changes(writer, self._folder.entrants.all()))
             self._set_house_bots(house_bots)
             self._reload()
             for bot in self._bots.values():
@@ -197,8 +204,8 @@ class Ladder(Observer):
 
     def apply_admin_changes(self) -> None:
         """Withdraw and rename bots as entrants.db asks."""
-        if changes := roster.pending_changes(self._writer, self._folder.entrants.all()):
-            roster.write_changes(self._writer, changes)
+        if changes := pending_changes(self._writer, self._folder.entrants.all()):
+            write_changes(self._writer, changes)
             self._reload()
         for bot in changes.withdrawn:
             self._take_out_of_play(bot, "The organizer has withdrawn your bot.")
@@ -210,7 +217,7 @@ class Ladder(Observer):
 
     def _reload(self) -> None:
         self._bots = self._writer.bots()
-        self._owned = roster.bots_by_entrant(self._writer, self._folder.entrants.all())
+        self._owned = bots_by_entrant(self._writer, self._folder.entrants.all())
         self.changes += 1
 
     def _find_environment(self, bot: Entry) -> None:
@@ -296,3 +303,29 @@ class Ladder(Observer):
             self.report(Failed(error))
             raise
         self.referee.withdraw(bot.id, reason)
+
+
+_CONDITIONS = {"rules", "games", "deals", "rank_by", "strikes", "tables", "sandbox", "memory"}
+_CONDITIONS |= {"move_time", "game_time", "start_time", "grace"}
+"""The conditions that apply to an arena. The others choose a tournament's format."""
+
+
+def describe(folder: Folder, entrant: Entrant, conditions: Conditions) -> dict[str, Any]:
+    deadline = folder.deadline(entrant)
+    return {
+        "name": entrant.name,
+        "alias": entrant.alias,
+        "closed": folder.why_closed(entrant, time.time()) is not None,
+        "deadline": deadline and iso_time(*deadline),
+        "time_zone": deadline and deadline.zone,
+        "house": folder.house_bots,
+        "install": bool(folder.entrants.setting("install")),
+        **{key: value for key, value in asdict(conditions).items() if key in _CONDITIONS},
+        "limits": {
+            "upload_bytes": folder.upload_limits.sent,
+            "unpacked_bytes": folder.upload_limits.unpacked,
+            "files": quotas.FILES,
+            "submissions": quotas.ATTEMPTS,
+            "submissions_minutes": quotas.ATTEMPTS_MINUTES,
+        },
+    }

@@ -12,7 +12,7 @@ from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 from upcard_referee.arena.errors import ArenaError
-from upcard_referee.arena.site.config import SiteConfig
+from upcard_referee.arena.site.server import SiteConfig, open_site
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.child import Channel, Child
 
@@ -116,8 +116,6 @@ class QueryProcess:
 
 def answer_queries(parent: Channel) -> None:
     """The main function of the query process."""
-    from upcard_referee.arena.site.server import open_site  # The arena itself needs no web server.
-
     arena, threads = _Caller(parent.send), ThreadPoolExecutor(_THREADS)
 
     def answer(call: _Call) -> None:

@@ -16,14 +16,12 @@ from upcard.client.dialing import is_loopback
 from upcard_referee import limits
 from upcard_referee.arena.accounts import Accounts
 from upcard_referee.arena.admin import NONE
-from upcard_referee.arena.auth import Auth
 from upcard_referee.arena.folder import Folder, open_folder
 from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.query_process import QueryProcess
-from upcard_referee.arena.service import Service
-from upcard_referee.arena.site.config import SiteConfig
-from upcard_referee.arena.submissions import Submissions
-from upcard_referee.arena.upload_check import UploadChecker
+from upcard_referee.arena.service import Auth, Service
+from upcard_referee.arena.site.server import SiteConfig
+from upcard_referee.arena.submissions import Submissions, UploadChecker
 from upcard_referee.bots.runtime import find_python
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.host.dependencies import find_uv

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
+from grpc import StatusCode
 
 from upcard.v1 import arena_pb2 as pb
 from upcard_referee.arena import queries, quotas
@@ -25,12 +26,13 @@ from upcard_referee.arena.errors import (
     fault_detail,
 )
 from upcard_referee.arena.folder import Folder
-from upcard_referee.arena.info import describe
-from upcard_referee.arena.ladder import Ladder
+from upcard_referee.arena.ladder import Ladder, describe
 from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.submissions import Submissions
 from upcard_referee.arena.upload import Unpacker
+from upcard_referee.errors import UpcardError
 from upcard_referee.net.address import Address
+from upcard_referee.net.play_service import RefusedError
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.store.entrants import Entrant, token_hash
 from upcard_referee.web.pages import bot_url
@@ -244,3 +246,45 @@ def _rejected(fault: FaultRecord, current: Entry | None) -> pb.Rejected:
         detail=fault_detail(fault),
         current_version=current.version if current else 0,
     )
+
+
+_POLL_SECONDS = 0.2
+
+
+class Auth:
+    def __init__(self, folder: Folder, ladder: Ladder, submissions: Submissions) -> None:
+        self._folder = folder
+        self._ladder = ladder
+        self._submissions = submissions
+        self._hello_tokens: dict[int, str | None] = {}
+        """The hash of the token in each remote bot's latest Hello, by the bot's id."""
+
+    def find_bot(self, token: str) -> int:
+        """Find the bot for a Hello. Reconnecting must not undo an upload or a withdrawal."""
+        try:
+            entrant = self._folder.owner_of(token_hash(token))
+            if not self._ladder.versions_of(entrant):
+                self._submissions.enter_remote(entrant, "")
+        except UpcardError as error:
+            text = str(error).removesuffix(".")
+            raise RefusedError(text[0].lower() + text[1:]) from None
+        bot = self._ladder.current(entrant)
+        if bot is None or bot.kind != "remote":
+            state = f"upload, version {bot.version}, is in play" if bot else "bot was withdrawn"
+            raise RefusedError(f"your {state}. To enter anew, start `upcard connect` again")
+        self._hello_tokens[bot.id] = entrant.token_hash
+        return bot.id
+
+    async def watch_admin_changes(self) -> None:
+        """Apply each change that the organizer's commands make to the folder, until cancelled."""
+        entrants, seen = self._folder.entrants, None
+        while True:
+            if (change_count := entrants.change_count()) != seen:
+                seen = change_count
+                self._ladder.apply_admin_changes()
+                valid = {entrant.token_hash for entrant in entrants.all()}
+                referee = self._ladder.referee
+                for bot in referee.remote_bots:
+                    if (stream := referee.stream_of(bot)) and self._hello_tokens[bot] not in valid:
+                        stream.close(StatusCode.UNAUTHENTICATED, "the token was revoked")
+            await asyncio.sleep(_POLL_SECONDS)

@@ -168,7 +168,7 @@ def info(
     json: o.Json = False,
 ) -> None:
     """Ask an arena for its rules, limits and packages."""
-    from upcard_referee.arena.info import print_info
+    from upcard_referee.arena.entrant_commands import print_info
     from upcard_referee.net.arena_client import ArenaClient
 
     print_info(ArenaClient(server, token, plaintext).info(), as_json=json)

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from upcard_referee.arena.site import access as sessions
 from upcard_referee.arena.site.access import for_own_page_only
-from upcard_referee.arena.site.config import SiteConfig
+from upcard_referee.arena.site.server import SiteConfig
 from upcard_referee.errors import InputError
 
 

@@ -16,7 +16,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
-from starlette.routing import Mount, Route
+from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from upcard.client.tokens import clean_token
@@ -32,12 +32,12 @@ from upcard_referee.arena.errors import (
 from upcard_referee.arena.folder import Layout
 from upcard_referee.arena.quotas import UploadLimits
 from upcard_referee.arena.site.access import Sessions
-from upcard_referee.arena.site.viewer import viewer_with_link
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.limits import MIB
 from upcard_referee.records.game import Entry
 from upcard_referee.store.entrants import token_hash
 from upcard_referee.text import one_line
+from upcard_referee.web.app import create_app
 from upcard_referee.web.pages import MEDIA_TYPES, page_html
 
 FILES_HEADER = "x-upcard-files"
@@ -283,3 +283,12 @@ async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, ArenaError):
         return JSONResponse({"error": one_line(str(error))}, error.http_status)
     return JSONResponse({"error": FAILED}, 500)  # Any other message may name the arena's files.
+
+
+def viewer_with_link(path: Path, href: str, *, private: bool) -> ASGIApp:
+    page = page_html(last_link=f'<a href="{href}">Your bot</a>')
+
+    async def front_page(_: object) -> HTMLResponse:
+        return HTMLResponse(page)
+
+    return Router([Route("/", front_page), Mount("", create_app(path, private=private))])

@@ -18,21 +18,21 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard import Bot, Cards, Fault, IllegalMoveError, View, best_melds
+from upcard import Bot, Cards, IllegalMoveError, View, best_melds
 from upcard.answers import Answer, decide_all, to_answer
 from upcard.bot import overrides
 from upcard.bots import house_bot
 from upcard.client.loading import LoadError, bot_traceback
 from upcard.rules.masks import NAMES, NO_CARD
-from upcard.rules.moves import ASK_DISCARD, DISCARD, DRAW, KNOCK, PASS, TAKE, unpack
+from upcard.rules.moves import ASK_DISCARD, DISCARD, DRAW, KNOCK, PASS, TAKE
 from upcard.wire.bot_driver import BotDriver
-from upcard.wire.table import Seat, Table
+from upcard.wire.table import Seat
 from upcard_referee.bots.program import Program, program_in_place
 from upcard_referee.bots.spec import parse_bot, settings_of, with_defaults
 from upcard_referee.errors import InputError, InterruptedRunError
 from upcard_referee.host.in_process import load_here
 from upcard_referee.records.game import Entry, GameRecord
-from upcard_referee.records.replay import damage_named
+from upcard_referee.records.replay import Turn, damage_named, turns
 from upcard_referee.reports.log.listing import seat_index, stored_game
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
@@ -82,49 +82,39 @@ class Replay:
         self, game: GameRecord, conditions: Conditions, seat: int, bot_class: type[Bot]
     ) -> None:
         self._game, self._seat = game, Seat(seat)
-        self._hands = hands = game.hands
         self._seconds_left = conditions.game_time
-        rules = conditions.rules
+        self._rules = rules = conditions.rules
         self._driver = BotDriver(bot_class, rules, conditions.move_time, conditions.game_time)
-        seats = [self._seat if index == seat else Seat(index) for index in range(rules.players)]
-        rng_seeds = [each.rng_seed for each in game.seats]
-        self._table = Table(rules, seats, hands[0].dealer, lambda n: hands[n].deck, rng_seeds)
+        self._seats = [self._seat if at == seat else Seat(at) for at in range(rules.players)]
 
     def decisions(self, stop_at: MoveNumber | None = None) -> Iterator[Decision]:
         """Yield the bot's decisions in order, and open pdb at `stop_at`.
 
         Raises BotError if the bot fails, and BdbQuit if the user quits the debugger.
         """
-        table, faults = self._table, self._game.faults
-        while on_turn := table.on_turn:
-            stored, made = self._hands[len(table.game.hands) - 1], len(table.hand.moves)
-            at = MoveNumber(len(table.game.hands), made + 1)
-            played = unpack(stored.moves[made]) if made < len(stored.moves) else None
-            at_fault = any(fault.seat == on_turn.number for fault in faults)
-            if on_turn is self._seat and (played or at_fault):
-                yield self._ask(at, played, stepping=at == stop_at)
-            if played:
-                table.play(*played, stored.melds)
-            else:
-                table.forfeit([Fault(each.seat, each.kind, each.message) for each in faults])
+        at_fault = any(fault.seat == self._seat.number for fault in self._game.faults)
+        for turn in turns(self._game, self._rules, self._seats):
+            if turn.seat is self._seat and (turn.played or at_fault):
+                yield self._ask(turn, stop_at)
         try:
             self._read_notices()
         except _FROM_THE_BOT as error:
             raise _unless_quit(error, None, None) from None
 
-    def _ask(self, at: MoveNumber, played: tuple[int, int] | None, *, stepping: bool) -> Decision:
-        driver, request, view = self._driver, self._table.request(self._seat), None
+    def _ask(self, turn: Turn, stop_at: MoveNumber | None) -> Decision:
+        at = MoveNumber(turn.hand + 1, turn.move + 1)
+        driver, request, view = self._driver, turn.table.request(self._seat), None
         began = time.perf_counter()
         try:
             self._read_notices()
             view = driver.view(request, self._seconds_left)
-            if stepping:
+            if at == stop_at:
                 choice = _step_into(driver.bot, view, request[0])
             else:
                 (choice,) = decide_all(driver.bot_class, [(driver.bot, view)])
             seconds = time.perf_counter() - began
             answer = to_answer(choice, request[0])
-            self._table.hand.copy().play(*answer)  # This raises if the move is illegal.
+            turn.table.hand.copy().play(*answer)  # This raises if the move is illegal.
         except _FROM_THE_BOT as error:
             raise _unless_quit(error, at, view) from None
         if self._seconds_left is not None:
@@ -132,7 +122,7 @@ class Replay:
             # that a pause at a breakpoint does not change how the bot plays.
             record = self._game.seats[self._seat.number]
             self._seconds_left -= record.thinking / max(record.answers, 1)
-        return Decision(at, view, played, answer, driver.take_note(), seconds)
+        return Decision(at, view, turn.played, answer, driver.take_note(), seconds)
 
     def _read_notices(self) -> None:
         for notice in self._seat.take_notices():

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upcard_referee.classroom.grades import Grade
-from upcard_referee.records.game import Entry, FaultRecord, GameRecord
+from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.privacy import Reader
 from upcard_referee.reports.analysis.summary import analyze
-from upcard_referee.store.game_list import GameFilter, ListedGame, list_games
+from upcard_referee.store.game_list import GameFilter, list_games
 from upcard_referee.store.reader import Store
 from upcard_referee.text import lines, one_line
 from upcard_referee.web.pages import encode, offline_page
 from upcard_referee.web.reader import Json, PageReader
-from upcard_referee.web.replay import chances, compact_replay
 
 FOLDER = "feedback"
 _ANALYZED_GAMES = 40
@@ -53,29 +53,18 @@ class _StudentReader(PageReader):
     """Shows the student's own notes and tracebacks, and none of the benchmark's."""
 
     def __init__(self, store: Store, author: Author) -> None:
-        super().__init__(store, private=True)
+        super().__init__(store, Reader(owns=[author.bot.id], names={author.bot.id: author.name}))
         self._author = author
         self.bots = {id_: replace(bot, version=1) for id_, bot in self.bots.items()}
-        self.bots[author.bot.id] = replace(author.bot, name=author.name, version=1)
 
     def record(self, game_id: int) -> GameRecord:
         game, own = super().record(game_id), self._author.own_words
-        seat = [each.bot for each in game.seats].index(self._author.bot.id)
-        faults = [
-            each._replace(message=own(each.message), detail=own(each.detail))
-            if each.seat == seat
-            else FaultRecord(each.seat, each.kind, "")
-            for each in game.faults
-        ]
-        notes = [each._replace(text=own(each.text)) for each in game.notes if each.seat == seat]
+        faults = [f._replace(message=own(f.message), detail=own(f.detail)) for f in game.faults]
+        notes = [each._replace(text=own(each.text)) for each in game.notes]
         return replace(game, faults=tuple(faults), notes=tuple(notes))
 
-    def row(self, game: ListedGame) -> Json:
-        row = super().row(game)
-        for fault in row["faults"]:
-            is_own = game.seats[fault["seat"]].bot == self._author.bot.id
-            fault["message"] = self._author.own_words(fault["message"]) if is_own else ""
-        return row
+    def row(self, game: GameRecord) -> Json:
+        return super().row(self.record(game.id))
 
 
 def is_feedback(path: Path) -> bool:
@@ -141,8 +130,8 @@ def _examples(reader: PageReader, bot: Entry, benchmarks: Sequence[int]) -> list
 
 def _replay(reader: PageReader, game: int) -> Json:
     """The seed is left out, as it would tell a student who hands in later all of their cards."""
-    replay = compact_replay(reader, game, reader.related_games(game))
-    return replay | {"seed": replay["seed"] | {"seed": None}, "chances": chances(reader, game)}
+    replay = reader.replay(game)
+    return replay | {"seed": replay["seed"] | {"seed": None}, "chances": reader.chances(game)}
 
 
 def _stamp_of(path: Path) -> str | None:

@@ -8,10 +8,20 @@ from upcard.rules.hand import Hand
 from upcard.rules.masks import NAMES, NO_CARD, spell
 from upcard.rules.moves import VERBS, unpack
 from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.replay import replay
 
 
 def game_json(game: GameRecord, rules: Rules, bots: Mapping[int, Entry]) -> dict[str, Any]:
     """Return a game's JSON. It holds no times, so a repeated run gives the same text."""
+    return {
+        **result_json(game, rules, bots),
+        "faults": [fault._asdict() for fault in game.faults],
+        "notes": [note._asdict() for note in game.notes],
+        "hands": [hand_json(hand) for hand in replay(game, rules).hands],
+    }
+
+
+def result_json(game: GameRecord, rules: Rules, bots: Mapping[int, Entry]) -> dict[str, Any]:
     return {
         "id": game.id,
         "pair": game.pair,
@@ -22,9 +32,6 @@ def game_json(game: GameRecord, rules: Rules, bots: Mapping[int, Entry]) -> dict
         "outcomes": game.outcomes,
         "scores": [seat.score for seat in game.seats],
         "totals": [seat.total for seat in game.seats],
-        "faults": [fault._asdict() for fault in game.faults],
-        "notes": [note._asdict() for note in game.notes],
-        "hands": [hand_json(hand.replay(rules)) for hand in game.hands],
     }
 
 

@@ -1,7 +1,4 @@
-"""The record of a finished game. It keeps the decks and moves, from which the rest follows.
-
-A bot as it is entered in a tournament.
-"""
+"""The stored facts about a finished game, and about a bot as it is entered in a tournament."""
 
 from __future__ import annotations
 
@@ -13,10 +10,9 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import Literal, NamedTuple
 
-from upcard import FaultKind, Outcome, Rules
+from upcard import FaultKind, Outcome
 from upcard.rules.game import winner_of
 from upcard.rules.hand import Hand
-from upcard.rules.replay import steps
 from upcard_referee import limits
 from upcard_referee.errors import InputError
 from upcard_referee.text import one_line
@@ -37,15 +33,6 @@ class HandRecord(NamedTuple):
         verdict = hand.verdict
         knocked = verdict and verdict.knocker is not None and verdict.spreads[verdict.knocker]
         return HandRecord(hand.dealer, hand.deck, hand.moves, knocked.melds if knocked else ())
-
-    def replay(self, rules: Rules) -> Hand:
-        """Play the hand again. If its moves stop before its end, it was forfeited."""
-        hand = Hand(rules, self.dealer, self.deck)
-        for _ in steps(hand, self.moves, self.melds):
-            pass
-        if hand.verdict is None:
-            hand.forfeit()
-        return hand
 
 
 class SeatRecord(NamedTuple):
@@ -71,8 +58,6 @@ class SeatRecord(NamedTuple):
 
 
 class FaultRecord(NamedTuple):
-    """Only `seat` and `kind` are public. The rest is for the bot's owner and the organizer."""
-
     seat: int
     kind: FaultKind
     message: str
@@ -171,7 +156,7 @@ class Entry:
     params: tuple[tuple[str, str], ...] = ()
     """The parameters' names and values as the user typed them, as in `mybot.py:hope=0.2`."""
     entered_at: float | None = field(default=None, compare=False)
-    """When the bot was stored, in Unix time. It is None for a bot that release 1 stored."""
+    """When the bot was stored, in Unix time. A file of format 1 does not say."""
 
 
 def checked_name(name: str) -> str:

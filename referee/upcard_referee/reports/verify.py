@@ -12,16 +12,14 @@ from pathlib import Path
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from upcard import IllegalMoveError, Rules
+from upcard import Rules
 from upcard.rules.deals import Deal
 from upcard.rules.game import Game
-from upcard.rules.hand import Hand
-from upcard.rules.moves import unpack
-from upcard.rules.replay import play_kept
 from upcard_referee import console
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.records.game import GameRecord, HandRecord
 from upcard_referee.records.recording import Series
+from upcard_referee.records.replay import play_hands
 from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import Contest, NewPairing, Pairing, Results
 from upcard_referee.store import audit
@@ -80,21 +78,11 @@ def _replay(record: GameRecord, rules: Rules, deal: Deal | None) -> Game:
     except (struct.error, TypeError):
         raise _AlteredError("its hands cannot be read") from None
     if deal:
-        game = Game(rules, deal.first_dealer(rules.players), deal.deck)
-    else:
-        dealer = kept[0].dealer % rules.players if kept else 0
-        game = Game(rules, dealer, lambda index: kept[index].deck)
-    for number, each in enumerate(kept, 1):
-        if game.over:
-            raise _AlteredError(f"hand {number} comes after the end of the game")
-        if sorted(each.deck) != list(range(52)):
-            raise _AlteredError(f"the deck of hand {number} is not 52 different cards")
-        hand = game.deal()
-        _play(hand, each, number)
-        if hand.verdict:
-            game.score_hand()
-        elif number < len(kept):
-            raise _AlteredError(f"hand {number} stops before its end")
+        _check_deal(kept, deal, rules)
+    try:
+        game = play_hands(kept, rules)
+    except ValueError as error:
+        raise _AlteredError(error) from None
     at_fault = [fault.seat for fault in record.faults]
     if game.over and at_fault:
         raise _AlteredError("it has a fault, but was played to its end")
@@ -107,17 +95,12 @@ def _replay(record: GameRecord, rules: Rules, deal: Deal | None) -> Game:
     return game
 
 
-def _play(hand: Hand, kept: HandRecord, number: int) -> None:
-    if kept.deck != hand.deck:
-        raise _AlteredError(f"hand {number} does not have the cards that the seed deals")
-    if kept.dealer != hand.dealer:
-        raise _AlteredError(f"seat {kept.dealer} dealt hand {number}, not seat {hand.dealer}")
-    for index, move in enumerate(kept.moves, 1):
-        seat = hand.turn
-        try:
-            play_kept(hand, *unpack(move), kept.melds)
-        except IllegalMoveError as error:
-            raise _AlteredError(f"in hand {number}, move {index}, seat {seat} {error}") from None
+def _check_deal(kept: Sequence[HandRecord], deal: Deal, rules: Rules) -> None:
+    for index, hand in enumerate(kept):
+        if hand.deck != deal.deck(index):
+            raise _AlteredError(f"hand {index + 1} does not have the cards that the seed deals")
+    if kept and kept[0].dealer != (dealer := deal.first_dealer(rules.players)):
+        raise _AlteredError(f"seat {kept[0].dealer} dealt hand 1, not seat {dealer}")
 
 
 def _compare(stored: GameRecord, true: GameRecord, *, dealt: bool) -> None:

@@ -1,15 +1,14 @@
-"""List the games of a file, filtered and a page at a time, without reading their cards."""
+"""List the games of a file, filtered and a page at a time."""
 
 from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from upcard import FaultKind, Outcome
-from upcard.rules.game import winner_of
 from upcard_referee.errors import InputError, suggestion
+from upcard_referee.records.game import GameRecord
 from upcard_referee.store.reader import Store
 
 RESULTS = ("win", "loss", "draw", "forfeit")
@@ -38,34 +37,6 @@ class GameFilter:
     """Only games with a fault, whoever made it."""
     counted: bool = False
     """Only games that the standings count."""
-    series: int | None = None
-    pair: int | None = None
-
-
-class ListedSeat(NamedTuple):
-    bot: int
-    outcome: Outcome
-    contest_outcome: Outcome | None
-    score: int
-    total: int
-    fault: FaultKind | None
-    fault_message: str | None
-    """Only the bot's owner and the organizer may see this."""
-
-
-class ListedGame(NamedTuple):
-    id: int
-    pairing: int
-    contest: int
-    pair: int | None
-    leg: int
-    ended_at: float
-    hand_count: int
-    seats: tuple[ListedSeat, ...]
-
-    @property
-    def winner(self) -> int | None:
-        return winner_of([seat.outcome for seat in self.seats])
 
 
 def bot_ids(store: Store, name: str) -> list[int]:
@@ -92,7 +63,7 @@ def list_games(
     limit: int | None = None,
     offset: int = 0,
     after: int = 0,
-) -> Iterator[ListedGame]:
+) -> Iterator[GameRecord]:
     """List games. For long lists prefer `after`, an id, since `offset` reads what it skips."""
     where, values = _where(wanted)
     ordering = {
@@ -104,37 +75,23 @@ def list_games(
     # Without `after`, a range on the id would lead SQLite away from the index of end times.
     start = f"id > {_bounded(after)} AND" if after else ""
     rows = store.db.execute(
-        "SELECT id, pairing, contest, pair, leg, ended_at, hands FROM games"
-        f" WHERE {start} {where} ORDER BY {ordering} LIMIT ? OFFSET ?",
+        f"SELECT id FROM games WHERE {start} {where} ORDER BY {ordering} LIMIT ? OFFSET ?",
         [*values, -1 if limit is None else _bounded(limit), _bounded(offset)],
     )
-    for row in rows:
-        yield ListedGame._make((*row, _seats(store, row[0])))
+    for (game_id,) in rows:
+        yield from store.games(game_id, game_id)
 
 
-def series_games(store: Store, number: int) -> list[ListedGame]:
-    best_of = store.conditions.rules.best_of
-    following = list_games(store, GameFilter(), after=(number - 1) * best_of, limit=best_of)
-    return [game for game in following if game.contest == number]
+def related_games(store: Store, game: GameRecord) -> list[GameRecord]:
+    """Return a game with its other legs and the rest of their series, whose ids are consecutive."""
+    rules = store.conditions.rules
+    first = (game.contest - game.leg - 1) * rules.best_of + 1
+    legs = 1 if game.pair is None else rules.players
+    return list(store.games(first, first + legs * rules.best_of - 1))
 
 
 def last_game_id(store: Store) -> int:
     return store.db.execute("SELECT max(id) FROM games").fetchone()[0] or 0
-
-
-def _seats(store: Store, game_id: int) -> tuple[ListedSeat, ...]:
-    rows = store.db.execute(
-        "SELECT bot, outcome, contest_outcome, score, total, kind, message"
-        " FROM seats LEFT JOIN faults USING (game, seat) WHERE game = ? ORDER BY seat",
-        [game_id],
-    )
-    return tuple(
-        ListedSeat(
-            bot, Outcome(outcome), final and Outcome(final), score, total,
-            kind and FaultKind(kind), message,
-        )
-        for bot, outcome, final, score, total, kind, message in rows
-    )  # fmt: skip
 
 
 def _where(wanted: GameFilter) -> tuple[str, list[Any]]:
@@ -143,12 +100,6 @@ def _where(wanted: GameFilter) -> tuple[str, list[Any]]:
         terms.append("id IN (SELECT game FROM faults)")
     if wanted.counted:
         terms.append(COUNTED)
-    if wanted.series is not None:
-        terms.append("contest = ?")
-        values.append(_bounded(wanted.series))
-    if wanted.pair is not None:
-        terms.append("pair = ?")
-        values.append(_bounded(wanted.pair))
     own = [_among("own.bot", wanted.bot)]
     if wanted.result == "forfeit":
         own.append("EXISTS (SELECT 1 FROM faults WHERE game = id AND seat = own.seat)")

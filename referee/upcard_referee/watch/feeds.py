@@ -112,7 +112,7 @@ def read_status(feed: Feed) -> Status:
             bool(summary["running"]),
             _progress(standings, summary, feed),
             [_result(row) for row in summary["latest"]],
-            [news for row in summary["latest_faults"] for news in _faults(row)],
+            [news for row in summary["latest_faults"] for news in faults_in(row)],
         )
 
 
@@ -147,7 +147,7 @@ def _result(row: Any) -> News:
     return News(int(row["id"]), one_line(f"{result} {how}"))
 
 
-def _faults(row: Any) -> Iterator[News]:
+def faults_in(row: Any) -> Iterator[News]:
     for fault in row["faults"]:
         name = row["bots"][fault["seat"]]
         yield News(int(row["id"]), phrases.fault_line(name, fault["kind"], fault["message"]))

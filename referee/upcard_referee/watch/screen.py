@@ -1,7 +1,4 @@
-"""Fit the standings, a game and the latest news to a terminal of any size.
-
-Turn a finished game into frames that show it a move at a time.
-"""
+"""Fit the standings, a replay and the latest news to a terminal of any size."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,16 +8,18 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from upcard import FaultKind, Rules
-from upcard_referee.records.game import FaultRecord, HandRecord, Note
-from upcard_referee.records.replay import GameReplay, HandReplay, Holding, Position, replay_hands
+from upcard import Rules
+from upcard.rules.masks import NAMES, NO_CARD
+from upcard.rules.showdown import Spread, spread
+from upcard_referee.records.game import HandRecord
+from upcard_referee.records.replay import DEAL, Position, play_hands, positions, running_scores
 from upcard_referee.reports.judge import play_hand
 from upcard_referee.reports.log import phrases
 from upcard_referee.reports.log.game_text import CardText, action, headline
 from upcard_referee.reports.standings.model import Standings
 from upcard_referee.reports.standings.terminal import standings_table
 from upcard_referee.text import one_line
-from upcard_referee.watch.feeds import Feed, News, Status, understood
+from upcard_referee.watch.feeds import Feed, News, Status, faults_in, understood
 
 _FEWEST_STANDINGS_LINES = 4
 _NEWS_LINES = 4
@@ -95,73 +94,57 @@ class Frame(NamedTuple):
 
 
 def frames(feed: Feed, game_id: int, rules: Rules, cards: CardText) -> Iterator[Frame]:
-    game = feed.game(game_id)
+    """Show a finished game a move at a time."""
+    logged = feed.game(game_id)
     with understood():
-        replay = replay_hands(
-            rules,
-            [HandRecord.of(play_hand(hand, rules)) for hand in game["hands"]],
-            [Note(*(note[key] for key in Note._fields)) for note in game.get("notes", ())],
-            [FaultRecord(f["seat"], FaultKind(f["kind"]), f["message"]) for f in game["faults"]],
+        game = play_hands(
+            [HandRecord.of(play_hand(hand, rules)) for hand in logged["hands"]], rules
         )
-        names = [one_line(game["bots"][seat]) for seat in range(rules.players)]
-    return _FrameMaker(game_id, names, cards).frames(replay)
+        if logged["faults"]:
+            game.forfeit([fault["seat"] for fault in logged["faults"]])
+        names = [one_line(logged["bots"][seat]) for seat in range(rules.players)]
+        notes = {(n["hand"], n["move"] + 1): one_line(n["text"]) for n in logged["notes"]}
+        result = "; ".join([headline(game, names), *(news.text for news in faults_in(logged))])
+    lines = [Text(f"Game {game_id}", "bold"), *[Text()] * (len(names) + 1)]
+    before = [0] * len(names)
+    for index, (hand, after) in enumerate(running_scores(game)):
+        title = Text(f"Game {game_id}, hand {index + 1}", "bold")
+        for move, position in enumerate(positions(hand)):
+            held = list(map(spread, position.cards))
+            lines = [
+                title,
+                *_seats(names, before, held, position.seat, cards),
+                _piles(position, cards),
+            ]
+            did = Text("deals") if position.action == DEAL else action(position, cards)
+            caption = Text.assemble(f"{names[position.seat]} ", did)
+            if note := notes.get((index, move)):
+                caption.append(f"  # {note}", "italic yellow")
+            yield Frame([*lines, caption], _MOVE_SECONDS * (3 if note else 1 if move else 2))
+        verdict, before = hand.verdict, after
+        assert verdict
+        lines[1:-1] = _seats(names, after, verdict.spreads, verdict.scorer, cards)
+        yield Frame([*lines, Text(phrases.how_it_ended(verdict, names))], _RESULT_SECONDS)
+    yield Frame([*lines, Text(result, "bold")], _RESULT_SECONDS)
 
 
-class _FrameMaker:
-    def __init__(self, game_id: int, names: Sequence[str], cards: CardText) -> None:
-        self._game_id = game_id
-        self._names = names
-        self._cards = cards
-        self._name_width = min(max(map(cell_len, names)), _NAME_WIDTH)
-        self._scores: Sequence[int] = [0] * len(names)
+def _seats(
+    names: Sequence[str],
+    scores: Sequence[int],
+    spreads: Sequence[Spread],
+    marked: int | None,
+    cards: CardText,
+) -> Iterator[Text]:
+    for seat, held in enumerate(spreads):
+        name = Text(names[seat], "bold" if seat == marked else "")
+        name.truncate(min(max(map(cell_len, names)), _NAME_WIDTH), overflow="ellipsis", pad=True)
+        line = Text.assemble("> " if seat == marked else "  ", name, f" {scores[seat]:4}  ")
+        line += Text.assemble(cards.holding(held), (f"  deadwood {held.deadwood}", "dim"))
+        if held.laid_off:
+            line += Text.assemble((", laid off ", "dim"), cards.mask(held.laid_off))
+        yield line
 
-    def frames(self, replay: GameReplay) -> Iterator[Frame]:
-        table = [Text(f"Game {self._game_id}", "bold"), *[Text()] * (len(self._names) + 1)]
-        for hand in replay.hands:
-            for frame in self._hand(hand):
-                table = frame.lines[:-1]
-                yield frame
-        faults = [
-            phrases.fault_line(self._names[fault.seat], fault.kind, fault.message)
-            for fault in replay.faults
-        ]
-        result = "; ".join([headline(replay, self._names), *faults])
-        yield Frame([*table, Text(result, "bold")], _RESULT_SECONDS)
 
-    def _hand(self, hand: HandReplay) -> Iterator[Frame]:
-        position = hand.dealt
-        table = self._table(hand, position, position.holdings, hand.dealer)
-        yield Frame([*table, Text(f"{self._names[hand.dealer]} deals")], 2 * _MOVE_SECONDS)
-        for move in hand.moves:
-            position = move.after
-            caption = Text.assemble(f"{self._names[move.seat]} ", action(move, self._cards))
-            if move.note:
-                caption.append(f"  # {one_line(move.note)}", "italic yellow")
-            table = self._table(hand, position, position.holdings, move.seat)
-            yield Frame([*table, caption], _MOVE_SECONDS * (3 if move.note else 1))
-        self._scores = hand.scores
-        table = self._table(hand, position, hand.ending.holdings, hand.ending.scorer)
-        yield Frame([*table, Text(phrases.how_it_ended(hand.ending, self._names))], _RESULT_SECONDS)
-
-    def _table(
-        self, hand: HandReplay, position: Position, holdings: Sequence[Holding], marked: int | None
-    ) -> list[Text]:
-        lines = [Text(f"Game {self._game_id}, hand {hand.number}", "bold")]
-        for seat, holding in enumerate(holdings):
-            name = Text(self._names[seat], "bold" if seat == marked else "")
-            name.truncate(self._name_width, overflow="ellipsis", pad=True)
-            line = Text.assemble(
-                "> " if seat == marked else "  ",
-                name,
-                f" {self._scores[seat]:4}  ",
-                self._cards.holding(holding),
-                (f"  deadwood {holding.deadwood}", "dim"),
-            )
-            if holding.laid_off:
-                line += Text.assemble((", laid off ", "dim"), self._cards.cards(holding.laid_off))
-            lines.append(line)
-        top = self._cards.card(position.top) if position.top else "empty"
-        lines.append(
-            Text.assemble(("  Pile ", "dim"), top, (f"  Stock {position.stock_size}", "dim"))
-        )
-        return lines
+def _piles(position: Position, cards: CardText) -> Text:
+    top = "empty" if position.top == NO_CARD else cards.card(NAMES[position.top])
+    return Text.assemble(("  Pile ", "dim"), top, (f"  Stock {position.stock}", "dim"))

@@ -33,7 +33,6 @@ from upcard_referee.web.listings import Analyses, bot_page, games_page, rounds_p
 from upcard_referee.web.live import LiveFile
 from upcard_referee.web.pages import BASE_POLICY, MEDIA_TYPES, page_html, static_files
 from upcard_referee.web.reader import Json, NotFoundError, PageReader
-from upcard_referee.web.replay import chances, logged_game, replay
 
 _HEADERS = {
     "Content-Security-Policy": f"{BASE_POLICY}; script-src 'self'; style-src 'self';"
@@ -163,9 +162,9 @@ def create_app(
         Route("/api/events", events),
         Route("/api/rounds", partial(answer, work=rounds_page)),
         Route("/api/games", games),
-        Route("/api/games/{game}", partial(game, replay)),
-        Route("/api/games/{game}/chances", partial(game, chances)),
-        Route("/api/games/{game}/log", partial(game, logged_game)),
+        Route("/api/games/{game}", partial(game, PageReader.replay)),
+        Route("/api/games/{game}/chances", partial(game, PageReader.chances)),
+        Route("/api/games/{game}/log", partial(game, PageReader.logged_game)),
         Route("/api/analysis", analysis),
         Route("/api/bot", bot),  # The name is a parameter, because ".." cannot be in a path.
     ]

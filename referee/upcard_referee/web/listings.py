@@ -13,13 +13,14 @@ from functools import cache
 from pathlib import Path
 
 from upcard import Outcome
-from upcard_referee.records.game import Entry
+from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.privacy import ORGANIZER, PUBLIC
 from upcard_referee.records.progress import Progress
 from upcard_referee.reports.analysis.summary import GAMES, analyze, sample_of
 from upcard_referee.reports.standings.compute import standings
 from upcard_referee.schedule.pairing import Match, Round
 from upcard_referee.schedule.rounds import rounds_of
-from upcard_referee.store.game_list import GameFilter, ListedGame, count_games, list_games
+from upcard_referee.store.game_list import GameFilter, count_games, list_games
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.results import SPEED_KEY, stored_results
 from upcard_referee.store.viewing import Habits, worst_losses
@@ -83,7 +84,7 @@ def all_bot_pages(reader: PageReader) -> list[Json]:
     pages = []
     for bot in reader.bots.values():
         counted = _can_count(reader, bot)
-        rows = [reader.row(reader.listed(game)) for game in losses(counted).get(bot.id, ())]
+        rows = [reader.row(reader.record(game)) for game in losses(counted).get(bot.id, ())]
         pages.append(_bot_page(reader, bot, counted, rows))
     return pages
 
@@ -113,7 +114,7 @@ _LATEST = 10
 def summarize(path: Path, *, private: bool) -> Json:
     """Return the standings' JSON, with the progress and the latest games."""
     running = has_writer(path)  # Checked first, so a run is never shown as over too early.
-    with read(path, private) as reader:
+    with read(path, ORGANIZER if private else PUBLIC) as reader:
         return summary_of(reader, running)
 
 
@@ -187,7 +188,7 @@ def deciding_game(reader: PageReader, match: Match) -> int | None:
     return games[-1].id if games else None
 
 
-def _ends_contest(game: ListedGame) -> bool:
+def _ends_contest(game: GameRecord) -> bool:
     return game.seats[0].contest_outcome is not None
 
 
@@ -208,7 +209,7 @@ class Analyses:
 
     def of(self, name: str, version: int | None) -> bytes:
         """Return it as gzipped JSON. This blocks, so call it in a thread, one call at a time."""
-        with read(self._path, private=False) as reader:
+        with read(self._path) as reader:
             if reader.rules.players != 2:
                 raise NotFoundError("Only games of two players can be analyzed.")
             bot = reader.bot(name, version)
@@ -225,7 +226,7 @@ def add_analyses(path: Path, pages: Sequence[Json], bots: Sequence[Entry]) -> No
     current = [(page, bot) for page, bot in zip(pages, bots, strict=True) if bot.current]
     games = min(GAMES, max(_LEAST_GAMES, _GAMES_IN_A_REPORT // max(len(current), 1)))
     for page, bot in current:
-        with read(path, private=False) as reader:
+        with read(path) as reader:
             page["analysis"] = _for_page(analyze(reader.store, bot, games=games, all_luck=False))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upcard_referee.errors import UpcardError
+from upcard_referee.records.privacy import ORGANIZER, PUBLIC
 from upcard_referee.store.lock import has_writer
 from upcard_referee.web.listings import summarize
 from upcard_referee.web.pages import gzip_json
@@ -75,7 +76,7 @@ class LiveFile:
 
     def _compute(self, work: Callable[[PageReader], Json]) -> tuple[bytes, float]:
         began = time.thread_time()
-        with read(self._path, self._private) as reader:
+        with read(self._path, ORGANIZER if self._private else PUBLIC) as reader:
             return gzip_json(work(reader)), time.thread_time() - began
 
     def _refresh(self) -> None:

@@ -1,18 +1,23 @@
-"""Read a tournament file for the pages. This module alone decides what is private."""
+"""Read one snapshot of a tournament file for the pages, as one reader may see it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from upcard.rules.game import winner_of
 from upcard_referee.errors import InputError
-from upcard_referee.records.game import Entry, FaultRecord, GameRecord
+from upcard_referee.records.as_json import game_json, result_json
+from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.privacy import PUBLIC, Reader, bot_visible_to, visible_to
+from upcard_referee.records.replay import replay
 from upcard_referee.store import viewing
-from upcard_referee.store.game_list import GameFilter, ListedGame, Order, bot_ids, list_games
+from upcard_referee.store.game_list import GameFilter, Order, bot_ids, list_games, related_games
+from upcard_referee.store.luck import chances_of
 from upcard_referee.store.reader import Store, open_store
-from upcard_referee.text import one_line
+from upcard_referee.text import lines, one_line
+from upcard_referee.web.frames import hands_for_page
 
 Json = dict[str, Any]
 
@@ -22,13 +27,11 @@ class NotFoundError(InputError):
 
 
 class PageReader:
-    """Reads one snapshot of a file. Without `private`, it removes all text that a bot wrote."""
-
-    def __init__(self, store: Store, private: bool) -> None:
+    def __init__(self, store: Store, reader: Reader) -> None:
         self.store = store
         self.rules = store.conditions.rules
-        self.bots = store.bots()
-        self._private = private
+        self.bots = {id_: bot_visible_to(reader, bot) for id_, bot in store.bots().items()}
+        self._reader = reader
 
     @cached_property
     def habits(self) -> dict[int, viewing.Habits]:
@@ -71,60 +74,71 @@ class PageReader:
         raise NotFoundError(f"{versions[0].name} has no version {version}.")
 
     def record(self, game_id: int) -> GameRecord:
-        game = self.store.game(game_id)
-        if game is None:
-            raise NotFoundError(f"There is no game {game_id}, or it is not over yet.")
-        if self._private:
-            return game
-        faults = tuple(FaultRecord(fault.seat, fault.kind, "") for fault in game.faults)
-        return replace(game, faults=faults, notes=())
-
-    def listed(self, game_id: int) -> ListedGame:
-        """Return the list entry of a game that is known to be stored."""
-        return next(list_games(self.store, GameFilter(), after=game_id - 1, limit=1))
+        if game := self.store.game(game_id):
+            return visible_to(self._reader, game)
+        raise NotFoundError(f"There is no game {game_id}, or it is not over yet.")
 
     def rows(self, wanted: GameFilter, order: Order, limit: int, offset: int = 0) -> list[Json]:
         games = list_games(self.store, wanted, order=order, limit=limit, offset=offset)
         return [self.row(game) for game in games]
 
-    def row(self, game: ListedGame) -> Json:
+    def row(self, game: GameRecord) -> Json:
         """Return a game as `log --json` prints it, without its hands and notes."""
-        bots = [self.bots[seat.bot] for seat in game.seats]
         return {
-            "id": game.id,
-            "pair": game.pair,
-            "leg": game.leg,
-            "series": game.contest if self.rules.best_of > 1 else None,
-            "bots": [bot.name for bot in bots],
-            "versions": [bot.version for bot in bots],
-            "winner": game.winner,
-            "outcomes": [seat.outcome for seat in game.seats],
-            "scores": [seat.score for seat in game.seats],
-            "totals": [seat.total for seat in game.seats],
+            **result_json(game, self.rules, self.bots),
+            "versions": [self.bots[seat.bot].version for seat in game.seats],
             "faults": [
-                {
-                    "seat": at,
-                    "kind": seat.fault,
-                    "message": one_line(seat.fault_message or "") if self._private else "",
-                }
-                for at, seat in enumerate(game.seats)
-                if seat.fault
+                {"seat": fault.seat, "kind": fault.kind, "message": one_line(fault.message)}
+                for fault in visible_to(self._reader, game).faults
             ],
         }
 
-    def related_games(self, game_id: int) -> list[ListedGame]:
-        """Return a game, its other legs and the rest of their series, if the game is stored."""
-        reach = self.rules.players * self.rules.best_of  # The ids of a pair are consecutive.
-        near = list(list_games(self.store, GameFilter(), after=game_id - reach, limit=2 * reach))
-        own = next((game for game in near if game.id == game_id), None)
-        if own is None:
-            return []
-        if own.pair is None:
-            return [game for game in near if game.contest == own.contest]
-        return [game for game in near if game.pair == own.pair]
+    def logged_game(self, game_id: int) -> Json:
+        """Return a game as `log --json` prints it."""
+        return game_json(self.record(game_id), self.rules, self.bots)
+
+    def replay(self, game_id: int) -> Json:
+        """Return all that the page of a game shows, but for its chart."""
+        record, best_of = self.record(game_id), self.rules.best_of
+        game, related = replay(record, self.rules), related_games(self.store, record)
+        series = [each for each in related if best_of > 1 and each.contest == record.contest]
+        seed = viewing.seed_of(self.store, record.pairing)
+        published = seed.published if self._reader.graded_code is None else None
+        return {
+            **self.row(record),
+            "faults": [
+                {"seat": fault.seat, "kind": fault.kind}
+                | {key: lines(getattr(fault, key)) for key in fault._fields[2:]}
+                for fault in record.faults
+            ],
+            # In a series, game N of every leg is dealt the same cards.
+            "legs": [each.id for each in related if (each.id - record.id) % best_of == 0],
+            "series_games": [each.id for each in series],
+            "series_result": _series_result(series) if series else None,
+            "seed": {"hash": seed.hash, "seed": published},
+            "tallies": [tally._asdict() for tally in game.tallies],
+            "hands": hands_for_page(game, record.notes),
+        }
+
+    def chances(self, game_id: int) -> Json:
+        """Return the first seat's chance to win after each move, and the luck of each card."""
+        record = self.record(game_id)
+        if self.rules.players != 2:
+            raise NotFoundError("The chance to win is known only for games of two players.")
+        return chances_of(self.store, record)
+
+
+def _series_result(games: Sequence[GameRecord]) -> Json:
+    """Return each game's winner, each seat's wins and the winner, for a series that has ended."""
+    winners, seats = [game.winner for game in games], games[-1].seats
+    return {
+        "winners": winners,
+        "wins": [winners.count(seat) for seat in range(len(seats))],
+        "winner": winner_of([seat.contest_outcome for seat in seats if seat.contest_outcome]),
+    }
 
 
 @contextmanager
-def read(path: Path, private: bool) -> Iterator[PageReader]:
+def read(path: Path, reader: Reader = PUBLIC) -> Iterator[PageReader]:
     with open_store(path) as store:
-        yield PageReader(store, private)
+        yield PageReader(store, reader)

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upcard_referee.errors import InputError
+from upcard_referee.records.game import GameRecord
+from upcard_referee.records.privacy import ORGANIZER, PUBLIC, Reader
 from upcard_referee.stats.luck.results import require_two_players
-from upcard_referee.store.game_list import GameFilter, ListedGame, count_games, list_games
+from upcard_referee.store.game_list import GameFilter, count_games, list_games, related_games
 from upcard_referee.web.listings import (
     GAMES_A_PAGE,
     add_analyses,
@@ -21,17 +23,12 @@ from upcard_referee.web.listings import (
 )
 from upcard_referee.web.pages import encode, offline_page
 from upcard_referee.web.reader import Json, PageReader, read
-from upcard_referee.web.replay import chances, compact_replay
 
 MAX_REPLAYS = 1000
 RULE = (
     "each bot's worst losses and first faults, then each pairing's earliest games in turn, "
     "always with their other legs and the rest of their series"
 )
-
-
-_Group = list[ListedGame]
-"""A game with its other legs and the rest of their series."""
 
 
 class Written(NamedTuple):
@@ -47,7 +44,8 @@ def write_report(
 ) -> Written:
     """`luck` adds the chance to win to the replays. By default a ranking by skill gets it."""
     _check_destination(path, out, force)
-    with read(path, private) as reader:
+    audience = ORGANIZER if private else PUBLIC
+    with read(path, audience) as reader:
         if luck is None:
             luck = reader.store.conditions.rank_by == "skill"
         if luck:
@@ -56,8 +54,7 @@ def write_report(
         stored = count_games(reader.store, GameFilter())
         summary = summary_of(reader, running=False)
         rounds = rounds_page(reader)
-        groups = _choose(reader, rounds, bots, stored)
-        chosen = sorted(chain.from_iterable(groups), key=lambda game: game.id)
+        chosen = _choose(reader, rounds, bots, stored)
         data = {
             "summary": summary,
             "rounds": rounds,
@@ -69,41 +66,41 @@ def write_report(
         }
     if luck:
         add_analyses(path, bots, entries)
-    page = offline_page(data, _replays(path, groups, private=private, luck=luck)).encode()
+    page = offline_page(data, _replays(path, chosen, audience, luck=luck)).encode()
     _write(out, page)
     return Written(len(chosen), stored, len(page), luck)
 
 
-def _replays(path: Path, groups: list[_Group], *, private: bool, luck: bool) -> dict[int, str]:
-    replays, waiting = {}, deque(groups)
+def _replays(
+    path: Path, games: list[GameRecord], audience: Reader, *, luck: bool
+) -> dict[int, str]:
+    replays, waiting = {}, deque(game.id for game in games)
     while waiting:
         # The file is reopened every second, because a long read stops a run from closing it.
-        with read(path, private) as reader:
+        with read(path, audience) as reader:
             reopen_at = time.monotonic() + 1
             while waiting and time.monotonic() < reopen_at:
-                group = waiting.popleft()
-                for game in group:
-                    replay = compact_replay(reader, game.id, group)
-                    if luck:
-                        replay["chances"] = chances(reader, game.id)
-                    replays[game.id] = encode(replay)
-    return dict(sorted(replays.items()))
+                game = waiting.popleft()
+                chances = {"chances": reader.chances(game)} if luck else {}
+                replays[game] = encode(reader.replay(game) | chances)
+    return replays
 
 
-def _choose(reader: PageReader, rounds: Json, bots: Sequence[Json], stored: int) -> list[_Group]:
+def _choose(
+    reader: PageReader, rounds: Json, bots: Sequence[Json], stored: int
+) -> list[GameRecord]:
     deciding = filter(None, chain.from_iterable(reversed(rounds["deciding_games"])))
     wanted: Iterable[int] = chain(deciding, _examples(bots), _earliest(reader))
     if stored <= MAX_REPLAYS:
         wanted = [game.id for game in list_games(reader.store, GameFilter())]
-    groups, chosen = [], set[int]()
+    chosen: dict[int, GameRecord] = {}
     for game_id in wanted:
         if game_id not in chosen:
-            group = reader.related_games(game_id)
+            group = related_games(reader.store, reader.record(game_id))
             if len(chosen) + len(group) > MAX_REPLAYS:
                 break
-            groups.append(group)
-            chosen.update(game.id for game in group)
-    return groups
+            chosen |= {game.id: game for game in group}
+    return [chosen[game_id] for game_id in sorted(chosen)]
 
 
 def _examples(bots: Sequence[Json]) -> Iterator[int]:

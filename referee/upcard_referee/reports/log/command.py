@@ -10,7 +10,8 @@ from rich.text import Text
 from upcard_referee import console
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord
-from upcard_referee.records.replay import as_seen_by, replay_game
+from upcard_referee.records.privacy import ORGANIZER, Reader, visible_to
+from upcard_referee.records.replay import replay
 from upcard_referee.reports.log import phrases
 from upcard_referee.reports.log.game_text import GameText, headline
 from upcard_referee.reports.log.listing import (
@@ -26,7 +27,7 @@ from upcard_referee.reports.log.records import hand_columns, hand_rows
 from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.standings.printing import csv_lines
 from upcard_referee.stats.luck.results import require_two_players
-from upcard_referee.store.game_list import GameFilter, count_games, list_games
+from upcard_referee.store.game_list import count_games, related_games
 from upcard_referee.store.luck import LuckReader
 from upcard_referee.store.reader import Store, open_store
 
@@ -77,7 +78,7 @@ def _measure_luck(path: Path, selection: Selection) -> None:
     with console.progress_bar("Measuring luck") as progress:
         for page in pages(path, selection):
             with open_store(path) as store, LuckReader(store) as reader:
-                for _ in reader.lucks([stored_game(store, game.id) for game in page]):
+                for _ in reader.lucks(page):
                     progress(done := done + 1, total)
 
 
@@ -105,33 +106,32 @@ def _game_lines(out: Console, path: Path, game_id: int, seat: str | None) -> lis
         rules, bots = store.conditions.rules, store.bots()
         game = stored_game(store, game_id)
         labels = phrases.bot_labels(bots)
-        replay = replay_game(game, rules)
+        played = replay(game, rules)
         names = [labels.get(each.bot, "?") for each in game.seats]
-        lines = [Text(f"Game {game.id}: {headline(replay, names)}", "bold")]
+        lines = [Text(f"Game {game.id}: {headline(played, names)}", "bold")]
         if rules.best_of > 1:
-            lines.append(Text(series_line(store, game.contest, labels)))
+            lines.append(Text(series_line(store, game, labels)))
         lines += map(Text, _other_legs(store, game))
     lines.append(Text(f"Rules: {rules_name(rules)}."))
+    reader = ORGANIZER
     if seat is not None:
         index = seat_index(seat, [bots[each.bot].name for each in game.seats])
-        replay = as_seen_by(replay, index)
+        reader = Reader(owns=[game.seats[index].bot], seat=index)
         lines.append(Text(f"This is only what {names[index]} knew."))
-    if replay.hands:
+    if played.hands:
         lines.append(Text("Melds are in brackets, and each hand ends with its deadwood.", "dim"))
-    lines += GameText(out, rules, names).write(replay)
-    if replay.faults and replay.hands and out.is_terminal:
+    lines += GameText(out, rules, names, reader).write(played, visible_to(reader, game))
+    if game.faults and played.hands and out.is_terminal:
         hint = f"To play it again into a Python bot: upcard debug FILE {game.id} BOT"
         lines += [Text(), Text(hint, "dim")]
     return lines
 
 
 def _other_legs(store: Store, game: GameRecord) -> Iterator[str]:
-    if game.pair is None:
-        return
     best_of = store.conditions.rules.best_of
     others = [
         str(other.id)
-        for other in list_games(store, GameFilter(pair=game.pair))
+        for other in related_games(store, game)
         if other.id != game.id and (other.id - game.id) % best_of == 0
     ]
     if others:

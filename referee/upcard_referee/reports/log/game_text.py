@@ -1,19 +1,20 @@
-"""Write one game as text for the terminal, hand by hand.
+"""Write one game as text for the terminal, hand by hand."""
 
-Format cards for a terminal, with coloured suit symbols if it can show them.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
 from upcard import Outcome, Rules
-from upcard.rules.game import MOST_SCORELESS_HANDS
-from upcard.rules.masks import SUIT_SYMBOLS, SUITS
-from upcard_referee.records.game import FaultRecord
-from upcard_referee.records.replay import GameReplay, HandReplay, Holding, Move
+from upcard.rules.game import MOST_SCORELESS_HANDS, Game
+from upcard.rules.hand import Hand
+from upcard.rules.masks import NAMES, NO_CARD, SUIT_SYMBOLS, SUITS, cards_in
+from upcard.rules.moves import DRAW, KNOCK, PASS, VERBS
+from upcard.rules.showdown import Spread, spread
+from upcard_referee.records.game import FaultRecord, GameRecord
+from upcard_referee.records.privacy import Reader, position_visible_to
+from upcard_referee.records.replay import Position, positions, running_scores
 from upcard_referee.reports.log import phrases
 from upcard_referee.text import lines, one_line, plural
 
@@ -22,6 +23,8 @@ _SYMBOLS = dict(zip(SUITS, SUIT_SYMBOLS, strict=True))
 
 
 class CardText:
+    """Writes cards with coloured suit symbols, if the terminal can show them."""
+
     def __init__(self, console: Console) -> None:
         self.symbols = console.color_system is not None and console.encoding.startswith("utf")
 
@@ -32,11 +35,14 @@ class CardText:
     def cards(self, names: Iterable[str]) -> Text:
         return Text(" ").join(map(self.card, names))
 
-    def holding(self, holding: Holding) -> Text:
+    def mask(self, cards: int) -> Text:
+        return self.cards(NAMES[card] for card in cards_in(cards))
+
+    def holding(self, held: Spread) -> Text:
         """Write the melds in brackets, then the deadwood. Cards that were laid off are left out."""
-        groups = [Text.assemble("[", self.cards(meld), "]") for meld in holding.melds]
-        groups += map(self.card, holding.loose)
-        groups += [Text("??", "dim")] * holding.hidden
+        loose = cards_in(held.cards - held.laid_off - sum(held.melds))
+        groups = [Text.assemble("[", self.mask(meld), "]") for meld in held.melds]
+        groups += (self.card(NAMES[card]) for card in sorted(loose, key=lambda card: -(card % 13)))
         return Text(" ").join(groups)
 
 
@@ -44,18 +50,19 @@ _ACTION_WIDTH = len("draws Ts, knocks on Ts")
 _TALLY_ROWS = ("Score", "Line bonus", "Game bonus", "Shutout bonus", "Forfeit bonus")
 
 
-def action(move: Move, cards: CardText) -> Text:
+def action(move: Position, cards: CardText) -> Text:
     """Describe a move, in words that follow the bot's name."""
-    if move.verb == "pass":
-        return Text("passes")
-    if move.card is None:
-        return Text("draws" if move.verb == "draw" else "knocks")
-    verb = "knocks on" if move.verb == "knock" else f"{move.verb}s"
-    return Text.assemble(f"{verb} ", cards.card(move.card))
+    if move.card == NO_CARD:
+        return Text({PASS: "passes", DRAW: "draws", KNOCK: "knocks"}[move.action])
+    verb = "knocks on" if move.action == KNOCK else f"{VERBS[move.action]}s"
+    return Text.assemble(f"{verb} ", cards.card(NAMES[move.card]))
 
 
 class GameText:
-    def __init__(self, console: Console, rules: Rules, names: Sequence[str]) -> None:
+    def __init__(
+        self, console: Console, rules: Rules, names: Sequence[str], reader: Reader
+    ) -> None:
+        self._reader = reader
         self._rules = rules
         self._names = names
         self._cards = CardText(console)
@@ -65,18 +72,21 @@ class GameText:
         self._hand_width = 3 * rules.hand_size + 2 + 2 * (rules.hand_size // 3)
         self._row_width = 2 + self._name_width + 2 + _ACTION_WIDTH + 2 + self._hand_width + 4
 
-    def write(self, replay: GameReplay) -> Iterator[Text]:
-        for hand in replay.hands:
-            yield from self._hand(hand)
-        for fault in replay.faults:
-            yield from self._fault(fault, dealt=bool(replay.hands))
-        yield from self._final_count(replay)
+    def write(self, game: Game, record: GameRecord) -> Iterator[Text]:
+        for index, (hand, scores) in enumerate(running_scores(game)):
+            yield from self._heading(f"Hand {index + 1}")
+            notes = {note.move: note.text for note in record.notes if note.hand == index}
+            yield from self._hand(hand, notes)
+            named = zip(self._names, scores, strict=True)
+            yield Text("Score: " + ", ".join(f"{name} {score}" for name, score in named))
+        for fault in record.faults:
+            yield from self._fault(fault, dealt=bool(game.hands))
+        yield from self._final_count(game)
 
-    def _hand(self, hand: HandReplay) -> Iterator[Text]:
-        yield from self._heading(f"Hand {hand.number}")
-        opening = Text.assemble(
-            f"{self._names[hand.dealer]} deals and turns up ", self._cards.card(hand.upcard), "."
-        )
+    def _hand(self, hand: Hand, notes: Mapping[int, str]) -> Iterator[Text]:
+        dealt, *moves = (position_visible_to(self._reader, each) for each in positions(hand))
+        upcard = self._cards.card(NAMES[hand.upcard])
+        opening = Text.assemble(f"{self._names[hand.dealer]} deals and turns up ", upcard, ".")
         if self._rules.knock_limit == "upcard":
             limit = hand.knock_limit
             opening.append(f" A knock needs {f'{limit} or less' if limit else 'gin'}.")
@@ -86,32 +96,34 @@ class GameText:
         players = len(self._names)
         in_turn = [(hand.dealer + step) % players for step in range(1, players + 1)]
         for seat in in_turn:
-            yield self._row(seat, Text("is dealt"), hand.dealt.holdings[seat])
-        if hand.moves:
+            yield self._row(seat, Text("is dealt"), self._held(dealt, seat))
+        if moves:
             yield Text()
-        for turn in _turns(hand.moves):
-            yield from self._turn(turn)
+        at = 0
+        while at < len(moves):  # A turn is a pass, or a draw with the discard that follows it.
+            length = 1 if moves[at].action == PASS else 2
+            yield from self._turn(moves[at : at + length], [notes.get(at), notes.get(at + 1)])
+            at += length
         yield Text()
-        if hand.ending.shown:
-            for seat in sorted(in_turn, key=lambda seat: seat != hand.ending.knocker):
-                holding = hand.ending.holdings[seat]
-                laid_off = Text.assemble("lays off ", self._cards.cards(holding.laid_off))
-                yield self._row(seat, laid_off if holding.laid_off else Text("shows"), holding)
-        yield Text(phrases.how_it_ended(hand.ending, self._names), "bold")
-        scores = zip(self._names, hand.scores, strict=True)
-        yield Text("Score: " + ", ".join(f"{name} {score}" for name, score in scores))
+        verdict = hand.verdict
+        assert verdict
+        for seat in sorted(in_turn, key=lambda seat: seat != verdict.knocker) * verdict.shown:
+            held = verdict.spreads[seat]
+            laid_off = Text.assemble("lays off ", self._cards.mask(held.laid_off))
+            yield self._row(seat, laid_off if held.laid_off else Text("shows"), self._shown(held))
+        yield Text(phrases.how_it_ended(verdict, self._names), "bold")
 
-    def _turn(self, moves: Sequence[Move]) -> Iterator[Text]:
+    def _turn(self, moves: Sequence[Position], notes: Sequence[str | None]) -> Iterator[Text]:
         last = moves[-1]
         did = Text(", ").join(action(move, self._cards) for move in moves)
         row = self._row(
-            last.seat, did, None if last.verb == "pass" else last.after.holdings[last.seat]
+            last.seat, did, None if last.action == PASS else self._held(last, last.seat)
         )
         below: list[Text] = []
-        for move in moves:
-            if move.note:
-                about = f"{move.verb}: " if len(moves) > 1 else ""
-                note = Text(f"# {about}{one_line(move.note)}", "italic yellow")
+        for move, text in zip(moves, notes, strict=False):
+            if text:
+                about = f"{VERBS[move.action]}: " if len(moves) > 1 else ""
+                note = Text(f"# {about}{one_line(text)}", "italic yellow")
                 if not below and row.cell_len + 2 + note.cell_len <= self._width:
                     row = Text.assemble(row, "  ", note)
                 else:
@@ -119,15 +131,20 @@ class GameText:
         yield row
         yield from below
 
-    def _row(self, seat: int, did: Text, holding: Holding | None) -> Text:
+    def _row(self, seat: int, did: Text, held: Text | None) -> Text:
         row = Text.assemble("  ", _padded(Text(self._names[seat]), self._name_width), "  ")
-        if holding is None:
-            return row + did
-        row += _padded(did, _ACTION_WIDTH) + "  "
-        if holding.deadwood is None:
-            return row + self._cards.holding(holding)
-        row += _padded(self._cards.holding(holding), self._hand_width)
-        return row.append(f"{holding.deadwood:4}", "bold")
+        return row + did if held is None else row + _padded(did, _ACTION_WIDTH) + "  " + held
+
+    def _held(self, position: Position, seat: int) -> Text:
+        cards = position.cards[seat]
+        if self._reader.seat in (None, seat):
+            return self._shown(spread(cards))
+        backs = [Text("??", "dim")] * position.hidden[seat]
+        return Text(" ").join([self._cards.mask(cards), *backs] if cards else backs)
+
+    def _shown(self, held: Spread) -> Text:
+        cards = _padded(self._cards.holding(held), self._hand_width)
+        return cards.append(f"{held.deadwood:4}", "bold")
 
     def _fault(self, fault: FaultRecord, *, dealt: bool) -> Iterator[Text]:
         name = self._names[fault.seat]
@@ -144,24 +161,22 @@ class GameText:
                 yield Text(f"{title}:", "bold")
                 yield from (Text(f"  {line}") for line in lines(text.strip("\n")).split("\n"))
 
-    def _final_count(self, replay: GameReplay) -> Iterator[Text]:
+    def _final_count(self, game: Game) -> Iterator[Text]:
         yield from self._heading("Final count")
-        if not replay.faults and max(replay.scores) < self._rules.target:
+        if not game.at_fault and max(game.scores) < self._rules.target:
             yield Text(f"The game stops: nobody has scored for {MOST_SCORELESS_HANDS} hands.")
         rows: list[tuple[str, Sequence[object]]] = [("", self._names)]
-        rows.append(("Hands won", replay.hands_won))
-        for label, points in zip(_TALLY_ROWS, zip(*replay.tallies, strict=True), strict=True):
+        rows.append(("Hands won", game.hands_won))
+        for label, points in zip(_TALLY_ROWS, zip(*game.tallies, strict=True), strict=True):
             if label == "Score":
-                rows.append((label, replay.scores))
+                rows.append((label, game.scores))
             elif any(points):
                 each = f", {self._rules.line_bonus} a hand" if label == "Line bonus" else ""
                 rows.append((label + each, [f"+{one}" if one else "" for one in points]))
-        lost = [
-            score - tally.score for score, tally in zip(replay.scores, replay.tallies, strict=True)
-        ]
+        lost = [score - tally.score for score, tally in zip(game.scores, game.tallies, strict=True)]
         if any(lost):
             rows.append(("Forfeited", [f"-{one}" if one else "" for one in lost]))
-        rows.append(("Total", replay.totals))
+        rows.append(("Total", game.totals))
         label_width = max(len(label) for label, _ in rows)
         for label, cells in rows:
             line = f"  {label:{label_width}}"
@@ -177,23 +192,12 @@ class GameText:
         )
 
 
-def headline(replay: GameReplay, names: Sequence[str]) -> str:
-    order = phrases.best_first(replay.outcomes, replay.scores)
-    result = phrases.who_beat_whom(names, replay.outcomes, order)
-    if replay.faults:
-        return result + (
-            " by forfeit" if Outcome.DRAW not in replay.outcomes else " after a forfeit"
-        )
-    return f"{result} {phrases.dashed(replay.scores, order)} in {plural(len(replay.hands), 'hand')}"
-
-
-def _turns(moves: Sequence[Move]) -> Iterator[Sequence[Move]]:
-    """Group moves into turns. A turn is a pass, or a draw with the discard that follows it."""
-    at = 0
-    while at < len(moves):
-        length = 1 if moves[at].verb == "pass" else 2
-        yield moves[at : at + length]
-        at += length
+def headline(game: Game, names: Sequence[str]) -> str:
+    order = phrases.best_first(game.outcomes, game.scores)
+    result = phrases.who_beat_whom(names, game.outcomes, order)
+    if game.at_fault:
+        return result + (" by forfeit" if Outcome.DRAW not in game.outcomes else " after a forfeit")
+    return f"{result} {phrases.dashed(game.scores, order)} in {plural(len(game.hands), 'hand')}"
 
 
 def _padded(text: Text, width: int) -> Text:

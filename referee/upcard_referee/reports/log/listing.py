@@ -1,7 +1,4 @@
-"""Format the list of games. Each game has a line, below its series if it has one.
-
-Find the games that `upcard log` was asked for.
-"""
+"""Find the games that `upcard log` was asked for, and write them as a list or as JSON."""
 
 from __future__ import annotations
 
@@ -18,16 +15,14 @@ from rich.text import Text
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import GameRecord
-from upcard_referee.records.replay import damage_named
 from upcard_referee.reports.log import phrases
 from upcard_referee.store.game_list import (
     RESULTS,
     GameFilter,
-    ListedGame,
     bot_ids,
     last_game_id,
     list_games,
-    series_games,
+    related_games,
 )
 from upcard_referee.store.luck import LuckReader
 from upcard_referee.store.reader import Store, open_store
@@ -59,12 +54,17 @@ class Selection:
         )
 
 
-def pages(path: Path, selection: Selection) -> Iterator[list[ListedGame]]:
+def pages(
+    path: Path, selection: Selection, game_id: int | None = None
+) -> Iterator[list[GameRecord]]:
     """Yield the games in pages. The file is closed in between, so a slow pipe cannot hold it."""
     after = 0
     while True:
         with open_store(path) as store:
-            page = list(list_games(store, selection.in_store(store), limit=_PAGE, after=after))
+            if game_id is None:
+                page = list(list_games(store, selection.in_store(store), limit=_PAGE, after=after))
+            else:
+                page = [] if after else [stored_game(store, game_id)]
         if not page:
             return
         yield page
@@ -74,16 +74,12 @@ def pages(path: Path, selection: Selection) -> Iterator[list[ListedGame]]:
 def json_lines(
     path: Path, selection: Selection, game_id: int | None, *, luck: bool = False
 ) -> Iterator[str]:
-    listed = ([game.id for game in page] for page in pages(path, selection))
-    for ids in listed if game_id is None else [[game_id]]:
+    for games in pages(path, selection, game_id):
         with open_store(path) as store:
             rules, bots = store.conditions.rules, store.bots()
-            games = [stored_game(store, each) for each in ids]
             extras = _luck_fields(store, games) if luck else [{}] * len(games)
         for game, extra in zip(games, extras, strict=True):
-            with damage_named(game):
-                line = json.dumps(game_json(game, rules, bots) | extra)
-            yield line
+            yield json.dumps(game_json(game, rules, bots) | extra)
 
 
 def _luck_fields(store: Store, games: Sequence[GameRecord]) -> list[dict[str, Any]]:
@@ -130,19 +126,17 @@ def list_pages(path: Path, selection: Selection, width: int) -> Iterator[list[Te
             for game in page:
                 if store.conditions.rules.best_of > 1 and game.contest != series:
                     series = game.contest
-                    lines += [Text(), Text(series_line(store, series, labels), "bold")]
+                    lines += [Text(), Text(series_line(store, game, labels), "bold")]
                 lines.append(columns.row(game, seat_names(game, labels)))
         yield lines
 
 
-def series_line(store: Store, number: int, labels: Mapping[int, str]) -> str:
-    games = series_games(store, number)
-    if not games:
-        return f"Series {number}"
-    return f"Series {number}: {phrases.series_result(seat_names(games[-1], labels), games)}"
+def series_line(store: Store, game: GameRecord, labels: Mapping[int, str]) -> str:
+    games = [each for each in related_games(store, game) if each.contest == game.contest]
+    return f"Series {game.contest}: {phrases.series_result(seat_names(game, labels), games)}"
 
 
-def seat_names(game: ListedGame, labels: Mapping[int, str]) -> list[str]:
+def seat_names(game: GameRecord, labels: Mapping[int, str]) -> list[str]:
     return [labels.get(seat.bot, "?") for seat in game.seats]
 
 
@@ -161,7 +155,7 @@ class _Columns:
     def heading(self) -> Text:
         return Text(self._line("Game", "Pair", "Result", "Scores", "Totals", "Hands"), "bold")
 
-    def row(self, game: ListedGame, names: Sequence[str]) -> Text:
+    def row(self, game: GameRecord, names: Sequence[str]) -> Text:
         outcomes = [seat.outcome for seat in game.seats]
         scores = [seat.score for seat in game.seats]
         order = phrases.best_first(outcomes, scores)
@@ -175,11 +169,10 @@ class _Columns:
                 game.hand_count,
             )
         )
-        for name, seat in zip(names, game.seats, strict=True):
-            if seat.fault:
-                fault = phrases.fault_line(name, seat.fault, seat.fault_message)
-                fits = line.cell_len + 2 + cell_len(fault) <= self._width
-                line.append(f"  {fault}" if fits else f"\n{self._below(fault)}", "red")
+        for each in game.faults:
+            fault = phrases.fault_line(names[each.seat], each.kind, each.message)
+            fits = line.cell_len + 2 + cell_len(fault) <= self._width
+            line.append(f"  {fault}" if fits else f"\n{self._below(fault)}", "red")
         return line
 
     def _below(self, text: str) -> str:

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from upcard import Outcome, Result
 from upcard.rules.hand import MOST_TURNS
-from upcard_referee.records.game import Entry
-from upcard_referee.records.replay import Ending
-from upcard_referee.store.game_list import ListedGame
+from upcard.rules.showdown import Verdict
+from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.text import one_line
 
 _BONUSES = {Result.GIN: "gin", Result.BIG_GIN: "big gin", Result.UNDERCUT: "the undercut"}
@@ -45,14 +44,13 @@ def who_beat_whom(names: Sequence[str], outcomes: Sequence[str], order: Sequence
     return f"{listed(ahead)} drew" + (f" ahead of {listed(behind)}" if behind else "")
 
 
-def series_result(names: Sequence[str], games: Sequence[ListedGame]) -> str:
+def series_result(names: Sequence[str], games: Sequence[GameRecord]) -> str:
     """Write a series' result as in tennis: `a beat b 2-1 (104-31, 45-110, 12-88 forfeit)`."""
     outcomes = [seat.contest_outcome or Outcome.DRAW for seat in games[-1].seats]
     wins = [sum(game.winner == seat for game in games) for seat in range(len(names))]
     order = best_first(outcomes, wins)
     each = ", ".join(
-        dashed([seat.score for seat in game.seats], order)
-        + (" forfeit" if any(seat.fault for seat in game.seats) else "")
+        dashed([seat.score for seat in game.seats], order) + (" forfeit" if game.faults else "")
         for game in games
     )
     return f"{who_beat_whom(names, outcomes, order)} {dashed(wins, order)} ({each})"
@@ -62,7 +60,7 @@ def fault_line(name: str, kind: str, message: str | None) -> str:
     return one_line(f"{name} {message or 'forfeited'} ({kind})")
 
 
-def how_it_ended(ending: Ending, names: Sequence[str]) -> str:
+def how_it_ended(ending: Verdict, names: Sequence[str]) -> str:
     """Say what ended a hand, and how its points add up."""
     if ending.result is Result.FORFEIT:
         return "A fault ends the game here."
@@ -73,7 +71,7 @@ def how_it_ended(ending: Ending, names: Sequence[str]) -> str:
         event += ", so all show their hands." if ending.shown else ", so the hand is dead."
     else:
         knocker = names[ending.knocker]
-        knocks = f"{knocker} knocks with {ending.holdings[ending.knocker].deadwood}"
+        knocks = f"{knocker} knocks with {ending.spreads[ending.knocker].deadwood}"
         event = {
             Result.GIN: f"{knocker} goes gin.",
             Result.BIG_GIN: f"{knocker} goes big gin.",
@@ -87,8 +85,8 @@ def how_it_ended(ending: Ending, names: Sequence[str]) -> str:
     return f"{event} {names[ending.scorer]} scores {_sum(ending, ending.scorer)}."
 
 
-def _sum(ending: Ending, scorer: int) -> str:
-    counts = [holding.deadwood for holding in ending.holdings]
+def _sum(ending: Verdict, scorer: int) -> str:
+    counts = [spread.deadwood for spread in ending.spreads]
     own = counts[scorer]
     paying = [seat for seat in range(len(counts)) if seat != scorer]
     if ending.result is Result.UNDERCUT and ending.knocker is not None:

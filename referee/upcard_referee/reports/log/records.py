@@ -8,13 +8,13 @@ from upcard import Bot, Card, Knock, Pile, Rules, View
 from upcard.rules.cards import CARD_OR_NONE, CARDS
 from upcard.rules.hand import Hand
 from upcard.rules.masks import spell
-from upcard.rules.moves import DISCARD, KNOCK, TAKE, VERBS, unpack
+from upcard.rules.moves import DISCARD, KNOCK, TAKE, VERBS
 from upcard.wire.bot_driver import BotDriver
-from upcard.wire.table import Seat, Table
+from upcard.wire.table import Seat
 from upcard_referee.records.game import GameRecord
-from upcard_referee.records.replay import damage_named
+from upcard_referee.records.replay import replay, running_scores, turns
 from upcard_referee.reports.log import phrases
-from upcard_referee.reports.log.listing import Selection, pages, stored_game
+from upcard_referee.reports.log.listing import Selection, pages
 from upcard_referee.store.game_list import bot_ids
 from upcard_referee.store.reader import open_store
 
@@ -78,13 +78,10 @@ def hand_columns(players: int) -> list[str]:
 
 def hand_rows(path: Path, selection: Selection, game_id: int | None = None) -> Iterator[Row]:
     for game, rules, names in _games(path, selection, game_id):
-        with damage_named(game):
-            hands = [hand.replay(rules) for hand in game.hands]
-        columns, scores = hand_columns(rules.players), [0] * rules.players
-        for number, hand in enumerate(hands, 1):
+        columns = hand_columns(rules.players)
+        for number, (hand, scores) in enumerate(running_scores(replay(game, rules)), 1):
             verdict = hand.verdict
             assert verdict is not None
-            scores = [score + points for score, points in zip(scores, verdict.points, strict=True)]
             dealt = Hand(rules, hand.dealer, hand.deck).cards
             values = [
                 *(game.id, number, game.pair, hand.dealer, str(CARDS[hand.upcard])),
@@ -104,36 +101,26 @@ def decisions(path: Path, bot: str | None) -> Iterator[Decision]:
     with open_store(path) as store:
         wanted = set(store.bots() if bot is None else bot_ids(store, bot))
     for game in _games(path, Selection(bot)):
-        with damage_named(game.record):
-            found = list(_decisions_in(game)) if game.record.hand_count else []
+        found = _decisions_in(game)
         yield from (each for each in found if game.record.seats[each.seat].bot in wanted)
 
 
 def _decisions_in(game: _Game) -> Iterator[Decision]:
     """The views come from a table, as they did in the game, so they hold no hidden card."""
     record, rules, names = game
-    hands, seats = record.hands, [Seat(index) for index in range(rules.players)]
-    verdicts = [hand.replay(rules).verdict for hand in hands]
+    hands, seats = replay(record, rules).hands, [Seat(index) for index in range(rules.players)]
     notes = {(note.hand, note.move): note.text for note in record.notes}
     drivers = [BotDriver(Bot, rules) for _ in seats]
-    rng_seeds = [seat.rng_seed for seat in record.seats]
-    table = Table(rules, seats, hands[0].dealer, lambda index: hands[index].deck, rng_seeds)
-    while seat := table.on_turn:
-        index, made, at = len(table.game.hands) - 1, len(table.hand.moves), seat.number
-        stored, verdict = hands[index], verdicts[index]
-        if made == len(stored.moves):
-            return  # The game was forfeited here.
-        assert verdict is not None
-        for notice in seat.take_notices():
-            drivers[at].read(notice)
-        action, card = unpack(stored.moves[made])
-        yield Decision(
-            record.id, index + 1, made + 1, at, names[at], VERBS[action],
-            drivers[at].view(table.request(seat)), _choice(action, card),
-            notes.get((index, made), ""),
-            2 * verdict.points[at] - sum(verdict.points), record.seats[at].outcome.value,
-        )  # fmt: skip
-        table.play(action, card, stored.melds)
+    for table, seat, hand, move, played in turns(record, rules, seats):
+        at, verdict = seat.number, hands[hand].verdict
+        if played and verdict:
+            for notice in seat.take_notices():
+                drivers[at].read(notice)
+            yield Decision(
+                record.id, hand + 1, move + 1, at, names[at], VERBS[played[0]],
+                drivers[at].view(table.request(seat)), _choice(*played), notes.get((hand, move), ""),
+                2 * verdict.points[at] - sum(verdict.points), record.seats[at].outcome.value,
+            )  # fmt: skip
 
 
 def _choice(action: int, card: int) -> Pile | Card | Knock:
@@ -145,12 +132,9 @@ def _choice(action: int, card: int) -> Pile | Card | Knock:
 
 
 def _games(path: Path, selection: Selection, game_id: int | None = None) -> Iterator[_Game]:
-    """The file is closed between pages, so that a slow reader never holds it open."""
-    listed = ([game.id for game in page] for page in pages(path, selection))
-    for ids in listed if game_id is None else [[game_id]]:
+    for games in pages(path, selection, game_id):
         with open_store(path) as store:
             rules, labels = store.conditions.rules, phrases.bot_labels(store.bots())
-            games = [stored_game(store, each) for each in ids]
         for game in games:
             yield _Game(game, rules, [labels[seat.bot] for seat in game.seats])
 

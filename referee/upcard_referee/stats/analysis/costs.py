@@ -25,13 +25,13 @@ from upcard.rules.moves import (
     TAKE,
     IllegalMoveError,
     Request,
-    unpack,
 )
 from upcard.rules.showdown import judge_knock
 from upcard.wire.bot_driver import BotDriver
-from upcard.wire.table import Seat, Table
+from upcard.wire.table import Seat
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord
+from upcard_referee.records.replay import turns
 from upcard_referee.stats.luck import card_arrays as cards
 from upcard_referee.stats.luck.card_arrays import BIT_OF_CARD, Array
 from upcard_referee.stats.luck.positions import after_discard, after_pickup, joined, takes_card
@@ -68,15 +68,10 @@ def decisions(game: GameRecord, rules: Rules, seat: int, reference: type[Bot]) -
 
 
 def _decisions(game: GameRecord, rules: Rules, seat: int, bot: type[Bot]) -> Iterator[Decision]:
-    hands, seats, driver = game.hands, [Seat(0), Seat(1)], BotDriver(bot, rules)
-    rng_seeds = [each.rng_seed for each in game.seats]
-    table = Table(rules, seats, hands[0].dealer, lambda hand: hands[hand].deck, rng_seeds)
-    while on_turn := table.on_turn:
-        hand, move = len(table.game.hands) - 1, len(table.hand.moves)
-        if move == len(hands[hand].moves):
-            return  # The game was forfeited here.
-        action, card = unpack(hands[hand].moves[move])
-        if on_turn is seats[seat]:
+    driver = BotDriver(bot, rules)
+    for table, on_turn, hand, move, played in turns(game, rules, [Seat(0), Seat(1)]):
+        if played and on_turn.number == seat:
+            action, card = played
             try:
                 view, choice = _ask(driver, on_turn, table.request(on_turn))
             except (Exception, SystemExit) as error:
@@ -89,7 +84,6 @@ def _decisions(game: GameRecord, rules: Rules, seat: int, bot: type[Bot]) -> Ite
             yield Decision(
                 hand, move, view, (action, card if action >= DISCARD else NO_CARD), choice
             )
-        table.play(action, card, hands[hand].melds)
 
 
 def _ask(driver: BotDriver, seat: Seat, request: Request) -> tuple[View, Choice]:

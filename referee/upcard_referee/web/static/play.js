@@ -7,8 +7,9 @@ import { drawTable, seatColour } from "./card-table.js";
 import { cardName } from "./cards.js";
 import { fill, html, panel, refill, table } from "./dom.js";
 import { signed } from "./format.js";
+import { framed } from "./frames.js";
 import { gameUrl, nameOf } from "./links.js";
-import { captionOf, frameWords, sceneOf, stepsOf, visibleFrame } from "./replay-steps.js";
+import { captionOf, frameWords, sceneOf, stepsOf } from "./replay-steps.js";
 import { load, send } from "./source.js";
 
 const OPPONENT_MILLISECONDS = 750;
@@ -59,13 +60,13 @@ function moveRows(game, step) {
     html(
       "li",
       html("span.dot", seatColour(frame.seat ?? hand.dealer)),
-      html("span", frameWords(game, hand, visibleFrame(game, frame, null))),
+      html("span", frameWords(game, hand, frame)),
     );
   return hand.frames.slice(0, step.move + 1).map(row);
 }
 
 export async function playPage({ signal }) {
-  let game = await load("play").catch(() => {
+  let game = await load("play").then(framed, () => {
     throw new Error("Nobody is playing here. Start a game with: upcard play BOT");
   });
   const playedSteps = () => stepsOf(game).filter((s) => !s.ending || game.hands[s.hand].ending);
@@ -186,7 +187,7 @@ export async function playPage({ signal }) {
   async function followServer() {
     while (!signal.aborted) {
       try {
-        accept(await load("play", { after: game.version }, signal));
+        accept(framed(await load("play", { after: game.version }, signal)));
       } catch (error) {
         problem = error.message;
         showControls();

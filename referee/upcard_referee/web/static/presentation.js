@@ -4,7 +4,7 @@ import { drawTable } from "./card-table.js";
 import { fill, html } from "./dom.js";
 import { captionOf, sceneOf, stepsOf } from "./replay-steps.js";
 import { slidesOf } from "./slides.js";
-import { load } from "./source.js";
+import { load, loadGame } from "./source.js";
 
 const MOVE_MILLISECONDS = 600;
 const ENDING_MILLISECONDS = 3500;
@@ -62,7 +62,7 @@ export async function presentationPage({ summary, signal }) {
   const slides = slidesOf(summary, await load("rounds"));
   const games = new Map();
   for (const { game } of slides) {
-    if (game) games.set(game, await load(`games/${game}`));
+    if (game) games.set(game, await loadGame(game));
   }
   // A game that was forfeited before the deal has nothing to replay.
   const shown = slides.filter(({ game }) => !game || games.get(game).hands.length > 0);

@@ -3,12 +3,12 @@
 import { seatColour } from "./card-table.js";
 import { html } from "./dom.js";
 import { gameUrl, moveUrl, nameOf, query } from "./links.js";
-import { has, load } from "./source.js";
+import { has, loadGame } from "./source.js";
 
 /** Load the game's other legs. A leg that cannot be loaded is left out. */
 export async function loadOtherLegs(game) {
   const ids = game.legs.filter((id) => id !== game.id && has(id));
-  const legs = await Promise.all(ids.map((id) => load(`games/${id}`).catch(() => null)));
+  const legs = await Promise.all(ids.map((id) => loadGame(id).catch(() => null)));
   return legs.filter(Boolean);
 }
 

@@ -16,17 +16,13 @@ export function stepsOf(game) {
 }
 
 /** Return a frame with everything removed that the viewer could not see. */
-export function visibleFrame(game, frame, viewer) {
+export function visibleFrame(frame, viewer) {
   const open = (seat) => viewer === null || seat === viewer;
-  const holdings = frame.holdings.map(
-    (own, seat) => game.holdings[open(seat) ? own : frame.covered[seat]],
-  );
+  const isPublic = frame.verb === "take" || frame.verb === "discard";
   return {
     ...frame,
-    holdings,
-    // Everyone sees whether a knock comes with a discard, although its card is face down.
-    bigGin: frame.big_gin ?? (frame.verb === "knock" && !frame.card),
-    card: open(frame.seat) ? frame.card : frame.public_card,
+    holdings: frame.holdings.map((own, seat) => (open(seat) ? own : frame.covered[seat])),
+    card: open(frame.seat) || isPublic ? frame.card : null,
     note: open(frame.seat) ? frame.note : "",
   };
 }
@@ -41,7 +37,7 @@ export function visibleFaults(game, viewer) {
 /** Describe the table at one step, for `drawTable`. */
 export function sceneOf(game, step, viewer) {
   const hand = game.hands[step.hand];
-  const frame = visibleFrame(game, step.ending ? hand.ending : hand.frames[step.move], viewer);
+  const frame = visibleFrame(step.ending ? hand.ending : hand.frames[step.move], viewer);
   const last = step.hand === game.hands.length - 1;
   const shown = { ...game, faults: visibleFaults(game, viewer) };
   return {
@@ -71,9 +67,9 @@ export function frameWords(game, hand, frame) {
 export function captionOf(game, step, viewer) {
   const hand = game.hands[step.hand];
   if (step.ending) {
-    const { holdings } = visibleFrame(game, hand.ending, viewer);
+    const { holdings } = visibleFrame(hand.ending, viewer);
     return showdownWords(hand.ending, holdings, game.bots);
   }
-  const frame = visibleFrame(game, hand.frames[step.move], viewer);
+  const frame = visibleFrame(hand.frames[step.move], viewer);
   return [frameWords(game, hand, frame), frame.note && [" ", html("q.note", frame.note)]];
 }

@@ -20,14 +20,14 @@ import {
   visibleFrame,
 } from "./replay-steps.js";
 import { scoreChart } from "./score-chart.js";
-import { load } from "./source.js";
+import { load, loadGame } from "./source.js";
 
 function moveList(game, step, viewer, chances, urlOf) {
   const hand = game.hands[step.hand];
   const item = (move, ...content) =>
     html("li", html("a", { href: urlOf(step.hand, move) }, content));
   const moves = hand.frames.map((each, move) => {
-    const frame = visibleFrame(game, each, viewer);
+    const frame = visibleFrame(each, viewer);
     const luck = chances && move > 0 && notableLuck(game, chances, { hand: step.hand, move });
     return item(
       move,
@@ -93,7 +93,7 @@ function walkoverPage(game, legs, viewer) {
 }
 
 export async function replayPage({ parts, params, signal, summary }) {
-  const game = await load(`games/${encodeURIComponent(parts[1])}`);
+  const game = await loadGame(parts[1]);
   const title = `Game ${game.id}`;
   const steps = stepsOf(game);
   // These throw if the address names no move or seat, before anything more is loaded.

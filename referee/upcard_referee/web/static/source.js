@@ -1,6 +1,6 @@
 // Where the data comes from: the server, or a report's own file.
 
-import { expandReplay } from "./expand-replay.js";
+import { framed } from "./frames.js";
 import { query } from "./links.js";
 
 const embedded = JSON.parse(document.getElementById("embedded")?.textContent ?? "null");
@@ -61,7 +61,7 @@ async function fromReport(route, params) {
   const [, id, part] = route.split("/");
   if (!has(id)) throw new Error(`Game ${id} is not in this report.`);
   const game = await unpack(embedded.replays[id]);
-  return part === "chances" ? (game.chances ?? null) : expandReplay(game);
+  return part === "chances" ? (game.chances ?? null) : game;
 }
 
 async function request(route, options) {
@@ -79,6 +79,8 @@ async function request(route, options) {
 export async function load(route, params = {}, signal = null) {
   return report ? fromReport(route, params) : request(`${route}${query(params)}`, { signal });
 }
+
+export const loadGame = async (id) => framed(await load(`games/${encodeURIComponent(id)}`));
 
 export const send = (route, data) => request(route, { method: "POST", body: JSON.stringify(data) });
 

@@ -3,7 +3,6 @@
 import json
 import subprocess
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +10,8 @@ from typing import Any, Literal
 from upcard_referee.arena import quotas
 from upcard_referee.arena.errors import NotFoundError, fault_detail
 from upcard_referee.records.as_json import game_json
-from upcard_referee.records.game import FaultRecord, GameRecord
+from upcard_referee.records.game import GameRecord
+from upcard_referee.records.privacy import Reader, visible_to
 from upcard_referee.store import versions
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.text import one_line
@@ -32,12 +32,8 @@ def summary(path: Path) -> str:
 
 def game(path: Path, own_bots: list[int], game_id: int) -> str:
     with open_store(path) as store:
-        record, bots = _stored(store, game_id), store.bots()
-        own = {at for at, seat in enumerate(record.seats) if seat.bot in own_bots}
-        faults = [f if f.seat in own else FaultRecord(f.seat, f.kind, "") for f in record.faults]
-        notes = [note for note in record.notes if note.seat in own]
-        record = replace(record, faults=tuple(faults), notes=tuple(notes))
-        return json.dumps(game_json(record, store.conditions.rules, bots))
+        record = visible_to(Reader(own_bots), _stored(store, game_id))
+        return json.dumps(game_json(record, store.conditions.rules, store.bots()))
 
 
 def download(path: Path, own_bots: list[int], game_id: int | None, out: Path) -> tuple[int, int]:

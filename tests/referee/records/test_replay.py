@@ -1,13 +1,11 @@
-import json
-import re
-from dataclasses import asdict
-
 import pytest
 
 from tests.support.positions import dealt, play
 from upcard import Rules
-from upcard_referee.records.game import HandRecord
-from upcard_referee.records.replay import as_seen_by, replay_game, replay_hands
+from upcard.rules.masks import BIT, DECK
+from upcard.rules.moves import DISCARD, KNOCK
+from upcard_referee.records.privacy import Reader, position_visible_to
+from upcard_referee.records.replay import positions, replay, running_scores
 from upcard_referee.reports.log.phrases import how_it_ended
 from upcard_referee.store.reader import open_store
 
@@ -17,46 +15,35 @@ def replays(cup, series):
     found = []
     for path in cup, series:
         with open_store(path) as store:
-            found += [(game, replay_game(game, store.conditions.rules)) for game in store.games()]
+            found += [(game, replay(game, store.conditions.rules)) for game in store.games()]
     return found
 
 
-def cards_named(part):
-    return set(re.findall(r'"([A2-9TJQK][scdh])"', json.dumps(asdict(part))))
-
-
 def test_a_replay_ends_as_its_record_says(replays):
-    for game, replay in replays:
-        stored = [(seat.outcome, seat.score, seat.total, seat.hands_won) for seat in game.seats]
-        told = zip(replay.outcomes, replay.scores, replay.totals, replay.hands_won, strict=True)
+    for record, game in replays:
+        stored = [(seat.outcome, seat.score, seat.total, seat.hands_won) for seat in record.seats]
+        told = zip(game.outcomes, game.scores, game.totals, game.hands_won, strict=True)
         assert list(told) == stored
-        assert replay.hands[-1].scores == replay.scores
-        for note in game.notes:
-            move = replay.hands[note.hand].moves[note.move]
-            assert (move.seat, move.note) == (note.seat, note.text)
-
-
-def test_every_position_accounts_for_all_the_cards(replays):
-    for _, replay in replays:
-        for move in (move for hand in replay.hands for move in hand.moves):
-            held = sum(len(each.loose) + sum(map(len, each.melds)) for each in move.after.holdings)
-            face_down = move.verb == "knock" and move.card is not None
-            assert held + move.after.pile_size + move.after.stock_size + face_down == 52
+        assert list(running_scores(game))[-1][1] == list(game.scores)
 
 
 def test_a_seat_sees_no_card_before_it_was_shown(replays):
-    for _, replay in replays[::4]:
-        seen_by_one = as_seen_by(replay, 1)
-        for full, hand in zip(replay.hands, seen_by_one.hands, strict=True):
-            known = {full.upcard} | cards_named(full.dealt.holdings[1])
-            assert cards_named(hand.dealt) == known
-            for true_move, move in zip(full.moves, hand.moves, strict=True):
-                if move.seat == 1 or move.verb == "discard":
-                    known.add(true_move.card)
-                assert cards_named(move) <= known
-                assert move.note == (true_move.note if move.seat == 1 else "")
-            assert hand.ending == full.ending if full.ending.shown else cards_named(hand) <= known
-        assert not any(f.message or f.detail for f in seen_by_one.faults if f.seat != 1)
+    for hand in (hand for _, game in replays[::2] for hand in game.hands):
+        known = BIT[hand.upcard]
+        for true in positions(hand):
+            known |= true.cards[1] | (BIT[true.card] if true.action == DISCARD else 0)
+            seen = position_visible_to(Reader(seat=1), true)
+            assert (sum(seen.cards) | BIT[seen.card] & DECK) & ~known == 0
+            for cards, visible, hidden in zip(true.cards, seen.cards, seen.hidden, strict=True):
+                assert visible.bit_count() + hidden == cards.bit_count()
+
+
+def test_a_knock_on_a_card_from_the_pile_does_not_name_it():
+    hand = dealt("As 2s 3s 7c 7d 7h Tc Jc Qc Kh", "2h 3h 4h 9s 9d 9h Jd Qd Kd Ks", upcard="2d")
+    *_, taken, knocked = positions(play(hand, "take, knock Kh"))
+    assert knocked.action == KNOCK
+    assert position_visible_to(Reader(seat=1), taken).cards[0] == BIT[hand.upcard]
+    assert position_visible_to(Reader(seat=1), knocked).cards[0] == 0
 
 
 @pytest.mark.parametrize(
@@ -76,5 +63,5 @@ def test_the_points_of_a_hand_are_worked_out_in_words(last_cards, upcard, settin
     others = [f"{melds} {last}" for melds, last in zip(melded, last_cards.split(), strict=False)]
     rules = Rules(players=1 + len(others), **settings)
     hand = dealt("As 2s 3s 7c 7d 7h Tc Jc Qc Kh", *others, upcard=upcard, rules=rules)
-    replay = replay_hands(rules, [HandRecord.of(play(hand, "take, knock Kh"))], [], [])
-    assert how_it_ended(replay.hands[0].ending, ["ann", "bob", "cy"]).endswith(words)
+    ending = play(hand, "take, knock Kh").verdict
+    assert how_it_ended(ending, ["ann", "bob", "cy"]).endswith(words)

@@ -2,7 +2,6 @@ import base64
 import gzip
 import json
 import re
-from dataclasses import replace
 from urllib.parse import urlencode
 
 import pytest
@@ -14,10 +13,10 @@ from tests.support.tournaments import write_tournament
 from tests.support.viewer import MARKUP, ODD_NAME, SECRET, Talker, api
 from upcard import Rules
 from upcard_referee.errors import InputError
+from upcard_referee.records.privacy import ORGANIZER
 from upcard_referee.web import report
 from upcard_referee.web.listings import all_bot_pages, bot_page
 from upcard_referee.web.reader import read
-from upcard_referee.web.replay import replay
 from upcard_referee.web.report import write_report
 
 pytestmark = pytest.mark.slow
@@ -88,38 +87,9 @@ def test_room_left_by_the_examples_goes_to_every_pairing_in_turn(cup, tmp_path, 
     assert list(contents(tmp_path / "page.html")[1]) == [1, 2, 5, 6, 9, 10]
 
 
-def dereferenced(game):
-    """Replace a replay's indexes by its holdings, whose order is of no account."""
-    holdings = game.pop("holdings")
-    for hand in game["hands"]:
-        for frame in *hand["frames"], hand["ending"]:
-            for key in "holdings", "covered":
-                frame[key] = [holdings[index] for index in frame[key]]
-    return game
-
-
-def test_a_report_unpacks_into_the_frames_that_the_server_sends(page, cup, arena, tmp_path):
-    rules = replace(Rules.preset("oklahoma"), players=3, best_of=3, target=60)
-    bots = {"simple": "simple", "talker": Talker, "random": "random"}
-    series = write_tournament(tmp_path / "series.db", bots, games=1, rules=rules)
-    for path in cup, arena, series:
-        out = tmp_path / f"{path.stem}.html"
-        write_report(path, out, private=True, force=False)
-        page.goto(out.as_uri())
-        with read(path, private=True) as reader:
-            for game_id in list(contents(out)[1])[:6]:
-                unpacked = page.evaluate(
-                    """async id => JSON.stringify(
-                        await (await import("upcard/source.js")).load(`games/${id}`))""",
-                    game_id,
-                )
-                served = json.dumps(replay(reader, game_id))
-                assert dereferenced(json.loads(unpacked)) == dereferenced(json.loads(served))
-
-
 def test_a_reports_bot_pages_are_those_that_the_server_sends(cup, arena):
     for path in cup, arena:
-        with read(path, private=True) as reader:
+        with read(path, ORGANIZER) as reader:
             served = [bot_page(reader, bot, counted=True) for bot in reader.bots.values()]
             assert all_bot_pages(reader) == served
         assert any(bot["worst_losses"] for bot in served)

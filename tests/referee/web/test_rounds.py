@@ -70,7 +70,7 @@ def test_the_deciding_game_is_the_one_after_which_the_winner_cannot_be_caught(
         return [made_up_game(contest, [int(str(bot) == winner) for bot in contest.bots])]
 
     path = write_rounds(tmp_path / "t.db", "ab", play, games=6, format="knockout")
-    with read(path, private=False) as reader:
+    with read(path) as reader:
         assert rounds_page(reader) == {"names": ["Final"], "deciding_games": [[deciding]]}
 
 

@@ -116,9 +116,10 @@ def _decisions_in(game: _Game) -> Iterator[Decision]:
         if played and verdict:
             for notice in seat.take_notices():
                 drivers[at].read(notice)
+            view = drivers[at].view(table.request(seat))
             yield Decision(
                 record.id, hand + 1, move + 1, at, names[at], VERBS[played[0]],
-                drivers[at].view(table.request(seat)), _choice(*played), notes.get((hand, move), ""),
+                view, _choice(*played), notes.get((hand, move), ""),
                 2 * verdict.points[at] - sum(verdict.points), record.seats[at].outcome.value,
             )  # fmt: skip
 

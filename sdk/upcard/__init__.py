@@ -22,13 +22,13 @@ from upcard.events import (
     Shown,
 )
 from upcard.layout import Layout
-from upcard.playing import connect, play, play_out, rollouts
+from upcard.playing import connect, play
 from upcard.rules.cards import Card, Cards
 from upcard.rules.game import Outcome
 from upcard.rules.moves import IllegalMoveError
 from upcard.rules.settings import Rules
 from upcard.rules.showdown import Result
-from upcard.sampling import sample_layout
+from upcard.search import play_out, rollouts, sample_layout
 from upcard.state import State
 from upcard.view import View
 

@@ -1,16 +1,12 @@
 """Questions about a hand, answered by the referee's own engine."""
 
-from typing import Final
-
-from mypy_extensions import i64
-
 from upcard.rules import masks, melds
 from upcard.rules.cards import CARDS, Card, Cards, CardsLike, cards_of, mask_of
 
 DECK = cards_of(masks.DECK)
 """All 52 cards. `DECK[card.index]` is that card."""
 
-_MOST_CARDS: Final = 24  # The search for melds grows sixfold with each further set of four.
+_MOST_CARDS = 24  # The search for melds grows sixfold with each further set of four.
 
 
 def deadwood(cards: CardsLike) -> int:
@@ -40,11 +36,11 @@ def best_discard(hand: CardsLike, among: CardsLike | None = None) -> Card:
     return CARDS[melds.best_discard(held, allowed)]
 
 
-def _arrangeable(cards: CardsLike) -> i64:
+def _arrangeable(cards: CardsLike) -> int:
     held = mask_of(cards)
-    if masks.count(held) > _MOST_CARDS:
+    if held.bit_count() > _MOST_CARDS:
         raise ValueError(
-            f"{masks.count(held)} cards are too many to arrange into melds: "
+            f"{held.bit_count()} cards are too many to arrange into melds: "
             f"give at most {_MOST_CARDS}, or use .points for their sum"
         )
     return held

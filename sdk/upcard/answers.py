@@ -7,7 +7,7 @@ from typing import Any, Final
 from mypy_extensions import i64
 
 from upcard.bot import Bot, Knock, Pile
-from upcard.rules.cards import Card, index_of, mask_of
+from upcard.rules.cards import Card, mask_of
 from upcard.rules.masks import NO_CARD
 from upcard.rules.moves import (
     ASK_DISCARD,
@@ -47,7 +47,7 @@ def to_answer(choice: Any, ask: i64) -> Answer:
             return TAKE, NO_CARD, None
         raise _bad_choice(choice, "draw", "Pile.STOCK or Pile.DISCARD")
     if type(choice) is _CARD:
-        return DISCARD, index_of(choice), None
+        return DISCARD, choice.index, None
     if not isinstance(choice, _KNOCK):
         raise _bad_choice(choice, "discard", "a Card or a Knock")
     card, named = choice.card, choice.melds

@@ -1,18 +1,21 @@
-"""The public functions that run bots from Python."""
-
-from __future__ import annotations
+"""Runs bots from Python: one game in this process, or games at a referee."""
 
 import os
-from collections.abc import Iterable
-from random import Random
+import secrets
+from dataclasses import replace
 
-from upcard.bot import Bot, Choice
-from upcard.events import GameEnd, HandEnd
-from upcard.layout import Layout
-from upcard.rules.settings import Rules
-from upcard.view import View
+from upcard.bot import Bot
+from upcard.bots import house_bot
+from upcard.events import GameEnd, game_end_of, hand_end_of, hand_start_of
+from upcard.rules.deals import Deal, seed_from_text
+from upcard.rules.game import Game
+from upcard.rules.hand import Hand
+from upcard.rules.masks import NO_CARD
+from upcard.rules.moves import DRAW, FORCED_DRAW, IllegalMoveError
+from upcard.rules.settings import Rules, rules_of
+from upcard.wire.bot_driver import BotDriver
 
-# These import what they need when called, so that `import upcard` loads no gRPC or protobuf.
+_set_up: set[type[Bot]] = set()
 
 
 def play(
@@ -25,42 +28,18 @@ def play(
     to the same seats. Nothing is caught: a bot's exception reaches you, and so does
     `IllegalMoveError`.
     """
-    from upcard.local import play_game
-
-    return play_game(bots, rules, seed)
-
-
-def play_out(view: View, layout: Layout, choice: Choice, *bots: Bot | type[Bot] | str) -> HandEnd:
-    """Imagine making `choice` with the cards lying as in `layout`, and return how the hand ends.
-
-    The rest of the hand is played by `bots`: one for each seat, or one for all, or by default
-    `simple`. A class gets a new instance for each seat, whose callbacks hear the whole hand.
-    An instance is only asked to decide. `setup` is not called.
-    """
-    from upcard.rollout import finish_hand
-
-    return finish_hand(view, layout, choice, bots or ("simple",))
-
-
-def rollouts(
-    view: View,
-    choices: Iterable[Choice],
-    n: int,
-    rng: Random,
-    *,
-    opponent: type[Bot] | str | None = None,
-    player: type[Bot] | str = "simple",
-) -> list[float]:
-    """Return each choice's mean net points in this hand, over the same `n` sampled layouts.
-
-    Net points are what the view's seat scores, less what any other seat scores. `player` plays
-    on for that seat. With `opponent`, the other seats hold hands as in `sample_layout`, and that
-    bot plays on for them. Without it they hold random cards, and `simple` plays on. Each is a
-    house bot's name or a `Bot` class. With house bots alone, all the work is in native code.
-    """
-    from upcard.rollout import mean_net_points
-
-    return mean_net_points(view, choices, n, rng, opponent, player)
+    if not isinstance(rules, Rules):
+        rules = replace(rules_of(rules), players=len(bots))  # A preset suits any number of seats.
+    if len(bots) != rules.players:
+        raise ValueError(f"these rules seat {rules.players} bots, and {len(bots)} were given")
+    instances = [id(bot) for bot in bots if isinstance(bot, Bot)]
+    if len(set(instances)) < len(instances):
+        raise ValueError("one instance cannot take two seats: give its class, or make another")
+    drivers = [BotDriver(as_bot(bot), rules) for bot in bots]
+    for driver in drivers:
+        set_up(driver.bot_class)
+    deal = Deal(secrets.token_bytes(32) if seed is None else seed_from_text(str(seed)), 1, 0)
+    return game_end_of(run_game(drivers, rules, deal))
 
 
 def connect(
@@ -77,8 +56,9 @@ def connect(
     played at once. `plaintext` allows a link without TLS to another machine. Raises
     `ConnectionError` with the reason if the referee refuses the bot or cannot be reached.
     """
+    # These are imported here, so that `import upcard` does not load gRPC.
+    from upcard.client.dialing import clean_token
     from upcard.client.link import Link
-    from upcard.client.tokens import clean_token
 
     server = server or os.environ.get("UPCARD_ADDRESS")
     token = clean_token(token or os.environ.get("UPCARD_TOKEN", ""))
@@ -86,3 +66,55 @@ def connect(
         raise ValueError("give a server and a token, or set UPCARD_ADDRESS and UPCARD_TOKEN")
     bot.setup()
     Link(bot, server, token, tables=tables, plaintext=plaintext).play_remotely()
+
+
+def as_bot(given: object) -> Bot | type[Bot]:
+    if isinstance(given, str):
+        return house_bot(given)
+    if isinstance(given, Bot) or (isinstance(given, type) and issubclass(given, Bot)):
+        return given
+    raise TypeError(f"expected an upcard.Bot, its class or a house bot's name, not {given!r:.60}")
+
+
+def set_up(bot_class: type[Bot]) -> None:
+    """Call the class's `setup`, unless this module has done so already."""
+    if bot_class not in _set_up:
+        bot_class.setup()
+        _set_up.add(bot_class)
+
+
+def run_game(drivers: list[BotDriver], rules: Rules, deal: Deal) -> Game:
+    game = Game(rules, deal.first_dealer(rules.players), deal.deck)
+    for seat, driver in enumerate(drivers):
+        driver.start_game(seat, deal.rng_seed(seat))
+    while not game.over:
+        hand, scores = game.deal(), tuple(game.scores)
+        for seat, driver in enumerate(drivers):
+            driver.start_hand(hand_start_of(hand, seat, len(game.hands), scores))
+        play_hand(hand, drivers, scores, [0] * rules.players)
+        game.add_score()
+    end = game_end_of(game)
+    for driver in drivers:
+        driver.bot.on_game_end(end)
+    return game
+
+
+def play_hand(
+    hand: Hand, drivers: list[BotDriver], scores: tuple[int, ...], told: list[int]
+) -> None:
+    """Play a hand to its end. `told` has how many bytes of its log each seat has seen."""
+    while hand.result is None:
+        if hand.ask == FORCED_DRAW:
+            hand.play(DRAW)
+        seat: int = hand.turn
+        driver, request = drivers[seat], hand.request(told[seat])
+        told[seat] = 3 * hand.move_count
+        try:
+            action, card, melds = driver.decide(request)
+            hand.play(action, card, melds)
+        except IllegalMoveError as error:
+            raise IllegalMoveError(f"{driver.bot_class.__name__} (seat {seat}) {error}") from None
+    for seat, driver in enumerate(drivers):
+        driver.report_moves(hand.log_since(told[seat]), NO_CARD)
+        if driver.follows_hands:
+            driver.bot.on_hand_end(hand_end_of(hand, scores))

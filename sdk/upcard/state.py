@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Final, final
+from typing import Any, final
 
 from upcard.answers import to_answer
 from upcard.bot import Choice, Knock, Pile
 from upcard.events import GameEnd, HandEnd, game_end_of, hand_end_of, hand_start_of
 from upcard.layout import Layout, hand_at, layout_of
-from upcard.rules.cards import CARD_OR_NONE, list_of
+from upcard.rules.cards import CARD_OR_NONE, CARDS
 from upcard.rules.deals import Deal, seed_from_text
 from upcard.rules.game import Game
 from upcard.rules.hand import Hand
-from upcard.rules.masks import lowest_card
+from upcard.rules.masks import select
 from upcard.rules.moves import ASK_DISCARD, DRAW, FORCED_DRAW, IllegalMoveError, unpack
 from upcard.rules.settings import Rules, rules_of
-from upcard.view import View
+from upcard.view import Setting, View
 
-_PILES: Final[list[Any]] = [Pile.STOCK, Pile.DISCARD]
-_KNOCKS: Final[list[Any]] = [Knock(card) for card in CARD_OR_NONE]
-_UNSET: Final = object()
+_PILES: list[Choice] = [Pile.STOCK, Pile.DISCARD]
+_KNOCKS = [Knock(card) for card in CARD_OR_NONE]
 
 
 @final
@@ -34,8 +33,6 @@ class State:
     __slots__ = ("_ends", "_game", "_hand", "_origin", "_settings")
 
     def __init__(self, rules: object = None, seed: object = None) -> None:
-        if seed is _UNSET:  # The caller fills in the attributes.
-            return
         rules = rules_of(rules)
         secret = os.urandom(32) if seed is None else seed_from_text(str(seed))
         deal = Deal(secret, 1, 0)
@@ -50,7 +47,7 @@ class State:
         """
         hand = hand_at(view, layout)
         secret = hand.deck if seed is None else seed_from_text(str(seed))
-        state = State(None, _UNSET)
+        state = object.__new__(State)
         state._start(hand, secret, view._start().number, view.scores)
         return state
 
@@ -94,7 +91,7 @@ class State:
             number = self._origin[1] + len(self._ends)
             start = hand_start_of(hand, hand.turn, number, self.scores)
             setting = self._settings[hand.turn] = hand.turn, hand.rules, start
-        request: tuple[Any, ...] = hand.request()
+        request = hand.request()
         return View(setting, request, request[7])
 
     def layout(self) -> Layout:
@@ -106,11 +103,7 @@ class State:
         hand = self._hand
         if hand.ask != ASK_DISCARD:
             return [] if self._game.over else _PILES[:]
-        choices, knocks = list_of(hand.legal_discards), hand.legal_knocks()
-        while knocks:
-            choices.append(_KNOCKS[lowest_card(knocks)])
-            knocks &= knocks - 1
-        return choices
+        return select(CARDS, hand.legal_discards) + select(_KNOCKS, hand.legal_knocks())
 
     def apply(self, choice: Choice) -> None:
         """Make the move of `seat`. An illegal one raises `IllegalMoveError` and changes nothing."""
@@ -129,7 +122,7 @@ class State:
 
     def copy(self) -> State:
         """An independent game in the same position, with the same cards to come."""
-        other = State(None, _UNSET)
+        other = object.__new__(State)
         other._game = game = self._game.copy()
         other._hand = game.hands[-1]
         other._origin, other._ends, other._settings = self._origin, self._ends, self._settings
@@ -153,11 +146,11 @@ class State:
         return f"<State {turn}, scores {self.scores}>"
 
     def _start(self, hand: Hand, secret: bytes, number: int, scores: tuple[int, ...]) -> None:
-        self._origin: tuple[Any, ...] = secret, number, scores
+        self._origin = secret, number, scores
         self._ends: tuple[HandEnd, ...] = ()
         self._hand = hand
         # This caches each seat's `Setting` for one hand. Copies share it until that hand ends.
-        self._settings: list[Any] = [None] * len(scores)
+        self._settings: list[Setting | None] = [None] * len(scores)
         self._game = Game(hand.rules, hand.dealer, Deal(secret, 1, 0).deck)
         self._game.hands.append(hand)
         self._game.scores = list(scores)
@@ -183,7 +176,7 @@ def restore(
     played: list[tuple[bytes, Any]],
 ) -> State:
     """Load a pickled `State`. Users' pickles name this function, so it must stay as it is."""
-    state = State(None, _UNSET)
+    state = object.__new__(State)
     state._start(Hand(rules, dealer, deck), secret, number, scores)
     for moves, melds in played:
         hand = state._hand

@@ -4,25 +4,19 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from typing import Any, Final, SupportsIndex
-
-from mypy_extensions import i64, mypyc_attr
+from typing import SupportsIndex
 
 from upcard.events import HandStart, Move, hand_start_of, moves_in
 from upcard.rules.cards import CARD_OR_NONE, CARDS, Card, Cards, CardsLike, cards_of
 from upcard.rules.history import example_hand, known_cards
 from upcard.rules.masks import DECK, NO_CARD
-from upcard.rules.moves import ASK_OFFER, DISCARD, TAKE
+from upcard.rules.moves import ASK_OFFER, DISCARD, TAKE, Request
 from upcard.rules.settings import Rules, rules_of
-from upcard.rules.slots import get_state, set_state
-
-_CARDS: Final[list[Any]] = CARD_OR_NONE
 
 Setting = tuple[int, Rules, HandStart]
 """What stays the same through a hand: the seat, the rules and the deal."""
 
 
-@mypyc_attr(allow_interpreted_subclasses=True, acyclic=True)
 class View:
     """One seat's view of the table at one decision. It never changes, so it may be kept.
 
@@ -31,22 +25,15 @@ class View:
 
     # A view is made for every decision, so it only stores the raw request. Each property converts
     # its own part when it is read.
-    __slots__ = ("_hand", "_log", "_request", "_seconds_left", "_setting")
+    __slots__ = ("_log", "_request", "_seconds_left", "_setting")
 
     def __init__(
-        self,
-        setting: tuple[Any, ...],
-        request: tuple[Any, ...],
-        log: bytes,
-        seconds_left: float | None = None,
+        self, setting: Setting, request: Request, log: bytes, seconds_left: float | None = None
     ) -> None:
-        # These are a `Setting` and a `Request`. Compiled, a tuple of a fixed type would be
-        # taken apart and built again for every view.
         self._setting = setting
         self._request = request
         self._log = log
-        self._seconds_left: Any = seconds_left
-        self._hand: Cards | None = None
+        self._seconds_left = seconds_left
 
     @staticmethod
     def example(
@@ -81,28 +68,22 @@ class View:
     @property
     def hand(self) -> Cards:
         """The seat's cards. In `discard` they include the one just drawn."""
-        # Bots read this once for each card that they consider, so it is kept.
-        hand = self._hand
-        if hand is None:
-            hand = self._hand = cards_of(self._request[1])
-        return hand
+        return cards_of(self._request[1])
 
     @property
     def top_discard(self) -> Card:
         """The pile's top card as this turn began."""
-        card: Card = _CARDS[self._request[2]]
-        return card
+        return CARDS[self._request[2]]
 
     @property
     def drawn(self) -> Card | None:
         """In `discard`, the card just drawn or taken. In `draw`, None."""
-        card: Card | None = _CARDS[self._request[3]]
-        return card
+        return CARD_OR_NONE[self._request[3]]
 
     @property
     def stock_size(self) -> int:
         """The cards left in the stock. The last two are never drawn."""
-        return int(self._request[4])
+        return self._request[4]
 
     @property
     def legal_discards(self) -> Cards:
@@ -112,30 +93,27 @@ class View:
     @property
     def legal_knocks(self) -> Cards:
         """The discards that may go with a knock. Empty in `draw`."""
-        knocks: i64 = self._request[6]
-        return cards_of(knocks & DECK)
+        return cards_of(self._request[6] & DECK)
 
     @property
     def can_big_gin(self) -> bool:
         """Whether `Knock(None)` is legal."""
-        knocks: i64 = self._request[6]
-        return knocks >> NO_CARD != 0
+        return self._request[6] >> NO_CARD != 0
 
     @property
     def is_opening_offer(self) -> bool:
         """Whether this is the offer of the first up-card, which `Pile.STOCK` declines."""
-        return int(self._request[0]) == ASK_OFFER
+        return self._request[0] == ASK_OFFER
 
     @property
     def seat(self) -> int:
         """This bot's seat, from 0."""
-        return int(self._setting[0])
+        return self._setting[0]
 
     @property
     def rules(self) -> Rules:
         """The rules in force."""
-        rules: Rules = self._setting[1]
-        return rules
+        return self._setting[1]
 
     @property
     def dealer(self) -> int:
@@ -179,10 +157,8 @@ class View:
         """By seat, the cards certain to be in its hand: those it took and kept, or all of ours."""
         own = self.seat
         return tuple(
-            [
-                self.hand if seat == own else cards_of(known_cards(self._log, seat))
-                for seat in range(self.rules.players)
-            ]
+            self.hand if seat == own else cards_of(known_cards(self._log, seat))
+            for seat in range(self.rules.players)
         )
 
     @property
@@ -198,21 +174,16 @@ class View:
     @property
     def time_left(self) -> float | None:
         """The seconds of thinking left in this game, or None if there is no game clock."""
-        seconds: float | None = self._seconds_left
-        return seconds
+        return self._seconds_left
 
     def _start(self) -> HandStart:
-        start: HandStart = self._setting[2]
-        return start
+        return self._setting[2]
 
-    def _seen(self) -> i64:
-        log = self._log
-        mask: i64 = self._request[1]
-        upcard: i64 = self.upcard.index
-        for place in range(2, len(log), 3):
-            card: i64 = log[place]
+    def _seen(self) -> int:
+        mask = self._request[1] | 1 << self.upcard.index
+        for card in self._log[2::3]:
             mask |= 1 << card
-        return (mask | 1 << upcard) & DECK
+        return mask & DECK
 
     def _key(self) -> tuple[object, ...]:
         """Return everything that the public fields depend on."""
@@ -228,16 +199,6 @@ class View:
 
     def __hash__(self) -> int:
         return hash(self._key()) if type(self) is View else id(self)
-
-    def __getstate__(self) -> object:
-        names = "_log", "_request", "_seconds_left", "_setting"
-        attributes, slots = get_state(self, {name: getattr(self, name) for name in names})
-        slots.pop("_hand", None)
-        return attributes, slots
-
-    def __setstate__(self, state: Any) -> None:
-        self._hand = None
-        set_state(self, state)
 
     def __repr__(self) -> str:
         return (

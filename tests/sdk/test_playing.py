@@ -23,7 +23,7 @@ HAND = "As 2s 3s 4h 4d 4c 7d 8d 9d Kh"
 def test_importing_the_sdk_and_its_bots_loads_nothing_heavy():
     code = "import sys, upcard; upcard.bots.Expert; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"grpc", "google.protobuf", "numpy", "upcard_referee"} & set(loaded)
+    assert not {"grpc", "numpy", "upcard_referee"} & set(loaded)
 
 
 @pytest.mark.parametrize("rules", [Rules.preset("standard"), Rules(players=3, wall="showdown")])

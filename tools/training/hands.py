@@ -12,8 +12,7 @@ from pathlib import Path
 from upcard import Rules
 from upcard.bots import Expert, GinOnly, Random, Simple
 from upcard.inference.model import WEIGHT_COUNT
-from upcard.inference.training import fit, watch
-from upcard.inference.weights import FILE, MODELS, SCALE
+from upcard.inference.weights import FILE, MODELS, SCALE, fit, watch
 
 PRESETS = "basic", "eaai", "standard", "basic", "eaai", "oklahoma"
 EXAMPLES = {Random: 20_000, Simple: 50_000, GinOnly: 50_000, Expert: 100_000}

@@ -18,8 +18,7 @@ from urllib.parse import urlsplit
 
 import grpc
 
-from upcard.client.dialing import explain, open_channel
-from upcard.client.tokens import clean_token
+from upcard.client.dialing import clean_token, explain, open_channel
 from upcard.v1 import arena_pb2 as pb
 from upcard.v1.arena_pb2_grpc import ArenaServiceStub
 from upcard_referee import console

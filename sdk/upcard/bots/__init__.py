@@ -1,8 +1,7 @@
 """The house bots. Extend one to change a single decision."""
 
 from upcard.bot import Bot
-from upcard.bots.basic import GinOnly, Random, Simple
-from upcard.bots.expert import Expert
+from upcard.bots.house import Expert, GinOnly, Random, Simple
 
 __all__ = ["Expert", "GinOnly", "Random", "Simple"]
 
@@ -12,6 +11,7 @@ HOUSE_BOTS: dict[str, type[Bot]] = {
     "gin-only": GinOnly,
     "expert": Expert,
 }
+HOUSE_NAMES = {bot: name for name, bot in HOUSE_BOTS.items()}
 
 
 def house_bot(name: str) -> type[Bot]:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from mypy_extensions import i64
 
-from upcard.bots.expert_strategy import Strategy
+from upcard.bots.strategy import Strategy
+from upcard.rules.deals import FastRandom
 from upcard.rules.hand import Hand
 from upcard.rules.masks import NO_CARD, count, nth_card
 from upcard.rules.melds import best_discard, deadwood, would_meld
@@ -21,7 +22,6 @@ from upcard.rules.moves import (
     PASS,
     TAKE,
 )
-from upcard.rules.shuffling import FastRandom
 
 
 class Policy:

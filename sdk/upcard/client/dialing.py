@@ -1,9 +1,13 @@
 """Open a channel to a referee: in plain text on this machine, and with TLS beyond it.
 
 A token is SECRET or SECRET.PIN, where the pin is the start of the SHA-256 of the referee's own
-certificate. Every launched bot imports this module, so the modules that only TLS needs are
-imported inside the functions that use them.
+certificate.
 """
+
+import hashlib
+import ipaddress
+import socket
+import ssl
 
 import grpc
 
@@ -65,13 +69,19 @@ def open_channel(
             "or if the organizer runs it with --plaintext, add that flag too"
         )
     if pin == pin_of(certificate):
-        import ssl
-
         trusted = ssl.DER_cert_to_PEM_cert(certificate).encode()
         options.append(("grpc.ssl_target_name_override", PINNED_NAME))
         return grpc.secure_channel(server, grpc.ssl_channel_credentials(trusted), options)
     # The server may be behind a proxy, so accept a certificate that an authority signed for it.
     return grpc.secure_channel(server, grpc.ssl_channel_credentials(), options)
+
+
+def clean_token(token: str) -> str:
+    """Remove the white space, byte order mark and quotes around a token.
+
+    In cmd.exe, `set UPCARD_TOKEN="..."` keeps the quotes.
+    """
+    return token.strip().strip("\ufeff\u200b\"'“”‘’ \t\r\n")
 
 
 def explain(error: grpc.RpcError, server: str) -> str:
@@ -102,8 +112,6 @@ def explain(error: grpc.RpcError, server: str) -> str:
 
 def is_loopback(host: str) -> bool:
     """Decide from the text alone, without DNS, so that the client and the server always agree."""
-    import ipaddress
-
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -111,8 +119,6 @@ def is_loopback(host: str) -> bool:
 
 
 def pin_of(der_certificate: bytes) -> str:
-    import hashlib
-
     return hashlib.sha256(der_certificate).hexdigest()[:_PIN_DIGITS]
 
 
@@ -121,9 +127,6 @@ def _fetch_certificate(host: str, port: int, server: str) -> bytes | None:
 
     gRPC cannot check a pin, so we fetch the certificate over a connection of our own.
     """
-    import socket
-    import ssl
-
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     context.set_alpn_protocols(["h2"])

@@ -7,6 +7,7 @@ from types import ModuleType
 
 from upcard.bot import Bot, overrides
 from upcard.bots import house_bot
+from upcard.client.parameters import set_parameters, suggestion
 from upcard.client.script import run_script
 
 # Tracebacks leave out the frames of these files. Those of the compiled core have relative paths.
@@ -70,13 +71,10 @@ class _AsLoadError:
 
 
 def _set_parameters(bot_class: type[Bot], assignments: Sequence[str]) -> None:
-    if assignments:
-        from upcard.client.parameters import set_parameters
-
-        try:
-            set_parameters(bot_class, dict(each.split("=", 1) for each in assignments))
-        except ValueError as error:
-            raise SettingError(str(error)) from None
+    try:
+        set_parameters(bot_class, dict(each.split("=", 1) for each in assignments))
+    except ValueError as error:
+        raise SettingError(str(error)) from None
 
 
 def _bots(module: ModuleType) -> dict[str, type[Bot]]:
@@ -96,8 +94,6 @@ def _choose_class(module: ModuleType, file_name: str, class_name: str) -> type[B
     if not bots:
         raise LoadError(f"{file_name} has no subclass of upcard.Bot: add `class MyBot(upcard.Bot)`")
     if class_name and class_name not in bots:
-        from upcard.client.parameters import suggestion
-
         advice = suggestion(class_name, sorted(bots))
         raise SettingError(f"{file_name} has no bot class {class_name!r}. {advice}")
     candidates = _own_bots(module) or set(bots.values())

@@ -43,9 +43,7 @@ def run_script(path: Path, original: Path) -> ModuleType:
     module = ModuleType(name)
     module.__file__, module.__loader__ = file, _CopyLoader(name, file, path)
     vars(module).update(__builtins__=builtins, __cached__=None)
-    # Release 1 called the module upcard_bot, and pickles that bots saved then use that name.
-    sys.modules[name] = sys.modules["upcard_bot"] = module
-    sys.modules["__main__"] = module
+    sys.modules[name] = sys.modules["__main__"] = module
     sys.argv = [file]
     if _RELATIVE_IMPORT.search(source) and _join_package(module, home, copy, original.stem):
         return module

@@ -14,7 +14,7 @@ from upcard.bot import Knock, Pile
 from upcard.env import spaces
 from upcard.env.arrays import describe
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, Encoder, play_action
-from upcard.env.episodes import game_reward, is_whole_game, net_points, seed_text
+from upcard.env.tables import game_reward, is_whole_game, net_points, seed_text
 from upcard.rules.deals import Deal, seed_from_text
 from upcard.rules.game import Game
 from upcard.rules.masks import NAMES, spell

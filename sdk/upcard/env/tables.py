@@ -1,5 +1,6 @@
 """The native loop of `VectorEnv`: many tables, each with the learner against its opponents."""
 
+import operator
 from typing import Any, Final
 
 from mypy_extensions import i64
@@ -7,14 +8,14 @@ from mypy_extensions import i64
 from upcard.bot import Bot
 from upcard.bots.policies import Policy, house_policy
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, STOCK, Encoder, play_action
-from upcard.env.episodes import game_reward, net_points
 from upcard.events import game_end_of, hand_end_of, hand_start_of
-from upcard.rules.game import Game
+from upcard.rules.deals import FastRandom
+from upcard.rules.game import Game, Outcome
 from upcard.rules.hand import Hand
 from upcard.rules.masks import DECK, NO_CARD
 from upcard.rules.moves import DRAW, FORCED_DRAW, IllegalMoveError
 from upcard.rules.settings import Rules
-from upcard.rules.shuffling import FastRandom
+from upcard.rules.showdown import NOBODY
 from upcard.wire.bot_driver import BotDriver
 
 _LEARNER: Final = 0
@@ -199,3 +200,30 @@ class BotPolicy(Policy):
 
     def end_game(self, game: Game) -> None:
         self._driver.bot.on_game_end(game_end_of(game))
+
+
+def is_whole_game(episode: Any) -> bool:
+    if episode not in ("hand", "game"):
+        raise ValueError(f'episode must be "hand" or "game", not {episode!r:.60}')
+    return bool(episode == "game")
+
+
+def seed_text(seed: Any) -> str:
+    """Refuse other objects, such as a generator, whose text would differ from run to run."""
+    try:
+        return seed if isinstance(seed, str) else str(operator.index(seed))
+    except TypeError:
+        raise TypeError(f"a seed is a whole number or a text, not {seed!r:.60}") from None
+
+
+def net_points(hand: Hand, seat: i64) -> i64:
+    """Return what the seat scored in a hand that has ended, less what any other seat scored."""
+    if hand.scorer == NOBODY:
+        return 0
+    return hand.points if hand.scorer == seat else -hand.points
+
+
+def game_reward(game: Game, seat: i64) -> i64:
+    """Return 1 if the seat won a game that has ended, -1 if it lost, and 0 for a draw."""
+    outcome = game.outcomes[seat]
+    return 1 if outcome is Outcome.WIN else -1 if outcome is Outcome.LOSS else 0

@@ -11,12 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from upcard.bot import Bot
-from upcard.bots import HOUSE_BOTS, bot_class_of
+from upcard.bots import HOUSE_NAMES, bot_class_of
 from upcard.env.arrays import describe
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE
-from upcard.env.episodes import is_whole_game, seed_text
-from upcard.env.tables import Tables
-from upcard.local import set_up
+from upcard.env.tables import Tables, is_whole_game, seed_text
+from upcard.playing import set_up
 from upcard.rules.deals import seed_from_text
 from upcard.rules.moves import IllegalMoveError
 from upcard.rules.settings import Rules, rules_of
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
 else:
     _Base = gymnasium_vector.VectorEnv if gymnasium_vector else object
 
-_HOUSE_NAMES = {bot: name for name, bot in HOUSE_BOTS.items()}
 _SPACES = "single_observation_space", "single_action_space", "observation_space", "action_space"
 
 Observations = NDArray[np.uint8]
@@ -64,7 +62,7 @@ class VectorEnv(_Base):
         self._whole_game = is_whole_game(episode)
         bot_class = bot_class_of(opponent)
         set_up(bot_class)
-        self._opponent = _HOUSE_NAMES.get(bot_class, bot_class)
+        self._opponent = HOUSE_NAMES.get(bot_class, bot_class)
         self._seeds = [secrets.randbits(256) for _ in range(self.num_envs)]
         self._tables: Tables | None = None
         self.metadata: dict[str, Any] = {"render_modes": []}

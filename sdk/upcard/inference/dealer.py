@@ -6,11 +6,11 @@ from upcard.answers import Answer
 from upcard.bots.policies import Policy, play_to_end
 from upcard.inference.model import Evidence, HandSampler
 from upcard.layout import unchecked_hand_at
+from upcard.rules.deals import FastRandom
 from upcard.rules.hand import Hand
 from upcard.rules.history import known_cards
 from upcard.rules.masks import count
 from upcard.rules.showdown import NOBODY
-from upcard.rules.shuffling import FastRandom
 from upcard.view import View
 
 

@@ -14,10 +14,10 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from upcard.rules.deals import FastRandom
 from upcard.rules.masks import DECK, ONE_RANK, POINTS, count, lowest_card, nth_card, points
 from upcard.rules.melds import melded, outs
 from upcard.rules.moves import DISCARD, DRAW, PASS, TAKE
-from upcard.rules.shuffling import FastRandom
 
 SWAPS: Final = 200
 LARGEST_WEIGHT: Final = 7.9

@@ -1,19 +1,29 @@
-"""One card, as people write it and as bots handle it.
-
-This module is not compiled: the interpreter reads the slots of a plain class fastest.
-"""
+"""One card, as people write it and as bots handle it. Users' pickles name this module."""
 
 from __future__ import annotations
 
 import re
 from functools import total_ordering
-from typing import Final, NoReturn
+from typing import TYPE_CHECKING, Final, NoReturn
 
 from upcard.rules import masks
 
 _NUMBERS = {name.lower(): number for number, name in enumerate(masks.NAMES)}
 # Phones follow a suit symbol with an invisible variation selector.
 _PLAIN_SUITS = str.maketrans(masks.SUIT_SYMBOLS + "♤♧♢♡", masks.SUITS * 2, "\ufe0e\ufe0f")
+
+_USUAL_GUESSES = {
+    "Use card.rank (1 to 13) or card.points (its deadwood).": "value val number num face score",
+    "Use card.suit, which is 's', 'c', 'd' or 'h'.": "suite color colour",
+    "Use str(card).": "name text",
+}
+
+
+def no_attribute(owner: object, name: str, guesses: dict[str, str]) -> AttributeError:
+    """Return the error for an unknown name. `guesses` has each advice, and the names it is for."""
+    advice = [f". {text}" for text, names in guesses.items() if name in names.split()]
+    message = f"{type(owner).__name__!r} object has no attribute {name!r}{''.join(advice)}"
+    return AttributeError(message, name=name, obj=owner)
 
 
 def parse_card(text: str) -> int:
@@ -55,6 +65,11 @@ class Card:
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Card cannot be changed")
+
+    if not TYPE_CHECKING:  # Type checkers still report a wrong name.
+
+        def __getattr__(self, name):
+            raise no_attribute(self, name, _USUAL_GUESSES)
 
     def __reduce__(self) -> tuple[type[Card], tuple[str]]:
         return Card, (str(self),)

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Iterator
-from typing import Any, Final, SupportsIndex
-
-from mypy_extensions import i64, mypyc_attr
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from upcard.rules import masks
-from upcard.rules.card import CARD_OR_NONE, CARDS, Card, parse_card, parse_cards
-from upcard.rules.slots import fill_sequence_slots, get_state, set_state
+from upcard.rules.card import CARD_OR_NONE, CARDS, Card, no_attribute, parse_card, parse_cards
 
-# Pickles made with release 1 name this module as the home of Card.
 __all__ = [
-    "CARDS", "CARD_OR_NONE", "Card", "Cards", "CardsLike", "cards_of", "index_of", "mask_of",
-    "parse_card", "parse_cards",
+    "CARDS", "CARD_OR_NONE", "Card", "Cards", "CardsLike", "cards_of", "mask_of", "parse_card",
+    "parse_cards",
 ]  # fmt: skip
 
-# Compiled code finds a Final name at once, but looks any other global up in a dict.
-_CARD: Final = Card
-_CARDS: Final[list[Any]] = CARDS
-_EMPTY: Final[Any] = ()
-_ONE_PLACE: Final[list[Any]] = [None]
+_USUAL_GUESSES = {
+    "Cards never change: `hand - card` gives the others.": "remove discard pop difference",
+    "Cards never change: `hand | card` gives one more.": "append add extend insert update union",
+    "Use sorted(hand).": "sort",
+    "Use list(hand).": "cards index count reverse",
+    "Cards never change, so they need no copy.": "copy",
+    "Use upcard.deadwood(hand) or upcard.best_melds(hand).": "deadwood melds value score",
+}
 
 
-@mypyc_attr(allow_interpreted_subclasses=True, acyclic=True)
 class Cards:
     """An immutable set of cards: `Cards("As 2s")`, or `Cards(some_cards)`.
 
@@ -35,9 +33,7 @@ class Cards:
     __slots__ = ("_mask",)
 
     def __init__(self, cards: CardsLike = ()) -> None:
-        self._mask: i64 = 0
-        if cards is not _EMPTY:
-            self._mask = mask_of(cards)
+        self._mask = mask_of(cards)
 
     @staticmethod
     def from_mask(mask: SupportsIndex) -> Cards:
@@ -58,37 +54,32 @@ class Cards:
         return masks.points(self._mask)
 
     def __iter__(self) -> Iterator[Card]:
-        return iter(list_of(self._mask))
+        return iter(masks.select(CARDS, self._mask))
 
     def __len__(self) -> int:
-        return masks.count(self._mask)
+        return self._mask.bit_count()
 
     def __getitem__(self, position: SupportsIndex) -> Card:
         """Lets `rng.choice(cards)` work."""
         if isinstance(position, slice):
             raise TypeError("Cards is a set and cannot be sliced: slice list(cards) instead")
-        place = position if isinstance(position, int) else operator.index(position)
-        size: int = masks.count(self._mask)
+        place, size = operator.index(position), len(self)
         if not -size <= place < size:
             raise IndexError(f"there is no position {place} among {size} cards")
         return CARDS[masks.nth_card(self._mask, place % size)]
 
     def __contains__(self, card: object) -> bool:
-        if type(card) is _CARD or isinstance(card, str):
-            return self._mask & _bit_of(card) != 0
-        return False
+        if type(card) is Card:
+            return self._mask >> card.index & 1 == 1
+        return isinstance(card, str) and Card(card) in self
 
     def __or__(self, other: CardsLike) -> Cards:
-        return cards_of(self._mask | mask_of(other))
-
-    def __ror__(self, other: CardsLike) -> Cards:
         return cards_of(self._mask | mask_of(other))
 
     def __and__(self, other: CardsLike) -> Cards:
         return cards_of(self._mask & mask_of(other))
 
-    def __rand__(self, other: CardsLike) -> Cards:
-        return cards_of(self._mask & mask_of(other))
+    __ror__, __rand__ = __or__, __and__
 
     def __sub__(self, other: CardsLike) -> Cards:
         return cards_of(self._mask & ~mask_of(other))
@@ -105,11 +96,10 @@ class Cards:
     def __hash__(self) -> int:
         return self._mask
 
-    def __getstate__(self) -> object:
-        return get_state(self, {"_mask": self._mask})
+    if not TYPE_CHECKING:  # Type checkers still report a wrong name.
 
-    def __setstate__(self, state: Any) -> None:
-        set_state(self, state)
+        def __getattr__(self, name):
+            raise no_attribute(self, name, _USUAL_GUESSES)
 
     def __str__(self) -> str:
         return masks.spell(self._mask)
@@ -118,65 +108,23 @@ class Cards:
         return f"Cards('{self}')"
 
 
-fill_sequence_slots(Cards)
-
 CardsLike = Cards | Card | str | Iterable[Card | str]
 
 
-def cards_of(mask: i64) -> Cards:
-    cards = Cards()
+def cards_of(mask: int) -> Cards:
+    cards = object.__new__(Cards)
     cards._mask = mask
     return cards
 
 
-def list_of(mask: i64) -> list[Any]:
-    """Return the `Card` objects of a mask, in the order of their index."""
-    size = masks.count(mask)
-    cards: list[Any] = _ONE_PLACE * size
-    for place in range(size):
-        cards[place] = _CARDS[masks.lowest_card(mask)]
-        mask &= mask - 1
-    return cards
-
-
-def mask_of(cards: Any) -> i64:
+def mask_of(cards: Any) -> int:
     """Return the mask of anything that is `CardsLike`."""
     if type(cards) is Cards:
         return cards._mask
-    if type(cards) is _CARD:
-        return 1 << index_of(cards)
+    if type(cards) is Card:
+        return 1 << cards.index
     if isinstance(cards, str):
         return sum({1 << number for number in parse_cards(cards)})
     if not isinstance(cards, Iterable):
         raise TypeError(f"expected a card or cards, not {cards!r}")
-    mask: i64 = 0
-    for card in cards:
-        mask |= _bit_of(card)
-    return mask
-
-
-def _bit_of(card: Any) -> i64:
-    if type(card) is _CARD:
-        return 1 << index_of(card)
-    index: i64 = parse_card(card)
-    return 1 << index
-
-
-def _indexes_by_address() -> bytes:
-    """Return a table in which each card's address, modulo the length, has a place of its own."""
-    size = 1001
-    while len({id(card) % size for card in CARDS}) < len(CARDS):
-        size += 2
-    table = bytearray(size)
-    for card in CARDS:
-        table[id(card) % size] = card.index
-    return bytes(table)
-
-
-_INDEXES: Final = _indexes_by_address()
-
-
-def index_of(card: object) -> i64:
-    """Return `card.index`. Compiled code would take five times as long to read the attribute."""
-    address: i64 = id(card)
-    return _INDEXES[address % len(_INDEXES)]
+    return sum({1 << (card.index if type(card) is Card else parse_card(card)) for card in cards})

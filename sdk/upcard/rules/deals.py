@@ -1,15 +1,25 @@
-"""Derives all of a game's randomness from a secret seed, identically in every Python version."""
+"""The order of the cards: derived from a secret seed for real games, and quick for simulations.
+
+Both give the same results in every Python version, compiled or not.
+"""
 
 import hashlib
 import hmac
+from typing import Final
 
-from upcard.rules.shuffling import KEY_BYTES, order_by_keys
+from mypy_extensions import i64, mypyc_attr
+
+from upcard.rules.masks import lowest_card
+
+_KEY_BYTES: Final = 8
+_WORD: Final = (1 << 32) - 1
 
 
 def seed_from_text(text: str) -> bytes:
     return hashlib.sha256(b"upcard seed " + text.encode("utf-8", "surrogateescape")).digest()
 
 
+@mypyc_attr(serializable=True)
 class Deal:
     """The cards, the cut and the bots' random seeds for one game, the same in all its legs."""
 
@@ -22,8 +32,9 @@ class Deal:
     def deck(self, hand: int) -> bytes:
         """Return the 52 cards, each given a 64-bit key and sorted by it."""
         if hand not in self._decks:
-            keys = hashlib.shake_256(self._derive("deck", hand)).digest(52 * KEY_BYTES)
-            self._decks[hand] = order_by_keys(keys)
+            keys = hashlib.shake_256(self._derive("deck", hand)).digest(52 * _KEY_BYTES)
+            key_of = [keys[at : at + _KEY_BYTES] for at in range(0, len(keys), _KEY_BYTES)]
+            self._decks[hand] = bytes(sorted(range(52), key=key_of.__getitem__))
         return self._decks[hand]
 
     def first_dealer(self, players: int) -> int:
@@ -37,3 +48,48 @@ class Deal:
         mac = self._keyed.copy()
         mac.update(f"{purpose} {self._name} {index}".encode())
         return mac.digest()
+
+
+@mypyc_attr(serializable=True)
+class FastRandom:
+    """The generator SFC32, for simulations. It is predictable, so real deals never use it.
+
+    It needs only 32-bit words, so it gives the same numbers compiled and interpreted.
+    """
+
+    def __init__(self, seed: int) -> None:
+        """Only the lowest 96 bits of the seed count."""
+        self._a: i64 = seed & _WORD
+        self._b: i64 = seed >> 32 & _WORD
+        self._c: i64 = seed >> 64 & _WORD
+        self._counter: i64 = 1
+        for _ in range(12):
+            self.word()
+
+    def word(self) -> i64:
+        """Return 32 random bits."""
+        b, c = self._b, self._c
+        word = self._a + b + self._counter & _WORD
+        self._counter = self._counter + 1 & _WORD
+        self._a = b ^ b >> 9
+        self._b = c + (c << 3) & _WORD
+        self._c = (c << 21 | c >> 11) + word & _WORD
+        return word
+
+    def below(self, limit: i64) -> i64:
+        """Return a number from 0 to `limit - 1`. The limit must be under 2**31."""
+        return self.word() * limit >> 32
+
+    def fraction(self) -> float:
+        """Return a number between 0 and 1, and never either."""
+        return (float(self.word()) + 0.5) / 4294967296.0
+
+    def shuffle_into(self, deck: bytearray, start: i64, cards: i64) -> None:
+        """Write the cards of a mask to `deck` in random order, from position `start` on."""
+        end = start
+        while cards:
+            place = start + self.below(end - start + 1)
+            deck[end] = deck[place]
+            deck[place] = lowest_card(cards)
+            cards &= cards - 1
+            end += 1

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from mypy_extensions import i64
 
-from upcard.rules.cards import Card, CardsLike, mask_of, parse_cards
+from upcard.rules.card import Card, parse_cards
+from upcard.rules.cards import CardsLike, mask_of
 from upcard.rules.hand import WALL, Hand
 from upcard.rules.masks import DECK, NO_CARD, cards_in, count, spell
 from upcard.rules.moves import DISCARD, DRAW, PASS, TAKE

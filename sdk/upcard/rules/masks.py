@@ -103,6 +103,15 @@ def cards_in(mask: i64) -> list[int]:
     return cards
 
 
+def select(items: list[Any], mask: i64) -> list[Any]:
+    """Return `items[card]` for each card of a mask, in ascending order."""
+    selected = []
+    while mask:
+        selected.append(items[_POSITIONS[(mask & -mask) % 67]])
+        mask &= mask - 1
+    return selected
+
+
 def spell(mask: i64) -> str:
     return " ".join([NAMES[card] for card in cards_in(mask)])
 

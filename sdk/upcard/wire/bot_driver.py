@@ -11,10 +11,8 @@ from upcard.rules.masks import NO_CARD
 from upcard.rules.moves import ASK_DISCARD, DRAW, unpack
 from upcard.rules.settings import Rules
 from upcard.v1 import referee_pb2 as pb
-from upcard.view import View
+from upcard.view import Setting, View
 from upcard.wire import codes
-
-__all__ = ["Answer", "BotDriver", "decide_all", "to_answer"]
 
 _overrides: Final[Callable[..., bool]] = cache(overrides)
 
@@ -28,7 +26,7 @@ class BotDriver:
     )  # fmt: skip
 
     _seat: int
-    _setting: tuple[Any, ...]
+    _setting: Setting
 
     def __init__(
         self,
@@ -101,7 +99,7 @@ class BotDriver:
                 own_draw = action == DRAW and seat == self._seat
                 self.bot.on_move(move_of(seat, action, drawn if own_draw else seen[place + 2]))
 
-    def view(self, request: tuple[Any, ...], seconds_left: float | None = None) -> View:
+    def view(self, request: Any, seconds_left: float | None = None) -> View:
         """Return the bot's view for a `Request`, after reporting the new moves to `on_move`."""
         seen: bytes = request[7]
         self._log = log = self._log + seen
@@ -109,7 +107,7 @@ class BotDriver:
             self.report_moves(seen, request[3])
         return View(self._setting, request, log, seconds_left)
 
-    def decide(self, request: tuple[Any, ...], seconds_left: float | None = None) -> Answer:
+    def decide(self, request: Any, seconds_left: float | None = None) -> Answer:
         """Ask the bot for its move, through `decide_batch` or through `draw` and `discard`."""
         view, ask = self.view(request, seconds_left), request[0]
         if self._batched:

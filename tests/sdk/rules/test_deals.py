@@ -5,7 +5,9 @@ import hmac
 from collections import Counter
 from itertools import pairwise
 
-from upcard.rules.deals import Deal, seed_from_text
+import pytest
+
+from upcard.rules.deals import Deal, FastRandom, seed_from_text
 from upcard.rules.masks import NAMES
 
 SEED = bytes(range(32))
@@ -60,3 +62,12 @@ def test_the_cut_is_even():
     for players in 2, 3, 4:
         cuts = Counter(Deal(SEED, 1, number).first_dealer(players) for number in range(2000))
         assert near_uniform(cuts, players, players - 1)
+
+
+def test_every_order_of_a_shuffle_is_as_likely():
+    rng, deck, orders = FastRandom(1), bytearray(4), Counter()
+    for _ in range(6000):
+        rng.shuffle_into(deck, 1, 1 << 5 | 1 << 20 | 1 << 51)
+        orders[tuple(deck)] += 1
+    assert {(first, *sorted(rest)) for first, *rest in orders} == {(0, 5, 20, 51)}
+    assert list(orders.values()) == pytest.approx([1000] * 6, abs=100)

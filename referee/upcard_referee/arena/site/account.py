@@ -19,7 +19,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from upcard.client.tokens import clean_token
+from upcard.client.dialing import clean_token
 from upcard_referee.arena import queries, quotas, upload
 from upcard_referee.arena.errors import (
     FAILED,

@@ -11,19 +11,24 @@ import math
 import random
 import statistics
 import sys
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, combinations_with_replacement, pairwise
 from typing import NamedTuple
 
-from upcard_referee.stats.pairs import AdjustedPairs, score_of
+from upcard_referee.records.game import Entry
 from upcard_referee.stats.ratings import ELO, Matchup, dot, fit_elo, fit_points
-from upcard_referee.stats.sprt import Hypotheses
+from upcard_referee.stats.sprt import score_of
 from upcard_referee.tournament.duel import defaults
-from upcard_referee.tournament.duel.state import SequentialTest, Verdict
+from upcard_referee.tournament.duel.state import Duel, Question, Result, Verdict
 
 CARDS_DECIDE = 0.3
 UNEXPLAINED = 0.45
 """This leaves 26% of a pair's variance after the luck adjustment, about as in real games."""
+POOL = 150, 0, -100
+
+Pairs = Callable[[random.Random], list[Result]]
+"""Gives a duel's next results: one pair of games against each opponent."""
 
 
 class Field(NamedTuple):
@@ -102,28 +107,62 @@ def coverage(field: Field, runs: int) -> tuple[float, float]:
     return statistics.fmean(ratings), statistics.fmean(gaps)
 
 
-def pair_luck(rng: random.Random, won: int, elo: float) -> float:
-    """Return the luck of a pair with so many wins. It leaves some of the variance unexplained.
+def usual(elo: float) -> Pairs:
+    """Two bots play each other, and the new one is `elo` stronger."""
 
-    Luck explains a random share of the result's distance from its mean. So what is left has
-    heavier tails than a normal distribution, as it has in real games.
+    def pair(rng: random.Random) -> list[Result]:
+        legs = [leg[0] > leg[1] for leg in deal(rng, (elo, 0), paired=True)]
+        luck = explained(rng) * (sum(legs) / 2 - score_of(elo))
+        return [Result(2 * won, luck) for won in legs]
+
+    return pair
+
+
+def rare(elo: float) -> Pairs:
+    """The whole difference comes from a few pairs that one bot sweeps. The rest are tied."""
+    swept = 2 * abs(score_of(elo) - 0.5)
+
+    def pair(rng: random.Random) -> list[Result]:
+        legs = [elo > 0] * 2 if rng.random() < swept else [True, False]
+        return [Result(2 * won, 0.0) for won in legs]
+
+    return pair
+
+
+def pool(elo: float) -> Pairs:
+    """Both bots meet three opponents, over whom the old one has a lead of 150, 0 and -100 Elo."""
+
+    def pairs(rng: random.Random) -> list[Result]:
+        results = []
+        for lead in POOL:
+            cards, share = rng.random(), explained(rng)
+            same_cards_decide = rng.random() < CARDS_DECIDE
+            for chance in score_of(lead + elo), score_of(lead):
+                won = (cards if same_cards_decide else rng.random()) < chance
+                results.append(Result(2 * won, share * (won - chance)))
+        return results
+
+    return pairs
+
+
+def explained(rng: random.Random) -> float:
+    """Return the share of a result's distance from its mean that luck explains.
+
+    It is random, so what is left has heavier tails than a normal distribution, as in real games.
     """
-    explained = 1 - min(1.0, rng.expovariate(1) * UNEXPLAINED)
-    return explained * (won - 2 * score_of(elo))
+    return 1 - min(1.0, rng.expovariate(1) * UNEXPLAINED)
 
 
-def duels(
-    elo: float, hypotheses: Hypotheses, runs: int, *, by_skill: bool = False
-) -> tuple[dict[Verdict, float], float]:
-    """Each verdict's share, and the mean number of games, when the new bot is `elo` stronger."""
-    rng = random.Random(f"duel {elo}")
-    tests = [SequentialTest(hypotheses, AdjustedPairs() if by_skill else None) for _ in range(runs)]
-    for test in tests:
-        while not test.decided and 2 * test.results.pairs < defaults.GAMES:
-            won = int(wins(deal(rng, (elo, 0), paired=True))[0])
-            test.add_pair(2 * won, pair_luck(rng, won, elo) if by_skill else 0.0)
-    shares = {each: statistics.fmean(t.verdict is each for t in tests) for each in Verdict}
-    return shares, statistics.fmean(2 * test.results.pairs for test in tests)
+def duels(pairs: Pairs, question: Question, runs: int) -> tuple[Counter[Verdict], float]:
+    """Return how many duels end with each verdict, and their mean number of games."""
+    rng = random.Random("duels")
+    new, old, *others = (Entry(id_, str(id_), "house") for id_ in range(2 + len(POOL)))
+    opponents = others if len(pairs(rng)) > 2 else []
+    played = [Duel(new, old, question, opponents) for _ in range(runs)]
+    for duel in played:
+        while not duel.test.decided and duel.games < defaults.GAMES:
+            duel.add_results(pairs(rng))
+    return Counter(d.verdict for d in played), statistics.fmean(d.games for d in played)
 
 
 def main(runs: int = 2000) -> None:
@@ -135,14 +174,17 @@ def main(runs: int = 2000) -> None:
 
 
 def print_duels(runs: int) -> None:
-    print("\n| True gain | Better by wins | Mean games | Better by skill | Mean games |")
-    print("|--:" * 5 + "|")
-    for elo in -20, 0, 10, 20, 50, 200:
+    cases = {f"{elo} Elo": usual(elo) for elo in (-20, 0, 10, 20, 50, 200)}
+    cases["20 Elo, from rare sweeps among ties"] = rare(20)
+    cases |= {f"{elo} Elo, against a pool of three": pool(elo) for elo in (0, 20)}
+    print("\n| True gain | Better by skill | Mean games | Better by wins | Mean games |")
+    print("|---" + "|--:" * 4 + "|")
+    for name, pairs in cases.items():
         cells = []
-        for by_skill in False, True:
-            shares, games = duels(elo, Hypotheses(0, defaults.ELO), runs, by_skill=by_skill)
-            cells += f"{shares[Verdict.BETTER]:.1%}", f"{games:,.0f}"
-        print(f"| {elo} Elo | {' | '.join(cells)} |", flush=True)
+        for by_skill in True, False:
+            verdicts, games = duels(pairs, Question(defaults.ELO, by_skill=by_skill), runs)
+            cells += f"{verdicts[Verdict.BETTER] / runs:.1%}", f"{games:,.0f}"
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,8 +12,7 @@ import time
 from collections.abc import Iterable, Iterator
 from itertools import tee
 from pathlib import Path
-from random import Random
-from statistics import fmean, geometric_mean
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -28,11 +27,7 @@ from upcard_referee.records.recording import Series
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.stats.luck.pairing import PairingLuck
 from upcard_referee.stats.luck.results import RESULTS, SkillSums
-from upcard_referee.stats.pairs import AdjustedPairs, score_of
 from upcard_referee.stats.ratings import Z95
-from upcard_referee.stats.sprt import Hypotheses
-from upcard_referee.tournament.duel import defaults
-from upcard_referee.tournament.duel.state import SequentialTest, Verdict
 
 Bots = tuple[type[Bot], type[Bot]]
 PAIRINGS: list[Bots] = [
@@ -84,7 +79,7 @@ def savings(presets: list[str], pairs: int, folder: Path | None) -> None:
         print(
             "| Bots | Score | Paired | Luck, fresh | Both | Luck's ms a game |\n|---|" + "--:|" * 5
         )
-        rows, duel_rows = [], []
+        rows = []
         for bots in PAIRINGS:
             games = kept_games(bots, preset, 2 * pairs, folder)
             began = time.process_time()
@@ -93,49 +88,12 @@ def savings(presets: list[str], pairs: int, folder: Path | None) -> None:
             # One leg by itself is a game on a fresh deal, so the same games serve both columns.
             paired, both = (each.reshape(-1, 2).sum(axis=1) for each in (results, results - luck))
             variances = paired.var() / 2, (results - luck).var(), both.var() / 2
-            duel_rows.append([*_duels_on(results, luck), _wrong_verdicts(results - luck)])
             rows.append([*(results.var() / each for each in variances), cost])
             cells = " | ".join(f"{figure:.1f}" for figure in rows[-1])
             names = ", ".join(bot.__name__ for bot in bots)
             print(f"| {names} | {results.mean():.0%} | {cells} |", flush=True)
         means = " | ".join(f"{geometric_mean(column):.2f}" for column in zip(*rows, strict=True))
         print(f"| Geometric mean | | {means} |")
-        print(
-            "\n| Bots | Games by wins | Games by skill | Better by wins | Better by skill | Wrong |"
-        )
-        print("|---|" + "--:|" * 5)
-        for bots, row in zip(PAIRINGS, duel_rows, strict=True):
-            names = ", ".join(bot.__name__ for bot in bots)
-            print("| {} | {:,.0f} | {:,.0f} | {:.0%} | {:.0%} | {:.1%} |".format(names, *row))
-
-
-def _duels_on(results: np.ndarray, luck: np.ndarray, runs: int = 30) -> list[float]:
-    """Run default duels on pairs drawn at random from those played: by wins, then by skill."""
-    # Without its mean, the sample's luck leaves both methods with the same true score to find.
-    pairs = np.stack([2 * results, luck - luck.mean()]).reshape(2, -1, 2).sum(axis=2).T.tolist()
-    hypotheses = Hypotheses(0, defaults.ELO)
-    by_method = [], []
-    for run in range(runs):
-        for tests, adjusted in zip(by_method, (None, AdjustedPairs()), strict=True):
-            tests.append(test := SequentialTest(hypotheses, adjusted))
-            rng = Random(run)
-            while not test.decided and 2 * test.results.pairs < defaults.GAMES:
-                half_wins, pair_luck = rng.choice(pairs)
-                test.add_pair(round(half_wins), pair_luck)
-    games = [fmean(2 * test.results.pairs for test in tests) for tests in by_method]
-    return games + [fmean(test.verdict is Verdict.BETTER for test in tests) for tests in by_method]
-
-
-def _wrong_verdicts(adjusted: np.ndarray, runs: int = 100) -> float:
-    """Shift real adjusted scores to each hypothesis in turn, and count the wrong verdicts."""
-    noise = (adjusted.reshape(-1, 2).mean(axis=1) - adjusted.mean()).tolist()
-    rng, wrong = Random(0), []
-    for gain, right in [(0.0, Verdict.NOT_BETTER), (defaults.ELO, Verdict.BETTER)] * runs:
-        test = SequentialTest(Hypotheses(0, defaults.ELO), AdjustedPairs())
-        while not test.decided:
-            test.add_pair(2, luck=1 - 2 * (score_of(gain) + rng.choice(noise)))
-        wrong.append(test.verdict is not right)
-    return fmean(wrong)
 
 
 def bias(games: int, target: int) -> None:

@@ -28,7 +28,7 @@ def _tournament(bots: list[str], options: dict[str, Any], heading: bool) -> Path
 
 def _duel(new: str, old: str, elo: float, normalized: bool, options: dict[str, Any]) -> object:
     duel = duel_with_options(new, old, elo, normalized, options)
-    return json.loads(json.dumps(duel.to_json())), duel.sentence()
+    return json.loads(json.dumps(duel.to_json())), duel.text()
 
 
 _JOBS: dict[str, Callable[..., object]] = {"tournament": _tournament, "duel": _duel}

@@ -50,8 +50,8 @@ def duel(
     result = duel_with_options(new, old, elo, normalized, options)
     if options.get("out"):
         print(one_line(f"Saved in {options['out']}"), file=sys.stderr)
-    print(json.dumps(result.to_json(), allow_nan=False) if as_json else result.sentence())
-    raise Exit(EXIT_CODES[result.test.verdict])
+    print(json.dumps(result.to_json(), allow_nan=False) if as_json else result.text())
+    raise Exit(EXIT_CODES[result.verdict])
 
 
 COMMANDS: list[Callable[..., None]] = [duel]

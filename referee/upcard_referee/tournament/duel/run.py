@@ -21,8 +21,7 @@ from upcard_referee.bots.spec import numbered, parse_bot
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.stats.luck.results import contest_luck
-from upcard_referee.stats.pairs import AdjustedPairs
-from upcard_referee.stats.sprt import BOUND, Hypotheses
+from upcard_referee.stats.sprt import BOUND
 from upcard_referee.store.luck_cache import LuckCache, Row
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.schema import checksum
@@ -30,7 +29,7 @@ from upcard_referee.text import command_line, lines, one_line, plural
 from upcard_referee.tournament.config import Plan, make_plan
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.duel import defaults
-from upcard_referee.tournament.duel.state import Duel, SequentialTest
+from upcard_referee.tournament.duel.state import Duel, Question
 from upcard_referee.tournament.progress import TRACEBACK_LINES
 from upcard_referee.tournament.run import run_tournament
 
@@ -44,7 +43,7 @@ class DuelObserver(Observer):
     def __init__(self, duel: Duel, rules: Rules) -> None:
         self._duel, self._best_of = duel, rules.best_of
         self._luck = None
-        if duel.test.adjusted:
+        if duel.question.by_skill:
             from upcard_referee.stats.luck.pairing import PairingLuck
 
             self._luck = PairingLuck(rules)
@@ -119,9 +118,6 @@ class DuelObserver(Observer):
         )
 
 
-_ELO_RANGE = 0.1, 200
-
-
 def duel_bots(new: str, old: str) -> list[Entry]:
     """Parse the two bots. If they have the same name, they are renamed "new" and "old"."""
     bots = [parse_bot(new), parse_bot(old)]
@@ -148,15 +144,12 @@ def duel_with_options(
 
 def run_duel(plan: Plan, elo: float, normalized: bool, *, by_skill: bool = True) -> Duel:
     """The plan's first bot is the new one. With no `out`, the games are not kept."""
-    rules, (least, most) = plan.conditions.rules, _ELO_RANGE
+    rules = plan.conditions.rules
     if rules.players != 2:
         raise InputError(f"A duel is for two players. For {rules.players}, use `upcard run`.")
-    if not least <= elo <= most:
-        raise InputError(f"--elo must be from {least} to {most}, not {elo:g}.")
     new, old = plan.bots
     noun = "series" if rules.best_of > 1 else "game"
-    test = SequentialTest(Hypotheses(0.0, elo, normalized), AdjustedPairs() if by_skill else None)
-    duel = Duel(new, old, test, noun)
+    duel = Duel(new, old, Question(elo, normalized, by_skill=by_skill), noun=noun)
     observer = DuelObserver(duel, rules)
     with tempfile.TemporaryDirectory(prefix="upcard-duel-") as scratch, observer.live:
         try:
@@ -191,7 +184,7 @@ def _closing_notes(duel: Duel, path: Path | None) -> str:
             notes.append(f"  See: {one_line(command_line('upcard', 'log', path, game))}")
     if duel.first_faults and not path:
         notes.append("To keep the games and look into this, add --out FILE.")
-    results = duel.test.results
+    results = duel.results
     if duel.test.decided and results.counts[2] == results.pairs and not duel.forfeits:
         notes.append(f"All {plural(results.pairs, 'pair')} were tied, as between copies.")
     if not duel.test.decided:

@@ -1,136 +1,241 @@
-"""Follow a duel's games, and say how it stands.
+"""Count a duel's games in the order of the schedule, and say how it stands.
 
-The state of a duel's sequential test, updated after each pair of games.
+The test reads pairs of games on one deal. When the two bots play each other, a pair is the deal
+from both seats. Against a pool, it is the new bot's game and the old bot's game against one
+opponent. The order of finishing would put short games first, so games wait here for their turn.
 """
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 from upcard import FaultKind, Outcome
+from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
-from upcard_referee.stats.pairs import AdjustedPairs, Pentanomial
-from upcard_referee.stats.sprt import BOUND, Hypotheses
+from upcard_referee.stats.sprt import (
+    BOUND,
+    NORMALIZED_ELO,
+    Comparison,
+    Pentanomial,
+    SequentialTest,
+    elo_of,
+    score_of,
+)
 from upcard_referee.text import plural, skill_percent
+
+_ELO_RANGE = 0.1, 200
+_LEAST_SCORE = 0.07
+"""Against a far stronger or weaker pool, a gain in Elo is sized as it would be at this score."""
 
 
 class Verdict(StrEnum):
     BETTER = "better"
     NOT_BETTER = "not_better"
+    NO_WORSE = "no_worse"
+    WORSE = "worse"
     UNDECIDED = "undecided"
 
 
-@dataclass
-class SequentialTest:
-    hypotheses: Hypotheses
-    adjusted: AdjustedPairs | None = None
-    """Give an empty one to decide by luck-adjusted scores, and None to decide by wins."""
-    results: Pentanomial = field(default_factory=Pentanomial)
-    llr: float = 0.0
+@dataclass(frozen=True)
+class Question:
+    """What a duel is to decide. It is stored with the games."""
+
+    elo: float
+    normalized: bool = False
+    no_worse: bool = False
+    by_skill: bool = True
+
+    def __post_init__(self) -> None:
+        least, most = _ELO_RANGE
+        if not least <= self.elo <= most:
+            raise InputError(f"--elo must be from {least} to {most}, not {self.elo:g}.")
 
     @property
-    def verdict(self) -> Verdict:
-        if abs(self.llr) < BOUND:
-            return Verdict.UNDECIDED
-        return Verdict.BETTER if self.llr > 0 else Verdict.NOT_BETTER
+    def hypotheses(self) -> tuple[float, float]:
+        return (-self.elo, 0.0) if self.no_worse else (0.0, self.elo)
+
+
+class Result(NamedTuple):
+    """One contest, as one bot saw it."""
+
+    half_wins: int
+    luck: float
 
     @property
-    def decided(self) -> bool:
-        return self.verdict is not Verdict.UNDECIDED
+    def score(self) -> float:
+        return self.half_wins / 2
 
-    def add_pair(self, half_wins: int, luck: float = 0.0) -> None:
-        """Add pairs in schedule order. The order of finishing would put short games first.
-
-        `luck` is the first bot's, added up over both games.
-        """
-        self.results = self.results.with_pair(half_wins)
-        if self.adjusted is None:
-            self.llr = self.hypotheses.llr(self.results)
-        else:
-            self.adjusted = self.adjusted.with_pair(half_wins / 4 - luck / 2)
-            self.llr = self.hypotheses.adjusted_llr(self.adjusted, self.results)
+    @property
+    def skill(self) -> float:
+        return self.score - self.luck
 
 
 @dataclass
 class Duel:
     new: Entry
     old: Entry
-    test: SequentialTest
+    question: Question
+    pool: Sequence[Entry] = ()
     noun: str = "game"
     """The word for a contest in messages: "game" or "series"."""
+
+    test: SequentialTest = field(default_factory=SequentialTest)
+    results: Pentanomial = field(default_factory=Pentanomial)
+    real: Comparison = field(default_factory=Comparison)
+    skill: Comparison = field(default_factory=Comparison)
+    by_opponent: defaultdict[Entry, Comparison] = field(
+        default_factory=lambda: defaultdict(Comparison)
+    )
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     """How many contests the new bot won, lost and drew."""
     forfeits: Counter[Entry] = field(default_factory=Counter)
     first_faults: dict[Entry, tuple[int, FaultRecord]] = field(default_factory=dict)
     """Each bot's first fault, with the id of its game."""
     no_starts: dict[Entry, FaultRecord] = field(default_factory=dict)
-    _first_leg: tuple[int, float] | None = None
+
+    def __post_init__(self) -> None:
+        self._bots = {bot.id: bot for bot in (self.new, self.old, *self.pool)}
+        tables = [(bot, other) for other in self.pool for bot in (self.new, self.old)]
+        self._waiting: dict[tuple[Entry, ...], deque[tuple[Sequence[GameRecord], float]]] = {
+            table: deque() for table in tables or [(self.new, self.old)]
+        }
+
+    @property
+    def tables(self) -> list[tuple[Entry, ...]]:
+        """Who plays whom. The first at each table is a bot under test."""
+        return list(self._waiting)
+
+    def add(self, contest: Sequence[GameRecord], luck: float) -> None:
+        """Take the next contest of any table, with the luck of its seat 0."""
+        seated = [self._bots[seat.bot] for seat in contest[0].seats]
+        for fault in contest[0].faults:
+            if fault.kind is FaultKind.NO_START:
+                self.no_starts[seated[fault.seat]] = fault
+        if tuple(seated) in self._waiting:
+            self._waiting[tuple(seated)].append((contest, luck))
+        else:
+            self._waiting[tuple(seated[::-1])].append((contest, -luck))
+        legs = 1 if self.pool else 2
+        # What comes after the verdict is left out, so that timing cannot change the answer.
+        while not self.test.decided and min(map(len, self._waiting.values())) >= legs:
+            self.add_results([self._next(table) for table in self._waiting for _ in range(legs)])
+
+    def add_results(self, results: Sequence[Result]) -> None:
+        """Count one pair against each opponent. `results` has the two games of each in turn."""
+        low, high = map(self._pair_score_at, self.question.hypotheses)
+        scores = []
+        opponents = self.pool or [self.old]
+        for opponent, first, second in zip(opponents, results[::2], results[1::2], strict=True):
+            # Without a pool, the second game is the new bot's too, so turn it into the old bot's.
+            new, old = first, second if self.pool else Result(2 - second.half_wins, -second.luck)
+            self.results = self.results.with_pair(new.half_wins + 2 - old.half_wins)
+            self.real.add(new.score, old.score)
+            self.skill.add(new.skill, old.skill)
+            ours, theirs = (
+                each.skill if self.question.by_skill else each.score for each in (new, old)
+            )
+            self.by_opponent[opponent].add(ours, theirs)
+            scores.append((ours + 1 - theirs) / 2)
+        self.test.add(scores, low, high)
+
+    def _next(self, table: tuple[Entry, ...]) -> Result:
+        contest, luck = self._waiting[table].popleft()
+        for game in contest:
+            for fault in game.faults:
+                bot = self._bots[game.seats[fault.seat].bot]
+                self.forfeits[bot] += 1
+                self.first_faults.setdefault(bot, (game.id, fault))
+        final = {seat.bot: seat.contest_outcome or seat.outcome for seat in contest[-1].seats}
+        own, other = (final[bot.id] for bot in table)
+        if table[0] is self.new:
+            self.outcomes[own] += 1
+        # A game that both forfeit favours neither, like a draw.
+        return Result(1 + (own is Outcome.WIN) - (other is Outcome.WIN), luck)
+
+    def _pair_score_at(self, elo: float) -> float:
+        """Return the mean score of a pair if the new bot leads the old by this much."""
+        if self.question.normalized:
+            # The unit is the spread of the real results, also in a test by skill.
+            return 0.5 + elo * self.results.deviation / NORMALIZED_ELO
+        if not self.pool:
+            return score_of(elo)
+        old = min(max(self._deciding.old.score, _LEAST_SCORE), 1 - _LEAST_SCORE)
+        return 0.5 + (score_of(elo_of(old) + elo) - old) / 2
+
+    @property
+    def _deciding(self) -> Comparison:
+        return self.skill if self.question.by_skill else self.real
 
     @property
     def games(self) -> int:
-        return self.outcomes.total()
+        return 2 * self.results.pairs
 
-    def add(self, contest: Sequence[GameRecord], luck: float = 0.0) -> None:
-        """Count the next contest of the schedule, given the luck of its seat 0."""
-        for game in contest:
-            for fault in game.faults:
-                bot = self.new if game.seats[fault.seat].bot == self.new.id else self.old
-                self.forfeits[bot] += 1
-                self.first_faults.setdefault(bot, (game.id, fault))
-                if fault.kind is FaultKind.NO_START:
-                    self.no_starts[bot] = fault
-        final = {seat.bot: seat.contest_outcome or seat.outcome for seat in contest[-1].seats}
-        self.outcomes[final[self.new.id]] += 1
-        # A game that both forfeit favours neither, like a draw.
-        half_wins = 1 + (final[self.new.id] is Outcome.WIN) - (final[self.old.id] is Outcome.WIN)
-        if contest[-1].seats[0].bot != self.new.id:
-            luck = -luck
-        if self._first_leg is None:
-            self._first_leg = half_wins, luck
-        else:
-            self.test.add_pair(self._first_leg[0] + half_wins, self._first_leg[1] + luck)
-            self._first_leg = None
+    @property
+    def answers(self) -> tuple[Verdict, Verdict]:
+        """The verdicts for the lower hypothesis and for the higher."""
+        if self.question.no_worse:
+            return Verdict.WORSE, Verdict.NO_WORSE
+        return Verdict.NOT_BETTER, Verdict.BETTER
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.answers[self.test.llr > 0] if self.test.decided else Verdict.UNDECIDED
+
+    def _lead(self, *, by_skill: bool) -> tuple[float, float]:
+        """Return the new bot's lead in Elo, and its error."""
+        if self.pool:
+            both = self.skill if by_skill else self.real
+            return both.elo, both.elo_error
+        pairs = self.skill.pairs if by_skill else self.results
+        return pairs.elo, pairs.elo_error
+
+    @property
+    def _rating(self) -> str:
+        elo, error = self._lead(by_skill=self.question.by_skill)
+        return f"{elo:+z.0f} ± {ceil(error)} Elo"
 
     @property
     def progress(self) -> str:
         games = plural(self.games, self.noun)
-        return f"{games} ({self._rating})" if self.test.results.pairs else games
+        return f"{games} ({self._rating})" if self.games else games
 
-    @property
-    def _rating(self) -> str:
-        results = self.test.adjusted or self.test.results
-        return f"{results.elo:+z.0f} ± {ceil(results.elo_error)} Elo"
-
-    def sentence(self) -> str:
-        new, old = self.new.name, self.old.name
-        answer = {
-            Verdict.BETTER: f"{new} is better than {old}",
-            Verdict.NOT_BETTER: f"{new} is not better than {old}",
-            Verdict.UNDECIDED: f"{new} against {old} is undecided at the limit of games",
-        }[self.test.verdict]
+    def text(self) -> str:
+        """Return the verdict in one sentence, and a line for each opponent of a pool."""
+        new, old, games = self.new.name, self.old.name, plural(self.games, self.noun)
+        answer = f"{new} is {self.verdict.replace('_', ' ')} than {old}"
+        if self.verdict is Verdict.UNDECIDED:
+            answer = f"{new} against {old} is undecided at the limit of games"
+        if self.pool:
+            ours, theirs = map(skill_percent, (self._deciding.new.score, self._deciding.old.score))
+            facts = f"{new} scored {ours} and {old} {theirs} in {games} against the pool"
+            facts += ", with the luck taken out" * self.question.by_skill
+        else:
+            facts = f"{new} scored {self.results.score:.1%} in {games}"
+            if self.question.by_skill:
+                facts += f", or {skill_percent(self.skill.pairs.score)} with the luck taken out"
         forfeits = " and ".join(
             f"{bot.name} forfeited {plural(count, 'game')}" for bot, count in self.forfeits.items()
         )
-        facts = f"{new} scored {self.test.results.score:.1%} in {plural(self.games, self.noun)}"
-        if self.test.adjusted:
-            facts += f", or {skill_percent(self.test.adjusted.score)} with the luck taken out"
-        facts += f" ({self._rating})"
-        return f"{answer}: {facts}{', but ' if forfeits else ''}{forfeits}."
+        lines = [f"{answer}: {facts} ({self._rating}){', but ' if forfeits else ''}{forfeits}."]
+        for opponent in self.pool:
+            both = self.by_opponent[opponent]
+            lines.append(
+                f"  Against {opponent.name}: {skill_percent(both.new.score)} and "
+                f"{skill_percent(both.old.score)}, a difference of "
+                f"{100 * both.difference:+z.1f} ± {100 * both.error:.1f} points."
+            )
+        return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
-        results, hypotheses, adjusted = self.test.results, self.test.hypotheses, self.test.adjusted
-        skill = adjusted and {
-            "skill_score": adjusted.score,
-            "skill_elo": adjusted.elo,
-            "skill_elo_error": adjusted.elo_error,
-        }
-        return {
-            "verdict": self.test.verdict,
+        results, question = self.results, self.question
+        elo, elo_error = self._lead(by_skill=False)
+        data = {
+            "verdict": self.verdict,
             "new": self.new.name,
             "old": self.old.name,
             "games": self.games,
@@ -139,16 +244,34 @@ class Duel:
             "draws": self.outcomes[Outcome.DRAW],
             "forfeits": {"new": self.forfeits[self.new], "old": self.forfeits[self.old]},
             "pentanomial": results.counts,
-            "score": results.score,
-            "elo": results.elo,
-            "elo_error": results.elo_error,
+            "score": self.real.new.score if self.pool else results.score,
+            "elo": elo,
+            "elo_error": elo_error,
             "normalized_elo": results.normalized_elo,
             "normalized_elo_error": results.normalized_elo_error,
             "superiority": results.superiority,
-            "hypotheses": [hypotheses.low, hypotheses.high],
-            "normalized": hypotheses.normalized,
+            "hypotheses": question.hypotheses,
+            "normalized": question.normalized,
             "llr": self.test.llr,
             "llr_bounds": [-BOUND, BOUND],
-            "rank_by": "skill" if adjusted else "wins",
-            **(skill or {}),
+            "rank_by": "skill" if question.by_skill else "wins",
+        }
+        if question.by_skill:
+            data["skill_score"] = (self.skill.new if self.pool else self.skill.pairs).score
+            data["skill_elo"], data["skill_elo_error"] = self._lead(by_skill=True)
+        if self.pool:
+            data["old_score"] = self.real.old.score
+            data["against"] = [self._against(opponent) for opponent in self.pool]
+        return data
+
+    def _against(self, opponent: Entry) -> dict[str, Any]:
+        both = self.by_opponent[opponent]
+        return {
+            "opponent": opponent.name,
+            "games": 2 * both.pairs.count,
+            "forfeits": self.forfeits[opponent],
+            "new_score": both.new.score,
+            "old_score": both.old.score,
+            "difference": both.difference,
+            "difference_error": both.error,
         }

@@ -9,9 +9,7 @@ import pytest
 from tests.support.commands import ROOT, upcard
 from tests.support.runs import PATIENT, flags_for_example
 from upcard_referee.records.game import Entry
-from upcard_referee.stats.pairs import AdjustedPairs
-from upcard_referee.stats.sprt import Hypotheses
-from upcard_referee.tournament.duel.state import Duel, SequentialTest
+from upcard_referee.tournament.duel.state import Duel, Question
 
 PAGE = (ROOT / "docs" / "statistics.md").read_text(encoding="utf-8")
 
@@ -30,7 +28,7 @@ def test_the_examples_print_what_is_shown_and_every_key_is_described(tmp_path):
             standings = json.loads(done.stdout)
 
     bot = Entry(1, "simple", "house")
-    duel = Duel(bot, bot, SequentialTest(Hypotheses(0, 20), AdjustedPairs())).to_json()
+    duel = Duel(bot, bot, Question(20)).to_json()
     assert {*standings, *standings["standings"][0], *duel} <= set(re.findall(r"`(\w+)`", PAGE))
 
 

@@ -48,12 +48,12 @@ def test_a_stronger_bot_is_better_and_leaves_no_file(tmp_path):
 
 def test_a_copy_with_the_same_stem_is_soon_not_better(tmp_path):
     new, old = (write(tmp_path / version / "bot.py", BOT) for version in ("v2", "v1"))
-    done = upcard("duel", new, old, *QUICK, "--set=target=1", "--games=100", expect=3)
+    done = upcard("duel", new, old, *QUICK, "--set=target=1", "--games=140", expect=3)
     assert done.stdout == (
-        "new is not better than old: new scored 50.0% in 86 games, "
-        "or 50.0% with the luck taken out (+0 ± 16 Elo).\n"
+        "new is not better than old: new scored 50.0% in 124 games, "
+        "or 50.0% with the luck taken out (+0 ± 11 Elo).\n"
     )
-    assert "All 43 pairs were tied" in done.stderr
+    assert "All 62 pairs were tied" in done.stderr
 
 
 def test_the_verdict_comes_from_the_first_pairs_of_the_schedule(tmp_path):
@@ -100,7 +100,7 @@ def test_a_verdict_won_by_forfeits_says_so(tmp_path):
     done = upcard(
         "duel", "simple", old, "--elo", 200, "--out", tmp_path / "d.db", *QUICK, *FEW_GAMES
     )
-    assert done.stdout.endswith(", but faulty forfeited 6 games.\n")
+    assert done.stdout.endswith(", but faulty forfeited 10 games.\n")
     assert "ZeroDivisionError" in done.stderr
     assert f"upcard log {tmp_path / 'd.db'} 1" in done.stderr
 

@@ -1,50 +1,68 @@
 import pytest
 
-from benchmarks.coverage import duels
-from upcard_referee.stats.pairs import AdjustedPairs
-from upcard_referee.stats.sprt import Hypotheses
-from upcard_referee.tournament.duel import defaults
-from upcard_referee.tournament.duel.state import SequentialTest, Verdict
+from benchmarks.coverage import duels, pool, rare, usual
+from upcard_referee.records.game import Entry
+from upcard_referee.tournament.duel.state import Duel, Question, Result, Verdict
+
+NEW, OLD, WEAK, STRONG = (
+    Entry(id_, name, "house") for id_, name in enumerate(["new", "old", "weak", "strong"], 1)
+)
+WON, LOST = Result(2, 0.0), Result(0, 0.0)
+
+
+def decided(question, results, opponents=()):
+    duel = Duel(NEW, OLD, question, opponents)
+    while not duel.test.decided:
+        duel.add_results(results)
+    return duel
 
 
 @pytest.mark.parametrize(
-    ("half_wins", "verdict"), [(4, "better"), (2, "not_better"), (0, "not_better")]
+    ("no_worse", "pair", "verdict", "games"),
+    [
+        (False, [WON, WON], "better", 12),
+        (False, [WON, LOST], "not_better", 124),
+        (False, [LOST, LOST], "not_better", 10),
+        (True, [WON, WON], "no_worse", 10),
+        (True, [WON, LOST], "no_worse", 124),
+        (True, [LOST, LOST], "worse", 12),
+    ],
 )
-def test_a_sweep_or_an_exact_copy_is_decided_in_about_fifty_pairs(half_wins, verdict):
-    test = SequentialTest(Hypotheses(0, defaults.ELO))
-    while not test.decided:
-        test.add_pair(half_wins)
-    assert test.verdict == verdict
-    assert 45 <= test.results.pairs <= 55
-
-
-@pytest.mark.parametrize(
-    ("half_wins", "verdict", "pairs"),
-    [(4, "better", 8), (2, "not_better", 43), (0, "not_better", 8)],
-)
-def test_by_skill_a_sweep_is_decided_in_a_few_pairs_and_a_copy_in_no_more(
-    half_wins, verdict, pairs
-):
-    test = SequentialTest(Hypotheses(0, defaults.ELO), AdjustedPairs())
-    while not test.decided:
-        test.add_pair(half_wins)
-    assert (test.verdict, test.results.pairs) == (verdict, pairs)
+def test_a_sweep_is_decided_in_a_few_games_and_a_copy_soon(no_worse, pair, verdict, games):
+    duel = decided(Question(20, no_worse=no_worse), pair)
+    assert (duel.verdict, duel.games) == (verdict, games)
 
 
 def test_wins_that_were_all_luck_do_not_make_a_bot_better():
-    test = SequentialTest(Hypotheses(0, 50, normalized=True), AdjustedPairs())
-    for half_wins in [4, 4, 0] * 10:
-        test.add_pair(half_wins, luck=half_wins / 2 - 1)
-    assert test.verdict is Verdict.NOT_BETTER
-    assert test.results.score == pytest.approx(2 / 3)
+    duel = decided(Question(50, normalized=True), [Result(2, 0.5)] * 2)
+    assert duel.verdict is Verdict.NOT_BETTER
+    assert (duel.to_json()["score"], duel.to_json()["skill_score"]) == (1, 0.5)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("gain", "wrong"), [(0, Verdict.BETTER), (80, Verdict.NOT_BETTER)])
-def test_each_kind_of_error_is_made_about_once_in_twenty(gain, wrong):
-    shares, games = duels(gain, Hypotheses(0, 80), runs=300)
-    by_skill, fewer_games = duels(gain, Hypotheses(0, 80), runs=300, by_skill=True)
-    assert by_skill[wrong] < 0.075
-    assert fewer_games < games / 2
-    assert 0.015 < shares[wrong] < 0.075
-    assert shares[Verdict.UNDECIDED] == 0
+def test_a_gain_against_one_opponent_is_set_against_a_loss_against_another():
+    duel = decided(Question(100), [WON, LOST, LOST, WON], [WEAK, STRONG])
+    data = duel.to_json()
+    assert (data["verdict"], data["elo"], data["score"]) == ("not_better", 0, 0.5)
+    assert [(each["opponent"], each["difference"]) for each in data["against"]] == [
+        ("weak", 1),
+        ("strong", -1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "question", "wrong"),
+    [
+        (rare(20), Question(20), Verdict.NOT_BETTER),
+        (rare(20), Question(20, by_skill=False), Verdict.NOT_BETTER),
+        (rare(-20), Question(20, no_worse=True), Verdict.NO_WORSE),
+        (usual(0), Question(80), Verdict.BETTER),
+        (usual(80), Question(80), Verdict.NOT_BETTER),
+        (usual(0), Question(120, by_skill=False), Verdict.BETTER),
+        (pool(0), Question(120), Verdict.BETTER),
+        (pool(120), Question(120), Verdict.NOT_BETTER),
+    ],
+)
+def test_each_kind_of_error_is_made_at_most_about_once_in_twenty(pairs, question, wrong):
+    verdicts, _ = duels(pairs, question, runs=250)
+    assert verdicts[wrong] / 250 < 0.075
+    assert not verdicts[Verdict.UNDECIDED]

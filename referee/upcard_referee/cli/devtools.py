@@ -32,7 +32,8 @@ def check(
     """
     import json
 
-    from upcard_referee.authoring.check.run import check_bot, print_line, print_summary
+    from upcard_referee.authoring.check.findings import print_findings
+    from upcard_referee.authoring.check.run import check_bot
     from upcard_referee.settings.conditions import Conditions, choose_rules
     from upcard_referee.settings.option import from_given
     from upcard_referee.settings.run_options import ExecutionOptions
@@ -40,12 +41,11 @@ def check(
     preset, assignments = options.pop("rules", None), options.pop("set", None)
     rules = choose_rules(preset, assignments) if preset is not None or assignments else None
     execution = from_given(ExecutionOptions, options)
-    tell = (lambda finding: None) if as_json else print_line
-    findings = check_bot(bot, Conditions.given(**options), rules, execution, tell)
+    findings = check_bot(bot, Conditions.given(**options), rules, execution)
     if as_json:
         print(json.dumps(findings.to_json()))
     else:
-        print_summary(findings)
+        print_findings(findings)
     raise Exit(0 if findings.passed else 1)
 
 

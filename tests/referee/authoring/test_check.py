@@ -52,7 +52,7 @@ WAITED_OUT = {"skips the farewell", "stays after goodbye"}
 def run(program, names, move_time):
     checks = [check for check in CHECKS if check.name in names]
     conditions = Conditions(move_time=move_time, start_time=120)
-    return asyncio.run(run_checks(checks, program, conditions, Launcher(), lambda finding: None))
+    return asyncio.run(run_checks(checks, program, conditions, Launcher()))
 
 
 def finding_for(flaw, name, move_time=60):
@@ -108,10 +108,10 @@ def test_a_fault_is_shown_with_its_place_and_the_bots_own_traceback(tmp_path):
         tmp_path, "    def discard(self, view):\n        return {}['\\x1b[2J', view.drawn]"
     )
     said = upcard("check", bot, *PATIENT, expect=1).stdout
-    assert "opening offer: my bot raised KeyError" in said
+    assert said.startswith("Failed: my bot raised KeyError")
     assert "Position: hand 1" in said
     assert said.count(f'File "{bot}", line 4, in discard') == 1
-    assert "Also in:  forced draw, big gin" in said
+    assert "Found in: opening offer, forced draw, big gin" in said
     assert "my bot failed 3 checks. The rest wait" in said
     assert "\x1b" not in said
 

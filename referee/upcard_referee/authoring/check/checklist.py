@@ -8,7 +8,6 @@ from upcard import FaultKind, Rules
 from upcard.rules.settings import PRESETS
 from upcard_referee.authoring.check import checks
 from upcard_referee.authoring.check.harness import Harness
-from upcard_referee.authoring.check.reconnect import reconnect
 
 _ONE_HAND = Rules(target=1, big_gin_bonus=31)
 _GIN_ONLY = Rules(knock_limit=0)
@@ -31,6 +30,31 @@ GAME_END_ADVICE = (
     "Answer ASK_NOTHING with ACTION_PASS and keep the stream open: only Goodbye ends it. "
     "A game may end before the bot's first turn."
 )
+
+_ADAPTER_ADVICE = {
+    "lines": {
+        FaultKind.NO_START: "Build the bot first, and check the command in bot.toml, where a "
+        "program in the bot's folder needs ./ before its name. The bot counts as started once it "
+        'reads its first line from stdin. That line has no key "ask", and needs no answer.',
+        FaultKind.TIMEOUT: 'Answer every line that has the key "ask" with one move and a newline, '
+        "and then flush stdout.",
+        FaultKind.ILLEGAL_MOVE: 'Print only moves from "legal", and only after a line that has '
+        'the key "ask". Send everything else to stderr.',
+        FaultKind.CRASH: "Read stdin to its end, through many games, and ignore any line that has "
+        'no key "ask".',
+    },
+    "eaai": {
+        FaultKind.NO_START: "Compile the bot first, and check `classpath` and `class` in "
+        "bot.toml. `java` must be a JDK, version 11 or later.",
+        FaultKind.TIMEOUT: "If the player only needs more time, raise --move-time.",
+        FaultKind.ERROR: "An EAAI bot is written for one set of rules. Check it with --rules eaai.",
+    },
+}
+"""For a bot that plays through an adapter, and so never sees the gRPC protocol."""
+
+
+def adapter_advice(protocol: str, fault: FaultKind) -> str:
+    return _ADAPTER_ADVICE[protocol].get(fault, "docs/adapters.md describes what the bot is told.")
 
 
 class Check(NamedTuple):
@@ -125,7 +149,7 @@ CHECKS = [
     ),
     Check(
         "reconnect",
-        reconnect,
+        checks.reconnect,
         "This matters only to a bot that plays from another machine. On UNAVAILABLE, dial again "
         "with the last Welcome's session in Hello, and answer the batch that is sent again.",
         required=False,

@@ -1,8 +1,7 @@
-"""Plays scenarios between the bot under check and scripted opponents.
+"""Play scenarios between the bot under check and scripted opponents.
 
-The referee of a check. It judges as in a tournament, and it watches and alters messages.
-
-Messages as a later referee might send them, with things that upcard.v1 does not have yet.
+The referee judges as in a tournament. It also watches its own messages, and can add to them what
+a later version of the protocol might.
 """
 
 import asyncio

@@ -1,7 +1,4 @@
-"""Games that are set up to bring a bot to one edge case of the protocol.
-
-The opponents of a bot under check. They play at once, in the referee's process.
-"""
+"""Stacked decks and scripted opponents, which bring a bot to the edge cases of the protocol."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -21,14 +21,14 @@ import grpc
 
 from upcard.v1 import referee_pb2 as pb
 from upcard_referee.bots.program import Program
-from upcard_referee.host.clock import Clock
+from upcard_referee.host.event_loop import Clock
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.metering import usable_cores
 from upcard_referee.host.supervisor import Supervisor
 from upcard_referee.match import messages as commands
 from upcard_referee.match import messages as events
 from upcard_referee.match.match_core import MatchCore
-from upcard_referee.match.messages import Failed, Finished, Reporter
+from upcard_referee.match.messages import Failed, Finished, Printed, Reporter
 from upcard_referee.net.listener import local_server
 from upcard_referee.net.play_service import PlayService, Stream
 from upcard_referee.schedule.pairing import Pairing
@@ -74,6 +74,7 @@ class Referee:
         self._sampled: set[int] = set()
         """The sessions whose CPU time is read again just before each of their messages."""
         self._events: deque[events.Event] = deque()
+        self._printed: set[int] = set()
         self._first: set[int] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._handling = self._closed = self._failed = False
@@ -106,6 +107,10 @@ class Referee:
         """Drop what is left of a pairing, if anything is."""
         self._first.discard(pairing_id)
         self.handle(events.Cancelled(pairing_id))
+
+    def hold(self, held: bool) -> None:
+        """While held, deal no game and launch no bot for one. Open games go on."""
+        self.handle(events.Held(held))
 
     def answers(self, bot: int) -> int:
         """Return how many decisions a bot has made in its open games."""
@@ -214,7 +219,9 @@ class Referee:
     def received(self, session: int, message: pb.PlayRequest) -> None:
         if session in self._sampled:
             self._sample(session)
-        self.handle(events.Received(session, message, self.supervisor.output_of(session)))
+        if output := self.supervisor.output_of(session):
+            self._report_printing(self.core.pool.members[session].session.bot.id, output)
+        self.handle(events.Received(session, message, output))
 
     def garbled(self, session: int, what: str) -> None:
         self.handle(events.Garbled(session, what))
@@ -235,6 +242,13 @@ class Referee:
     def _sample(self, session: int) -> None:
         use = self.supervisor.cpu_use(session)
         self.handle(events.CpuSample(session, *use, self.clock.stalled()))
+
+    def _report_printing(self, bot: int, output: bytes) -> None:
+        if bot not in self._printed and (program := self._programs.get(bot)):
+            text = self.launcher.with_own_paths(program, output.decode(errors="replace"))
+            if text.strip():
+                self._printed.add(bot)
+                self._report(Printed(bot))
 
     def _with_own_paths(self, report: Finished) -> Finished:
         """Name the bots' files in tracebacks as their authors know them."""

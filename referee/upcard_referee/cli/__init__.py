@@ -16,13 +16,9 @@ def main() -> None:
         repair_arguments()
     command = "".join(sys.argv[1:2])
     if command in ("connect", "debug"):  # These two run a bot in this process.
-        from upcard_referee.host.hash_seed import restart_with_fixed_hashes
+        from upcard_referee.host.in_process import restart_with_fixed_hashes
 
         restart_with_fixed_hashes()
-    if command in ("run", "duel") and {"--help", "-h", "--sandbox"}.isdisjoint(sys.argv):
-        from upcard_referee.host.fork_server_process import launch_early
-
-        launch_early()
     from upcard_referee.cli.app import make_app
     from upcard_referee.errors import UpcardError
     from upcard_referee.text import lines

@@ -1,4 +1,4 @@
-"""One running bot process."""
+"""One running bot process, and the file that saves what it prints."""
 
 from __future__ import annotations
 
@@ -8,13 +8,55 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from upcard_referee import limits
 from upcard_referee.host.child import OWN_GROUP
 from upcard_referee.host.event_loop import kill_descendants
-from upcard_referee.host.launcher import Launch, OutputLog
+from upcard_referee.host.launcher import Launch
 from upcard_referee.host.metering import family, state_of
+
+_LIMIT_REACHED = b"\n[This file has reached its size limit. The rest of the output is not saved.]\n"
+
+
+class OutputLog:
+    """Appends one process's output to its bot's file. With no path, it saves nothing.
+
+    All of a bot's processes share the file, so each writes whole lines and checks the file's size.
+    A full disk ends the log and never the tournament.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._unfinished_line = b""
+
+    def write(self, data: bytes) -> None:
+        if self._path is None:
+            return
+        pending = self._unfinished_line + data
+        end = pending.rfind(b"\n") + 1 if len(pending) < limits.OUTPUT_BYTES else len(pending)
+        self._unfinished_line = pending[end:]
+        self._append(pending[:end])
+
+    def close(self) -> None:
+        if self._unfinished_line:
+            self._append(self._unfinished_line + b"\n")
+        self._path = None
+
+    def _append(self, data: bytes) -> None:
+        path, self._path = self._path, None  # It is put back if more can be written.
+        if path is None or not data:
+            self._path = path
+            return
+        with suppress(OSError), path.open("ab") as file:
+            room = limits.OUTPUT_FILE_BYTES - len(_LIMIT_REACHED) - file.tell()
+            if len(data) <= room:
+                file.write(data)
+                file.flush()
+                self._path = path
+            elif room >= 0:
+                file.write(data[:room] + _LIMIT_REACHED)
 
 
 class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):

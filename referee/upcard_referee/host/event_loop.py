@@ -1,19 +1,51 @@
-"""Run a referee as the whole job of this process.
+"""The referee's event loop, and the clock that bots are judged by.
 
-Leave no process behind, even one that a bot cut loose.
+When the loop ends it leaves no process behind, even one that a bot cut loose.
 """
 
 import asyncio
 import ctypes
-import gc
 import os
 import signal
 import sys
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+import psutil
+
 from upcard_referee.host.metering import zombies
+
+TICK = 0.01
+LONGEST_STEP = 0.02
+
+
+class Clock:
+    """Wall time, except that it stands still whenever the referee itself is held up.
+
+    So a slow disk, a long batch from another bot or a suspended laptop costs no bot any time.
+    """
+
+    def __init__(self) -> None:
+        self.on_tick: list[Callable[[float], None]] = []
+        self._time = 0.0
+        self._created = self._last_tick = time.perf_counter()
+
+    def now(self) -> float:
+        return self._time + min(time.perf_counter() - self._last_tick, LONGEST_STEP)
+
+    def stalled(self) -> float:
+        """Return how long the clock has stood still, in all."""
+        return time.perf_counter() - self._created - self.now()
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(TICK)
+            self._time, self._last_tick = self.now(), time.perf_counter()
+            for callback in self.on_tick:
+                callback(self._time)
+
 
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -52,8 +84,6 @@ async def reap_orphans() -> None:
 
 
 def kill_descendants(pid: int, *, wait: bool = False) -> None:
-    import psutil
-
     with suppress(psutil.Error):
         descendants = psutil.Process(pid).children(recursive=True)
         for process in descendants:
@@ -114,9 +144,6 @@ def run_referee(work: Callable[[], Awaitable[T]]) -> T:
             reaper.cancel()
             await _let_calls_end()
 
-    # Each batch makes thousands of short-lived objects, which the default would keep scanning.
-    gc.freeze()
-    gc.set_threshold(20_000, 5, 5)
     handlers = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
     try:
         with no_orphans():

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import socket
+import subprocess
 import sys
 import tempfile
 from collections import deque
@@ -12,9 +13,8 @@ from pathlib import Path
 
 from upcard.client.fork_messages import ENDED, MESSAGE, READY
 from upcard_referee.errors import UpcardError
-from upcard_referee.host import fork_server_process
 from upcard_referee.host.bot_process import BotProcess
-from upcard_referee.host.launcher import Launch
+from upcard_referee.host.launcher import Launch, own_environment
 
 _CLIENT = ["-P", "-m", "upcard.client"]
 _READY_SECONDS = 60
@@ -25,7 +25,8 @@ class ForkServer:
 
     def __init__(self, python: Path) -> None:
         self._python = str(python)
-        self._server = fork_server_process.take_early(self._python)
+        self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        """The server, and our end of the socket that controls it."""
         self._starting: deque[tuple[BotProcess, asyncio.Future[bool]]] = deque()
         """The processes that have been asked for. Each future says whether the server forked."""
         self._running: dict[int, BotProcess] = {}
@@ -81,10 +82,22 @@ class ForkServer:
 
     def _control(self) -> socket.socket:
         """Return the server's socket, launching the server if need be."""
-        self._server = self._server or fork_server_process.launch(self._python)
-        control = self._server[1]
-        asyncio.get_running_loop().add_reader(control, self._read_message, control)
-        return control
+        if sys.platform == "linux" and not self._server:
+            ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+            with theirs:
+                process = subprocess.Popen(
+                    [self._python, "-P", "-m", "upcard.client.fork_server"],
+                    env=own_environment(),
+                    stdin=theirs.fileno(),
+                    # Python sets up its output as it starts, so this is a pipe, as for a bot.
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            self._server = process, ours
+            asyncio.get_running_loop().add_reader(ours, self._read_message, ours)
+        assert self._server
+        return self._server[1]
 
     def _arguments_of(self, launch: Launch) -> list[str] | None:
         """Return the arguments of a bot that this server can start, and None for any other."""
@@ -123,10 +136,7 @@ class ForkServer:
             started.set_exception(OSError(code, os.strerror(code)))
 
     def _server_ended(self) -> None:
-        """Go on without the server, unless bots died with it. None of them is to blame for that.
-
-        It ends at once if `--python` has an older Upcard, which has no such server.
-        """
+        """Go on without the server, unless bots died with it. None of them is to blame for that."""
         self.close()
         self._is_usable = False
         self._has_answered.set()

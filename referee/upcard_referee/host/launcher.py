@@ -1,7 +1,4 @@
-"""The command, folder and environment that start a bot.
-
-Save what a bot prints in a file of limited size.
-"""
+"""The command, folder and environment that start a bot."""
 
 from __future__ import annotations
 
@@ -11,24 +8,36 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.runtime import find_python, python_in
 from upcard_referee.bots.spec import as_json
 from upcard_referee.bots.windows import find_program
 from upcard_referee.errors import InputError
-from upcard_referee.host.hash_seed import FOR_EVERY_BOT, ONE_THREAD
+from upcard_referee.host.dependencies import find_uv
 from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.text import one_line
 
-_LIMIT_REACHED = b"\n[This file has reached its size limit. The rest of the output is not saved.]\n"
+HASH_SEED = "0"
+"""With one seed, sets of strings iterate alike in every process, so runs repeat."""
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+"""Each bot has a budget of one core, so numerical libraries should start no threads."""
+FOR_EVERY_BOT = {
+    "PYTHONHASHSEED": HASH_SEED,
+    "PYTHONUNBUFFERED": "1",  # What a bot prints just before a crash is not lost.
+    "PYTHONIOENCODING": "utf-8:backslashreplace",
+    "GRPC_VERBOSITY": "NONE",
+    "GRPC_ENABLE_FORK_SUPPORT": "0",
+}
+# Matches the SDK's own lines in the stack that is printed at a timeout or a segfault.
+_SDK_FRAME = re.compile(
+    r'(?m)^  File "(?:[^"\n]*upcard[/\\]client[/\\]\w+\.py|<frozen runpy>)", line \d+ in .*\n?'
+)
 # What some file system refuses or treats specially, and the % that escapes those.
 _UNSAFE = re.compile(r'(?i)[<>:"/\\|?*%]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).')
 
@@ -49,51 +58,6 @@ def make_log_folder(folder: Path) -> Path:
 def log_path(folder: Path, bot_name: str) -> Path:
     name = _UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", bot_name)
     return folder / f"{name.encode()[:250].decode(errors='ignore')}.log"
-
-
-class OutputLog:
-    """Appends one process's output to its bot's file. With no path, it saves nothing.
-
-    All of a bot's processes share the file, so each writes whole lines and checks the file's size.
-    A full disk ends the log and never the tournament.
-    """
-
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
-        self._unfinished_line = b""
-
-    def write(self, data: bytes) -> None:
-        if self._path is None:
-            return
-        pending = self._unfinished_line + data
-        end = pending.rfind(b"\n") + 1 if len(pending) < limits.OUTPUT_BYTES else len(pending)
-        self._unfinished_line = pending[end:]
-        self._append(pending[:end])
-
-    def close(self) -> None:
-        if self._unfinished_line:
-            self._append(self._unfinished_line + b"\n")
-        self._path = None
-
-    def _append(self, data: bytes) -> None:
-        path, self._path = self._path, None  # It is put back if more can be written.
-        if path is None or not data:
-            self._path = path
-            return
-        with suppress(OSError), path.open("ab") as file:
-            room = limits.OUTPUT_FILE_BYTES - len(_LIMIT_REACHED) - file.tell()
-            if len(data) <= room:
-                file.write(data)
-                file.flush()
-                self._path = path
-            elif room >= 0:
-                file.write(data[:room] + _LIMIT_REACHED)
-
-
-# Matches the SDK's own lines in the stack that is printed at a timeout or a segfault.
-_SDK_FRAME = re.compile(
-    r'(?m)^  File "(?:[^"\n]*upcard[/\\]client[/\\]\w+\.py|<frozen runpy>)", line \d+ in .*\n?'
-)
 
 
 class Launch(NamedTuple):
@@ -127,8 +91,6 @@ class Launcher:
         """`private` are the folders that a sandbox must not show. Raises InputError."""
         python, sandbox = find_python(python), None
         if install:
-            from upcard_referee.host.dependencies import find_uv
-
             find_uv()
         if conditions.sandbox:
             private = [*private, output] if output and output.exists() else private
@@ -168,7 +130,7 @@ class Launcher:
         else:
             if program.folder and (program.entry.kind == "folder" or self.on_worker):
                 folder = program.folder / program.working_folder
-            inherited = {k: v for k, v in os.environ.items() if not k.startswith("UPCARD_")}
+            inherited = own_environment()
             inherited["PATH"] = os.pathsep.join(self._search_path(program))
             command = [*_dying_with_us(), *command]
         own = {"UPCARD_PARAMS": as_json(program.configured)} if program.command else {}
@@ -202,6 +164,12 @@ class Launcher:
                 original = ""
             arguments = program.client_arguments(original=original)
         return [str(self._python_for(program)), "-P", "-m", module, *arguments]
+
+
+def own_environment() -> dict[str, str]:
+    """Return the environment of a bot outside the sandbox: ours, without any token."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("UPCARD_")}
+    return {**ONE_THREAD, **inherited, **FOR_EVERY_BOT}
 
 
 @cache

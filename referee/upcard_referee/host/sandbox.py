@@ -22,6 +22,7 @@ from upcard_referee.bots.program import Program
 from upcard_referee.bots.runtime import describe
 from upcard_referee.errors import InputError
 from upcard_referee.host import sandbox_tools as tools
+from upcard_referee.host.sandbox_tools import SandboxError
 
 NOBODY = 65534
 HOST_NAME = "sandbox"
@@ -140,7 +141,7 @@ class Sandbox:
 
     @staticmethod
     def prepare(python: Path, memory_mib: int, private: Iterable[Path]) -> Sandbox:
-        """Raises InputError unless a bot can really run in it. No `private` folder is shown."""
+        """Raises SandboxError unless a bot can really run in it. No `private` folder is shown."""
         bubblewraps, runtime = tools.usable_bubblewraps(), describe(python)
         paths = [*map(Path, _SYSTEM + runtime.packages), *Path("/etc").glob("java*")]
         # Only parts of each prefix are shown, since a venv may also hold the tournament's file.
@@ -173,10 +174,10 @@ class Sandbox:
             sandbox = Sandbox(bubblewrap, tuple(readable), tuple(secret), memory, environment)
             if not (problem := sandbox._why_it_fails(python)):
                 return sandbox
-        raise InputError(
-            f"The sandbox cannot run here ({problem}). It needs permission to create user "
-            "namespaces, and Python and Upcard must be readable by all users. "
-            "docs/fairness.md has more."
+        raise SandboxError(
+            f"The sandbox cannot run here ({problem}).",
+            hint="It needs permission to create user namespaces, and Python and Upcard must be "
+            "readable by all users. docs/fairness.md has more.",
         )
 
     def environment_for(self, bot: Program) -> dict[str, str]:

@@ -24,21 +24,23 @@ from upcard_referee.text import command_line, one_line, some_of
 
 OLDEST_BUBBLEWRAP = 0, 8
 """The first version with --disable-userns."""
-_INSTALL = "Debian and Ubuntu: sudo apt install {0}; Fedora: sudo dnf install {0}"
+_INSTALL = "Debian and Ubuntu: sudo apt install {0}. Fedora: sudo dnf install {0}."
+
+
+class SandboxError(InputError):
+    """The sandbox cannot work on this machine. The hint says how to make it work."""
 
 
 def usable_bubblewraps() -> list[str]:
-    """Return each bwrap that is new enough, in the PATH's order. Raises InputError for none."""
+    """Return each bwrap that is new enough, in the PATH's order. Raises SandboxError."""
     if sys.platform != "linux":
-        raise InputError(
-            "The sandbox needs Linux, so run code that you do not trust on a Linux machine. For "
-            "bots that you do trust, leave out --sandbox, or give grade and serve "
-            "--unsafe-no-sandbox."
+        raise SandboxError(
+            "The sandbox needs Linux.", hint="Run code that you do not trust on a Linux machine."
         )
     for tool in "bwrap", "prlimit", "setpriv":
         if not shutil.which(tool):
             how = _INSTALL.format("bubblewrap" if tool == "bwrap" else "util-linux")
-            raise InputError(f"The sandbox cannot run: {tool} is not installed ({how}).")
+            raise SandboxError(f"The sandbox cannot run: {tool} is not installed.", hint=how)
     found = (shutil.which("bwrap", path=folder) for folder in os.get_exec_path())
     versions = {
         path: _version(path) for path in dict.fromkeys(map(os.path.realpath, filter(None, found)))
@@ -46,11 +48,12 @@ def usable_bubblewraps() -> list[str]:
     if usable := [path for path, version in versions.items() if version >= OLDEST_BUBBLEWRAP]:
         return usable
     path, version = max(versions.items(), key=lambda item: item[1])
-    raise InputError(
+    raise SandboxError(
         f"The sandbox needs bubblewrap 0.8 or later, and {path} is "
-        f"{'.'.join(map(str, version)) or 'of an unknown version'}. If your system has no later "
-        "package, as with Ubuntu 22.04, install one with `conda install -c conda-forge bubblewrap` "
-        "or build it from source, and put its folder on your PATH."
+        f"{'.'.join(map(str, version)) or 'of an unknown version'}.",
+        hint="If your system has no later package, as with Ubuntu 22.04, install one with "
+        "`conda install -c conda-forge bubblewrap` or build it from source, and put its folder "
+        "on your PATH.",
     )
 
 

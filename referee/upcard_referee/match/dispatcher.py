@@ -58,6 +58,7 @@ class Dispatcher:
         """The date to put on the games that end."""
         self.pool_changed = False
         """Whether a pairing that waits for processes might get them now."""
+        self.is_held = False
         self._conditions = conditions
         self._pool = pool
         self._commands = commands
@@ -71,7 +72,7 @@ class Dispatcher:
 
     @property
     def has_work(self) -> bool:
-        return bool(self._to_try or self._pool.freed or self.pool_changed)
+        return not self.is_held and bool(self._to_try or self._pool.freed or self.pool_changed)
 
     @property
     def wants_processes(self) -> bool:

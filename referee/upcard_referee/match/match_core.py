@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 
 from upcard_referee.match import messages as events
-from upcard_referee.match.batch_sizer import BatchSizer
-from upcard_referee.match.bot import BotState
+from upcard_referee.match.bot import BatchSizer, BotState
 from upcard_referee.match.cpu_slots import CpuSlots
 from upcard_referee.match.dispatcher import Dispatcher
 from upcard_referee.match.local_session import LocalSession
@@ -84,6 +83,8 @@ class MatchCore:
             return []  # many of these come together, so the next event opens their tables
         elif isinstance(event, events.Cancelled):
             self.dispatcher.cancel(event.pairing)
+        elif isinstance(event, events.Held):
+            self.dispatcher.is_held = event.held
         elif isinstance(event, events.Entered):
             self._enter(event)
         elif isinstance(event, events.Withdrawn):

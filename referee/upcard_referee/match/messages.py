@@ -1,8 +1,7 @@
-"""Everything that can happen to the core. `bot` is an entry's id, and `session` a session's.
+"""The events that go into the core, and the commands and reports that come out.
 
-Everything that the core can ask its driver to do. Reports are commands too.
-
-What a runner reports. These are plain values, so that they can be sent between processes.
+`bot` is an entry's id, and `session` a session's. Reports are plain values, so that they can be
+sent between processes.
 """
 
 from collections.abc import Callable, Sequence
@@ -42,6 +41,12 @@ class Cancelled(NamedTuple):
     """What is left of a pairing is dropped, open games included."""
 
     pairing: int
+
+
+class Held(NamedTuple):
+    """While `held`, no game is dealt and no bot is launched for one. Open games go on."""
+
+    held: bool
 
 
 class Connected(NamedTuple):
@@ -133,6 +138,7 @@ Event = (
     | Withdrawn
     | Assigned
     | Cancelled
+    | Held
     | MemoryToSpare
     | TimerFired
     | Finishing
@@ -155,10 +161,16 @@ class CannotStart(NamedTuple):
 
 
 class LinkNews(NamedTuple):
-    """A remote bot connected or left. The text completes a sentence that starts with its name."""
+    """News of a bot, as when it connects. The text is a sentence without its start, the name."""
 
     bot: int
     text: str
+
+
+class Printed(NamedTuple):
+    """A launched bot has printed something for the first time."""
+
+    bot: int
 
 
 class Failed(NamedTuple):
@@ -167,7 +179,7 @@ class Failed(NamedTuple):
     error: BaseException
 
 
-Report = Finished | CannotStart | LinkNews | Failed
+Report = Finished | CannotStart | LinkNews | Printed | Failed
 Reporter = Callable[[Report], None]
 
 

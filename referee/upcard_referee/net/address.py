@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from upcard_referee.errors import InputError
 
 _ADDRESS = re.compile(
@@ -79,8 +81,6 @@ def _own_host() -> str:
 
     We do not use the host's name, because a laptop's name seldom resolves.
     """
-    import psutil
-
     running = {name for name, state in psutil.net_if_stats().items() if state.isup}
     hosts = {
         name: each.address

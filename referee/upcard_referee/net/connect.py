@@ -1,12 +1,4 @@
-"""`upcard connect`: play a bot on this machine at a referee elsewhere.
-
-Tell the author of a connected bot why it forfeits. Only the organizer sees the log.
-
-A local gRPC server that forwards a bot's stream to a remote referee.
-
-The bot dials it in plain text on loopback, and so needs no code for TLS, pins, keepalive or
-leaving.
-"""
+"""`upcard connect`: play a bot on this machine at a referee elsewhere."""
 
 import os
 import signal
@@ -30,7 +22,10 @@ from upcard.v1 import referee_pb2_grpc as rpc
 from upcard_referee import limits
 from upcard_referee.bots.program import Program, program_in_place
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
+from upcard_referee.host.child import OWN_GROUP
+from upcard_referee.host.event_loop import kill_descendants, no_orphans
 from upcard_referee.host.in_process import load_here
+from upcard_referee.host.launcher import Launcher
 from upcard_referee.net.arena_client import Contact, failure
 from upcard_referee.records.game import Entry
 from upcard_referee.text import one_line
@@ -39,7 +34,7 @@ _MOST_REPORTS = 5
 
 
 class ForfeitReporter:
-    """Reports the first few distinct faults of one bot."""
+    """Tells a bot's author of its first few distinct faults. Only the organizer sees the log."""
 
     def __init__(self, say: Callable[[str], object]) -> None:
         self._say = say
@@ -66,6 +61,11 @@ _LEAVE = pb.PlayRequest(leave=pb.Leave())
 
 
 class Relay(rpc.RefereeServiceServicer):
+    """Forwards the stream of a bot in another language to the referee.
+
+    The bot dials it in plain text, and so needs no code for TLS, pins, keepalive or leaving.
+    """
+
     def __init__(self, contact: Contact, tables: int, say: Callable[[str], object]) -> None:
         self.problem: str | None = None
         """Why the latest stream failed."""
@@ -187,10 +187,6 @@ def _load(program: Program) -> type[Bot]:
 
 
 def _play_command(program: Program, contact: Contact, tables: int) -> None:
-    from upcard_referee.host.child import OWN_GROUP
-    from upcard_referee.host.event_loop import kill_descendants, no_orphans
-    from upcard_referee.host.launcher import Launcher
-
     relay, name = Relay(contact, tables, _say), program.entry.name
     with no_orphans(), relay.open() as address:
         launch = Launcher().launch(program, address, contact.token)

@@ -1,7 +1,4 @@
-"""Serve gRPC to other machines.
-
-The private gRPC server that launched bots dial.
-"""
+"""The gRPC servers: a public port for other machines, and a private socket for launched bots."""
 
 import os
 import sys
@@ -9,9 +6,10 @@ import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
 
 from upcard.client.dialing import KEEPALIVE, NO_BANDWIDTH_PROBE, is_loopback
 from upcard_referee import limits
@@ -19,7 +17,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.net.address import Address, Listen
 from upcard_referee.net.identity import Identity, new_token
 from upcard_referee.net.play_service import SERVER_OPTIONS
-from upcard_referee.net.standard_services import standard_services
+from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import command_line
 
 CONNECTIONS = 1024
@@ -68,7 +66,7 @@ async def listening(
     address = Address.parse(listen.address, "--listen")
     server = grpc.aio.server(handlers=handlers, options=_OPTIONS)
     names = [each.service_name() for each in handlers if isinstance(each, grpc.ServiceRpcHandler)]
-    server.add_generic_rpc_handlers(standard_services(names))
+    await _add_health_and_reflection(server, names)
     address.check_free()
     try:
         if listen.plaintext or (is_loopback(address.host) and not listen.tls_cert):
@@ -83,6 +81,16 @@ async def listening(
         yield Listener(address._replace(port=port).dialable(), identity)
     finally:
         await server.stop(1)
+
+
+async def _add_health_and_reflection(server: grpc.aio.Server, services: list[str]) -> None:
+    servicer = health.aio.HealthServicer()
+    for name in services:
+        await servicer.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(servicer, server)
+    reflection.enable_server_reflection(
+        [*services, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+    )
 
 
 def _credentials(listen: Listen, own: Identity) -> grpc.ServerCredentials:
@@ -100,7 +108,7 @@ LONGEST_SOCKET_PATH = 100
 @asynccontextmanager
 async def local_server(handler: grpc.GenericRpcHandler) -> AsyncIterator[str]:
     """Serve on a Unix socket, or on a loopback port under Windows, and yield the address."""
-    with tempfile.TemporaryDirectory(prefix="upcard-", dir=_short_temporary_folder()) as folder:
+    with temporary_folder(_short_temporary_folder()) as folder:
         server = grpc.aio.server(handlers=[handler], options=[*SERVER_OPTIONS, NO_BANDWIDTH_PROBE])
         if sys.platform == "win32":
             address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
@@ -108,7 +116,7 @@ async def local_server(handler: grpc.GenericRpcHandler) -> AsyncIterator[str]:
             address = f"unix:{folder}/socket"
             server.add_insecure_port(address)
             # A sandboxed bot may run as another user. The folder keeps everyone else out.
-            Path(folder, "socket").chmod(0o666)
+            (folder / "socket").chmod(0o666)
         await server.start()
         try:
             yield address
@@ -119,5 +127,5 @@ async def local_server(handler: grpc.GenericRpcHandler) -> AsyncIterator[str]:
 def _short_temporary_folder() -> str | None:
     """A socket's path must be short, and gRPC reads it as a URI."""
     usual = tempfile.gettempdir()
-    fits = len(os.fsencode(usual)) + 24 <= LONGEST_SOCKET_PATH and set(usual).isdisjoint("%?# ")
+    fits = len(os.fsencode(usual)) + 30 <= LONGEST_SOCKET_PATH and set(usual).isdisjoint("%?# ")
     return None if (fits and usual.isascii()) or sys.platform == "win32" else "/tmp"

@@ -1,7 +1,4 @@
-"""RefereeService.Play: check each stream's Hello, and pass its messages to the runner.
-
-One bot's gRPC stream. Sending never waits, so no table waits on a bot that stops reading.
-"""
+"""RefereeService.Play: check each stream's Hello, and pass its messages to the referee."""
 
 from __future__ import annotations
 
@@ -17,12 +14,14 @@ from upcard.client.dialing import ACCEPT_PINGS
 from upcard.v1 import referee_pb2 as pb
 from upcard.wire.codes import VERSION
 from upcard_referee import limits
-from upcard_referee.host.clock import Clock
+from upcard_referee.host.event_loop import Clock
 
 Ending = tuple[grpc.StatusCode, str]
 
 
 class Stream:
+    """One bot's stream. Sending never waits, so no table waits on a bot that stops reading."""
+
     def __init__(self) -> None:
         self.outbox: asyncio.Queue[bytes | Ending] = asyncio.Queue()
         self.closed = False

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNews, Report
+from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNews, Printed, Report
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.progress import Progress
 from upcard_referee.schedule.pairing import Pairing
@@ -86,6 +86,9 @@ class Observer:
     def round_began(self, path: Path) -> None:
         """The next round or play-off of a Swiss or knock-out tournament is in the file."""
 
+    def printed(self, bot: int) -> None:
+        """A launched bot has printed something for the first time."""
+
     def news(self, report: CannotStart | LinkNews) -> None:
         """A bot cannot start, or a remote bot came or went."""
 
@@ -151,6 +154,8 @@ class Coordinator:
         elif isinstance(report, Failed):
             self._failure = self._failure or report.error
             self._commit_now.set()
+        elif isinstance(report, Printed):
+            self._observer.printed(report.bot)
         else:
             self._observer.news(report)
 

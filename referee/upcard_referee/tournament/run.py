@@ -25,6 +25,7 @@ from upcard_referee.store.lock import refuse_if_written
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import read_progress, stored_results
 from upcard_referee.store.writer import create_store, open_writer
+from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import command_line, plural
 from upcard_referee.tournament.additions import (
     Additions,
@@ -194,7 +195,7 @@ def code_copier(
     field: Sequence[Entry], conditions: Conditions
 ) -> Iterator[Callable[[Entry], Program]]:
     """Give a function that copies a bot's code. A sandboxed bot gets no other bot's files."""
-    with tempfile.TemporaryDirectory(prefix="upcard-bots-", ignore_cleanup_errors=True) as folder:
+    with temporary_folder() as folder:
         others, numbers = field if conditions.sandbox else (), count(1)
         yield lambda bot: copy_code(bot, Path(folder, str(next(numbers))), others)
 

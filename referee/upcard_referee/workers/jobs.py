@@ -1,8 +1,7 @@
 """`--jobs`: several referees in worker processes, which report to the one writer.
 
-Each worker gets the pairings of a block of bots.
-A worker that has a few pairings of every bot must launch them all, and has few tables for each,
-so its messages are nearly empty. With a block of bots it launches fewer and keeps them busier.
+Each worker gets the pairings of a block of bots. With a few pairings of every bot it would have
+to launch them all, and would have so few tables for each that its messages were nearly empty.
 """
 
 from __future__ import annotations
@@ -19,7 +18,7 @@ from upcard_referee.errors import UpcardError
 from upcard_referee.host.child import Channel, Child
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.match.messages import Failed, Reporter
+from upcard_referee.match.messages import Failed, LinkNews, Printed, Report, Reporter
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
@@ -124,6 +123,7 @@ class Workers:
 async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[Workers]:
     started: list[Child] = []
     readers: list[asyncio.Task[None]] = []
+    report = without_repeats(report)
     try:
         for _ in range(count):
             worker = Child(work, setup)
@@ -137,6 +137,20 @@ async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[W
         for worker in started:
             worker.close()
         await asyncio.gather(*readers)
+
+
+def without_repeats(report: Reporter) -> Reporter:
+    """Pass on once the news of a bot, which each referee finds out for itself."""
+    told: set[Report] = set()
+
+    def pass_on(each: Report) -> None:
+        if isinstance(each, LinkNews | Printed):
+            if each in told:
+                return
+            told.add(each)
+        report(each)
+
+    return pass_on
 
 
 async def _relay(worker: Child, report: Reporter) -> None:

@@ -13,16 +13,6 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reas
 TWO_HANDS = ["--games", 2, "--set", "target=1", "--start-time", 120, "--out", "t.db"]
 
 
-def test_bots_play_on_an_interpreter_whose_older_upcard_has_no_fork_server(tmp_path):
-    python = tmp_path / "python"
-    python.write_text(
-        f'#!/bin/sh\n[ "$3" = upcard.client.fork_server ] && exit 1\nexec "{sys.executable}" "$@"\n'
-    )
-    python.chmod(0o755)
-    options = ["--python", python, "--deals", "fresh", *TWO_HANDS]
-    assert upcard_json("run", "a=simple", "b=simple", *options, cwd=tmp_path)["faults"] == []
-
-
 def test_the_run_stops_and_charges_nobody_when_the_fork_server_is_killed(tmp_path):
     (tmp_path / "ends.py").write_text(
         "import os, time, upcard\n"

@@ -1,5 +1,5 @@
 from upcard_referee import limits
-from upcard_referee.host.launcher import OutputLog, log_path
+from upcard_referee.host.bot_process import OutputLog, log_path
 
 
 def test_two_processes_share_a_file_by_whole_lines(tmp_path):

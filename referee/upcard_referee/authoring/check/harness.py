@@ -15,7 +15,7 @@ from upcard_referee.authoring.check.scenarios import SCRIPTED_FAULT, Scenario, S
 from upcard_referee.bots.program import Program
 from upcard_referee.match import messages as commands
 from upcard_referee.match import messages as events
-from upcard_referee.match.batch_sizer import BatchSizer
+from upcard_referee.match.bot import BatchSizer
 from upcard_referee.match.local_session import EXIT_SECONDS, LocalSession
 from upcard_referee.match.pool import Route
 from upcard_referee.match.session import CONNECTED, State

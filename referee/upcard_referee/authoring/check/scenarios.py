@@ -9,8 +9,7 @@ from upcard.rules.deals import Deal, seed_from_text
 from upcard.rules.masks import BIT, NO_CARD, POINTS, cards_in
 from upcard.rules.melds import best_discard, deadwood, meldable
 from upcard.rules.moves import ASK_DISCARD, ASK_OFFER, DISCARD, DRAW, KNOCK, PASS, TAKE
-from upcard_referee.match.batch_sizer import BatchSizer
-from upcard_referee.match.bot import BotState
+from upcard_referee.match.bot import BatchSizer, BotState
 from upcard_referee.match.session import Session
 from upcard_referee.match.table import Changes, Table
 from upcard_referee.records.game import fault

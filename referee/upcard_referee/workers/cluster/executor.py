@@ -1,7 +1,4 @@
-"""Run an agent on every Dask worker that joins, and recover when a worker is lost.
-
-The workers of a cluster, and how many cores each may use.
-"""
+"""Run an agent on every Dask worker that joins, and recover when a worker is lost."""
 
 from __future__ import annotations
 
@@ -37,7 +34,7 @@ from upcard_referee.workers.cluster.polls import (
 )
 from upcard_referee.workers.cluster.scheduler import Scheduler, cause, connect
 from upcard_referee.workers.cluster.tasks import CLOSING_SECONDS, Machine
-from upcard_referee.workers.jobs import Finish
+from upcard_referee.workers.jobs import Finish, without_repeats
 
 
 @dataclass(eq=False)
@@ -86,7 +83,7 @@ class Cluster:
     def __init__(self, scheduler: Scheduler, setup: AgentSetup, report: Reporter) -> None:
         self._scheduler = scheduler
         self._setup = setup
-        self._report = report
+        self._report = without_repeats(report)
         self._backlog = Backlog(report)
         self._names = {program.entry.id: program.entry.name for program in setup.programs}
         self._members: dict[str, DaskWorker] = {}
@@ -253,6 +250,8 @@ class Cluster:
                 backlog.finished(state, report)
             elif isinstance(report, CannotStart):
                 backlog.cannot_start(state, report)
+            else:
+                self._report(report)
         for bot in (state.failed_starts.keys() & backlog.started) - member.reported_bots:
             member.reported_bots.add(bot)
             message = state.failed_starts[bot].fault.message

@@ -1,7 +1,4 @@
-"""The messages that a run sends to its agents.
-
-Send the bots' code to an agent, in batches that are small enough for one Dask task.
-"""
+"""The messages that a run sends to its agents, with the bots' code in pieces that fit a task."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence

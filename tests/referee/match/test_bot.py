@@ -1,6 +1,6 @@
 import pytest
 
-from upcard_referee.match.batch_sizer import FEWEST_TABLES, WARM_UP_BATCHES, BatchSizer
+from upcard_referee.match.bot import FEWEST_TABLES, WARM_UP_BATCHES, BatchSizer
 
 QUICK = 0.0002
 

@@ -29,11 +29,13 @@ from tests.support.runs import started
 from tests.support.tournaments import play_contest
 from upcard.bots import house_bot
 from upcard_referee.reports.verify import verify
-from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import read_progress
 from upcard_referee.tournament.coordinator import Observer
-from upcard_referee.tournament.run import resume_tournament, run_with_options
+from upcard_referee.tournament.plan import make_plan
+from upcard_referee.tournament.resume import play_unfinished
+from upcard_referee.tournament.run import run_tournament
 
 PATIENT = {"move_time": 60, "start_time": 120, "grace": 120}
 FIELD = ["a=simple", "b=random", "c=gin-only"]
@@ -116,10 +118,21 @@ class Referee(Observer):
         self.pid = os.fork()
         if not self.pid:
             try:
+                settings = read_settings(
+                    "run",
+                    {
+                        "deals": "paired",
+                        "rank_by": "wins",
+                        "sandbox": False,
+                        **options,
+                        "out": path,
+                    },
+                    bots,
+                )
                 if path.exists():
-                    resume_tournament(path, None, ExecutionOptions.given(options), self)
+                    play_unfinished(path, settings.execution, self)
                 else:
-                    run_with_options(bots, {**options, "out": path}, self)
+                    run_tournament(make_plan(settings), self)
             except BaseException:
                 traceback.print_exc()
                 os._exit(1)

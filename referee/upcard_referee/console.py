@@ -54,7 +54,7 @@ def say(text: str, style: str = "") -> None:
             print(lines(text), file=sys.stderr, flush=True)
 
 
-class ProgressBar:
+class ProgressLine:
     """Call it with the amount done and the total. It shows nothing before the first call."""
 
     def __init__(self, label: str) -> None:
@@ -88,9 +88,9 @@ class ProgressBar:
 
 
 @contextmanager
-def progress_bar(label: str = "") -> Iterator[ProgressBar]:
+def progress_bar(label: str = "") -> Iterator[ProgressLine]:
     """A terminal gets a bar that disappears at the end, and a log gets a line now and then."""
-    bar = ProgressBar(label)
+    bar = ProgressLine(label)
     try:
         yield bar
     finally:

@@ -16,7 +16,7 @@ from tests.support.sample_files import Chatty, output_of
 from tests.support.tournaments import stored_games
 from upcard_referee.records.game import Entry
 from upcard_referee.store.writer import open_writer
-from upcard_referee.tournament.additions import store_additions
+from upcard_referee.tournament.resume import store_additions
 
 FOLDER = Path(__file__).parent / "format-2"
 FIELD = ["a=simple", "b=simple", "random", "gin-only", "c=random"]

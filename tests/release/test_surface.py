@@ -24,7 +24,7 @@ from upcard_referee.api.results import DuelResults, Results
 from upcard_referee.classroom.grades import Result
 from upcard_referee.cli.app import make_app
 from upcard_referee.reports.log.records import Decision
-from upcard_referee.tournament.config import OPTIONS
+from upcard_referee.settings.run_options import FILE_KEYS
 
 HERE = Path(__file__).parent
 PINNED = (HERE / "surface.txt").read_text().splitlines()
@@ -121,7 +121,7 @@ def flags(words, command):
 
 def test_the_commands_and_the_keys_of_a_tournament_toml():
     assert_pinned("cli", flags("upcard", typer.main.get_command(make_app())))
-    assert_pinned("toml", OPTIONS)
+    assert_pinned("toml", FILE_KEYS)
 
 
 def fields(value, path=""):

@@ -8,15 +8,15 @@ from tests.support.tournaments import play_contest
 from upcard.bots import house_bot
 from upcard.rules.deals import seed_from_text
 from upcard_referee.match.messages import Finished
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.writer import create_store, open_writer
-from upcard_referee.tournament.config import make_plan
-from upcard_referee.tournament.coordinator import Coordinator, Observer
-from upcard_referee.tournament.scheduling import add_unfinished
+from upcard_referee.tournament.coordinator import Coordinator, Observer, add_unfinished
+from upcard_referee.tournament.plan import make_plan
 
 
 def start(path, bots, **options):
     """Create the file that `upcard run` would, with no game in it yet."""
-    plan = make_plan(bots, options)
+    plan = make_plan(read_settings("run", {"deals": "paired", "rank_by": "wins", **options}, bots))
     create_store(path, plan.conditions, plan.bots, plan.first_pairings, seed_from_text(plan.seed))
     return path
 

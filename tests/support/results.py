@@ -16,7 +16,7 @@ def write_results(path, bots, play, *, seatings=None, **conditions):
 
     `bots` are names or entries, and their ids count from 1. The highest total wins.
     """
-    conditions = Conditions(**{"games": 4, **conditions})
+    conditions = Conditions(**{"games": 4, "deals": "paired", **conditions})
     entries = [
         bot if isinstance(bot, Entry) else Entry(id_, bot, "house", "simple")
         for id_, bot in enumerate(bots, 1)

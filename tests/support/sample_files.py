@@ -38,6 +38,6 @@ def write_series(path, **options):
 def output_of(*args):
     """A command's stdout, from this process. Its errors are raised."""
     words = list(map(str, args))
-    done = CliRunner().invoke(make_app(words[0]), words, catch_exceptions=False)
+    done = CliRunner().invoke(make_app(), words, catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return done.stdout

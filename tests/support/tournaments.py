@@ -18,7 +18,7 @@ from upcard_referee.store.writer import create_store, open_writer
 
 def write_tournament(path, bots, *, seed="test", stop_after=None, **conditions):
     """`bots` maps names to Bot classes or house bots. `stop_after` leaves pairings unfinished."""
-    conditions = Conditions(**{"games": 4, **conditions})
+    conditions = Conditions(**{"games": 4, "deals": "paired", **conditions})
     classes = {
         id_: house_bot(bot) if isinstance(bot, str) else bot
         for id_, bot in enumerate(bots.values(), 1)

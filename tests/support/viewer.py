@@ -46,7 +46,7 @@ def write_arena(path):
         Entry(4, "carol", "remote"),
     ]
     classes = {1: house_bot("random"), 2: house_bot("simple"), 3: house_bot("gin-only")}
-    conditions = Conditions(games=2)
+    conditions = Conditions(games=2, deals="paired")
     create_store(path, conditions, entries, [(1, 2), (2, 3), (3, 4), (2, 4)], b"\xab" * 32)
     fault = FaultRecord(0, FaultKind.NO_START, *[f"{SECRET} {n}" for n in range(4)])
     with open_writer(path) as writer:

@@ -12,22 +12,23 @@ import threading
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from upcard_referee.errors import InterruptedRunError, UpcardError
+from upcard_referee.errors import InterruptedRunError, UpcardError, called_from_python
 from upcard_referee.host.child import Channel
+from upcard_referee.settings.run_options import Settings
 from upcard_referee.tournament.duel.run import duel_with_options
+from upcard_referee.tournament.plan import make_plan
 from upcard_referee.tournament.progress import ProgressBar
-from upcard_referee.tournament.run import run_with_options
+from upcard_referee.tournament.run import run_tournament
 
 
-def _tournament(bots: list[str], options: dict[str, Any], heading: bool) -> Path:
+def _tournament(settings: Settings, classes: list[str], heading: bool) -> Path:
     with ProgressBar(heading=heading) as progress:
-        return run_with_options(bots, options, progress)[0]
+        return run_tournament(make_plan(settings, say=progress.say, own_code=classes), progress)
 
 
-def _duel(new: str, old: str, elo: float, normalized: bool, options: dict[str, Any]) -> object:
-    duel = duel_with_options(new, old, elo, normalized, options)
+def _duel(new: str, old: str, elo: float, normalized: bool, settings: Settings) -> object:
+    duel = duel_with_options(new, old, elo, normalized, settings)
     return json.loads(json.dumps(duel.to_json())), duel.text()
 
 
@@ -47,7 +48,8 @@ def main(parent: Channel, name: str, *arguments: object) -> None:
     try:
         watcher = parent, threading.get_ident()
         threading.Thread(target=_stop_when_told, args=watcher, daemon=True).start()
-        outcome = _JOBS[name](*arguments)
+        with called_from_python():
+            outcome = _JOBS[name](*arguments)
     except KeyboardInterrupt:
         outcome = InterruptedRunError("Stopped.")
     except (UpcardError, OSError) as error:

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
@@ -21,13 +22,12 @@ from typing import IO, Any
 from upcard import Bot
 from upcard_referee.api.child import main
 from upcard_referee.api.class_export import export_class
-from upcard_referee.api.keywords import with_keywords
 from upcard_referee.api.results import DuelResults, Results, with_standings_read
-from upcard_referee.errors import InputError, UpcardError, suggestion
+from upcard_referee.errors import InputError, UpcardError, called_from_python
 from upcard_referee.host.child import Child
 from upcard_referee.records.game import checked_name, unique_names
+from upcard_referee.settings.run_options import Settings, read_settings
 from upcard_referee.submissions.layouts import UNPACKED_FOLDER
-from upcard_referee.tournament.config import checked_options
 from upcard_referee.tournament.duel import defaults as duel_defaults
 
 BotLike = str | os.PathLike[str] | type[Bot]
@@ -45,8 +45,10 @@ def run_tournament(bots: Iterable[BotLike] | Mapping[str, BotLike] = (), **optio
     named = list(bots.items()) if isinstance(bots, Mapping) else [(None, bot) for bot in bots]
     # The name of a temporary file and the hash of its seed would only clutter a notebook.
     heading = options.get("out") is not None
-    arguments, options = _prepared(named, options)
-    path = _in_child("tournament", arguments, options, heading, out=options.get("out"))
+    arguments, settings, classes = _prepared("run", named, options)
+    with called_from_python():
+        settings = replace(settings, bots=read_settings("run", options, arguments).bots)
+    path = _in_child("tournament", settings, classes, heading, out=settings.out)
     return with_standings_read(Results(path))
 
 
@@ -62,31 +64,32 @@ def run_duel(
 
     The keywords are the options of `upcard duel`.
     """
-    for name in sorted(options.keys() - duel_defaults.OPTIONS):
-        advice = suggestion(name, [*duel_defaults.OPTIONS, "elo", "normalized"])
-        raise InputError(f"A duel has no option {name!r:.60}. {advice}")
-    arguments, options = _prepared([(None, new), (None, old)], options)
-    job = *arguments, float(elo), bool(normalized), options
-    summary, sentence = _in_child("duel", *job, out=options["out"])
-    return with_standings_read(DuelResults(options["out"], summary, sentence))
+    arguments, settings, _ = _prepared("duel", [(None, new), (None, old)], options)
+    assert settings.out
+    job = *arguments, float(elo), bool(normalized), settings
+    summary, sentence = _in_child("duel", *job, out=settings.out)
+    return with_standings_read(DuelResults(settings.out, summary, sentence))
 
 
 def _prepared(
-    bots: Sequence[tuple[str | None, BotLike]], options: dict[str, Any]
-) -> tuple[list[str], dict[str, Any]]:
-    """Return the bots as the command line would give them, and options that always have `out`."""
-    options = checked_options(options)
-    has_run_file = any(str(bot).lower().endswith(".toml") for _, bot in bots)
-    if "out" not in options and not has_run_file:
-        options["out"] = Path(tempfile.mkdtemp(dir=_temporary_folder()), "tournament.db")
-    home = options.get("out", Path("new")).parent / UNPACKED_FOLDER
+    command: str, bots: Sequence[tuple[str | None, BotLike]], options: dict[str, Any]
+) -> tuple[list[str], Settings, list[str]]:
+    """Return the bots as the command line would give them, the settings, and the classes' paths.
+
+    The settings always have an `out`.
+    """
+    files = [os.fspath(bot) for _, bot in bots if isinstance(bot, str | os.PathLike)]
+    with called_from_python():
+        settings = read_settings(command, options, files)
+    out = settings.out or Path(tempfile.mkdtemp(dir=_temporary_folder()), "tournament.db")
+    home, exported = out.parent / UNPACKED_FOLDER, []
     classes = [bot for name, bot in bots if name is None and isinstance(bot, type)]
     class_names = iter(unique_names([(each.__name__, "") for each in classes]))
     arguments = []
     for name, bot in bots:
         if isinstance(bot, type) and issubclass(bot, Bot):
             name = next(class_names) if name is None else name
-            source = str(export_class(bot, home))
+            exported.append(source := str(export_class(bot, home).absolute()))
         elif isinstance(bot, str | os.PathLike):
             source = os.fspath(bot)
         elif isinstance(bot, Bot):
@@ -102,7 +105,7 @@ def _prepared(
         if name is not None and "=" in (name := checked_name(str(name))):
             raise InputError(f"The name {name!r} has an equals sign in it. Choose another.")
         arguments.append(source if name is None else f"{name}={source}")
-    return arguments, options
+    return arguments, replace(settings, out=out, bots=()), exported
 
 
 @cache
@@ -147,8 +150,6 @@ def _in_child(*job: Any, out: Path | None) -> Any:
     if (outcome := answer.result()) is None:
         code = child.process.returncode
         raise UpcardError(f"The referee ended unexpectedly, with exit code {code}.")
-    if isinstance(outcome, UpcardError):
-        outcome.args = (with_keywords(str(outcome)),)
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -1,9 +1,8 @@
 """A final: the bots in play, in an ordinary tournament on fresh deals."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from upcard_referee.arena.folder import open_folder
 from upcard_referee.arena.server import prepare_launcher
@@ -11,22 +10,20 @@ from upcard_referee.bots.spec import numbered
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry
 from upcard_referee.reports.standings.compute import standings
-from upcard_referee.settings.conditions import Conditions
-from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.settings.run_options import Settings
 from upcard_referee.store.reader import open_store
 from upcard_referee.text import plural
-from upcard_referee.tournament.config import Plan
+from upcard_referee.tournament.plan import Plan
 
 
-def plan_final(path: Path, flags: Mapping[str, Any], say: Callable[[str], object]) -> Plan:
-    """Plan a final under the arena's conditions. Flags that are not None override them."""
-    given = {name: value for name, value in flags.items() if value is not None}
-    execution = ExecutionOptions.given(given)
+def plan_final(path: Path, chosen: Settings, top: int | None, say: Callable[[str], object]) -> Plan:
+    """Plan a final under the arena's conditions, and those that the user chose."""
+    execution = chosen.execution
     with open_folder(path) as folder:
         if not folder.layout.games.exists():
             raise InputError(f"The arena in {path} has never run, so it has no bots.")
         with open_store(folder.layout.games) as store:
-            conditions = Conditions.given(**{**vars(store.conditions), **given})
+            conditions = chosen.over(store.conditions)
         bots, in_play = [], folder.bots_in_play()
         if absent := [e.name for e in folder.active_entrants() if e.public_name not in in_play]:
             say(f"Left out, with no bot in play: {', '.join(absent)}.")
@@ -37,14 +34,18 @@ def plan_final(path: Path, flags: Mapping[str, Any], say: Callable[[str], object
                 bots.append(replace(bot, digest=""))
             else:
                 say(f"{name} plays from their own machine, and is left out. --listen lets them in.")
-        if (top := given.get("top")) is not None or conditions.has_rounds:
+        if top is not None or conditions.has_rounds:
             bots = _best_first(bots, folder.layout.games, top, say)
         if len(bots) < (players := conditions.rules.players):
             raise InputError(f"A final needs {players} bots, and has {plural(len(bots), 'bot')}.")
-        launcher = prepare_launcher(folder, conditions, None)
+        launcher = prepare_launcher(
+            folder,
+            conditions,
+            execution.python,
+            execution.install if "install" in chosen.given else None,
+        )
         execution = replace(execution, python=launcher.python, install=launcher.install)
-    out, force = given.get("out"), given.get("force", False)
-    return Plan(numbered(bots), conditions, execution, out=out, force=force)
+    return Plan(numbered(bots), conditions, execution, out=chosen.out, force=chosen.force)
 
 
 def _best_first(

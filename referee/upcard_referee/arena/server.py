@@ -31,31 +31,30 @@ from upcard_referee.host.luck_follower import follow_luck
 from upcard_referee.net.address import Address
 from upcard_referee.net.identity import Identity
 from upcard_referee.net.listener import Listener, listening
-from upcard_referee.settings.conditions import Conditions, choose_rules
-from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.settings.run_options import ExecutionOptions, Settings
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import Writer, create_store, open_writer
 from upcard_referee.text import command_line, one_line, plural
-from upcard_referee.tournament.config import listen_settings
+from upcard_referee.tournament.plan import listen_settings
 
 UNSAFE_FLAG = "--unsafe-no-sandbox"
 
 
-def serve(path: Path, flags: Mapping[str, Any]) -> None:
+def serve(path: Path, chosen: Settings, flags: Mapping[str, Any]) -> None:
     """Serve until Ctrl-C or SIGTERM. A condition whose flag is None keeps its last value."""
     given = {name: value for name, value in flags.items() if value is not None}
-    if "rules" in given or "set" in given:
-        given["rules"] = choose_rules(given.get("rules"), given.get("set"))
-    Conditions.given(**given)  # Check the flags first, so that bad input creates no folder.
-    execution = ExecutionOptions.given(given)
+    execution = chosen.execution
+    if "install" in chosen.given:
+        given["install"] = execution.install
     listen_settings(execution)
     settings, site = _settings(given), SiteConfig.given(path, given)
     with open_folder(path, create=True) as folder:
         layout = folder.layout
         if has_writer(layout.games):
             raise InputError(f"The arena in {path} is running already. Stop it first.")
-        conditions, all_sandboxed = _conditions(folder, given)
+        conditions, all_sandboxed = _conditions(folder, chosen)
         _check_house_names(folder, settings.get("house", ()))
         launcher = prepare_launcher(folder, conditions, execution.python, given.get("install"))
         if not layout.games.exists():
@@ -126,13 +125,13 @@ def _check_house_names(folder: Folder, names: Collection[str]) -> None:
             )
 
 
-def _conditions(folder: Folder, given: Mapping[str, Any]) -> tuple[Conditions, bool]:
+def _conditions(folder: Folder, chosen: Settings) -> tuple[Conditions, bool]:
     """Return the conditions in force, and whether all games, past and future, are sandboxed."""
-    stored, has_games = Conditions(), False
+    stored, has_games = chosen.conditions, False
     if folder.layout.games.exists():
         with open_store(folder.layout.games) as store:
             stored, has_games = store.conditions, bool(store.pairings())
-    conditions = Conditions.given(**{**vars(stored), **given})
+    conditions = chosen.over(stored)
     if has_games and conditions.rules != stored.rules:
         raise InputError(
             f"The games in {folder.layout.path} are played under other rules, which "

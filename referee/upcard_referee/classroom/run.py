@@ -15,10 +15,9 @@ from upcard_referee.classroom.submissions import Class, Code, examine, read_clas
 from upcard_referee.classroom.terminal import GradingProgress
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.records.game import Entry
-from upcard_referee.settings.conditions import Conditions, choose_rules
-from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.submissions.layouts import UNPACKED_FOLDER
-from upcard_referee.tournament.run import resume_tournament
+from upcard_referee.tournament.resume import play_unfinished
 
 GAMES_FILE = "games.db"
 GRADES_FILE = "grades.csv"
@@ -33,7 +32,10 @@ def grade_class(
     progress: GradingProgress,
 ) -> list[Grade]:
     """`options` are those of `upcard run`: the conditions, the rules and the seed."""
-    conditions, execution = _conditions(options), ExecutionOptions.given(options)
+    settings = read_settings("grade", options)
+    conditions, execution = settings.conditions, settings.execution
+    if (players := conditions.rules.players) != 2:
+        raise InputError(f"Grading is for two players. For {players}, use `upcard run`.")
     benchmarks = _benchmarks(against)
     path, seed = out / GAMES_FILE, options.get("seed")
     _check_destination(out, submissions, roster)
@@ -51,7 +53,7 @@ def grade_class(
     schedule = update_schedule(path, conditions, seed, [*distinct.values()], opponents)
     progress.scheduled(len(found.grades), len(distinct), schedule)
     try:
-        resume_tournament(path, None, execution, progress)
+        play_unfinished(path, execution, progress, may_forfeit=range(2**31))
         with suppress(OSError):  # Late submissions will be dealt from the seed in this file.
             path.chmod(0o600)
         jobs = scoring_jobs(path, found, schedule, progress)
@@ -62,13 +64,6 @@ def grade_class(
         ) from None
     _write_grades(out, found, list(schedule.benchmarks))
     return found.grades
-
-
-def _conditions(options: Mapping[str, Any]) -> Conditions:
-    rules = choose_rules(options.get("rules"), options.get("set"))
-    if rules.players != 2:
-        raise InputError(f"Grading is for two players. For {rules.players}, use `upcard run`.")
-    return Conditions.given(**{**options, "rules": rules, "deals": "fresh"})
 
 
 def _benchmarks(against: Sequence[str]) -> list[Entry]:

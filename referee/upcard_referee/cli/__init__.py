@@ -1,7 +1,7 @@
 """The `upcard` command.
 
 A command parses, calls one function and prints. It imports that function inside its body,
-so that `upcard --help` loads nothing but Typer.
+so that `upcard --help` loads neither gRPC nor NumPy.
 """
 
 import os
@@ -29,7 +29,7 @@ def main() -> None:
             utf_8 = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
             stream.reconfigure(encoding="utf-8" if utf_8 else None, errors="backslashreplace")
     try:
-        make_app(command)(prog_name="upcard")
+        make_app()(prog_name="upcard")
     except UpcardError as error:
         print(f"upcard: {lines(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)

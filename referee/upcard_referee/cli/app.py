@@ -1,13 +1,24 @@
-"""The commands, and the groups in which `--help` lists them."""
+"""The commands, and the headings under which `--help` lists them and their options."""
 
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from upcard_referee.cli.plain_values import PlainValuesCommand, PlainValuesGroup
+from upcard_referee.cli import (
+    analyze,
+    arena,
+    devtools,
+    duel,
+    grade,
+    logs,
+    play,
+    report,
+    standings,
+    tournaments,
+)
+from upcard_referee.cli.options import CommandWithSections
 
-_MODULES = "tournaments standings logs report play devtools analyze duel grade arena"
 READERS = {
     "Write a bot": "new check duel analyze debug play rules",
     "Run a contest": "run resume grade",
@@ -17,7 +28,7 @@ READERS = {
 }
 
 
-class _GroupedByReader(PlainValuesGroup):
+class _GroupedByReader(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for heading, names in READERS.items():
@@ -30,11 +41,7 @@ class _GroupedByReader(PlainValuesGroup):
                 )
 
 
-def make_app(asked: str = "") -> typer.Typer:
-    """Return the whole command line, or just the command `asked` if there is one of that name.
-
-    Typer builds every command that it knows at each start, so one alone starts sooner.
-    """
+def make_app() -> typer.Typer:
     # The help is plain text, because Rich's would take twice as long to appear.
     app = typer.Typer(
         cls=_GroupedByReader,
@@ -46,13 +53,11 @@ def make_app(asked: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_options)
-    for module in _MODULES.split():
-        for command in import_module(f"upcard_referee.cli.{module}").COMMANDS:
-            app.command(cls=PlainValuesCommand)(command)
-            if command.__name__ == asked:
-                del app.registered_commands[:-1]
-                return app
-    app.add_typer(import_module("upcard_referee.cli.arena").GROUP)
+    modules = tournaments, standings, logs, report, play, devtools, analyze, duel, grade, arena
+    for module in modules:
+        for command in module.COMMANDS:
+            app.command(cls=CommandWithSections)(command)
+    app.add_typer(arena.GROUP)
     return app
 
 

@@ -10,8 +10,8 @@ from typer import Argument, Exit, Option, Typer
 
 from upcard_referee.cli import options as o
 from upcard_referee.cli import tournaments
-from upcard_referee.cli.plain_values import PlainValuesCommand, PlainValuesGroup
 from upcard_referee.errors import InputError
+from upcard_referee.settings.run_options import read_settings
 
 Bot = Annotated[
     str,
@@ -25,33 +25,21 @@ When = Annotated[
     Argument(metavar="WHEN", help='A time such as "2027-01-15 23:59 Europe/Berlin", or none.'),
 ]
 Csv = Annotated[bool, Option("--csv", help="Print CSV, for a mail merge.")]
-Unsafe = Annotated[
-    bool,
-    Option("--unsafe-no-sandbox", help="Let entrants' code do all that you can on this machine."),
-]
 
 _OFFSETS_ARE_NOT_FLAGS = {"ignore_unknown_options": True}
 """Lets a time zone such as -05:00 be typed without quotes."""
 
 GROUP = Typer(
     name="arena",
-    cls=PlainValuesGroup,
     help="Manage an arena, or download from one.",
     no_args_is_help=True,
 )
-_command = partial(GROUP.command, cls=PlainValuesCommand)
+_command = partial(GROUP.command, cls=o.CommandWithSections)
 
 
-@o.with_options(
-    *("games", "rules", "set", "deals", "rank_by", "move_time", "game_time", "start_time"),
-    *("grace", "strikes", "tables", "memory", "python", "processes"),
-    *("plaintext", "tls_cert", "tls_key"),
-)
+@o.with_options("serve")
 def serve(
     folder: Folder,
-    listen: Annotated[
-        str, Option(metavar="HOST:PORT", help="Where entrants connect; 0.0.0.0 is every address.")
-    ] = "127.0.0.1:7700",
     web: Annotated[
         str | None,
         Option(metavar="HOST:PORT", help="Where the site is served.  [default: 127.0.0.1:8000]"),
@@ -71,15 +59,6 @@ def serve(
     upload_limit: Annotated[
         int | None, Option(metavar="MIB", help="The largest upload, compressed.  [default: 32]")
     ] = None,
-    install: Annotated[
-        bool | None,
-        Option(
-            "--install/--no-install",
-            help="Install the packages that each upload requires.",
-            show_default=False,
-        ),
-    ] = None,
-    unsafe: Unsafe = False,
     **options: Any,
 ) -> None:
     """Run an arena: a round robin that takes bots at any time.
@@ -88,9 +67,12 @@ def serve(
     """
     from upcard_referee.arena import server
 
-    options |= {"listen": listen, "web": web, "web_tls": web_tls, "web_proxy": web_proxy}
-    options |= {"house": house, "upload_limit": upload_limit, "install": install}
-    server.serve(folder, options | {"sandbox": not unsafe})
+    flags = {"web": web, "web_tls": web_tls, "web_proxy": web_proxy}
+    server.serve(
+        folder,
+        read_settings("serve", options),
+        flags | {"house": house, "upload_limit": upload_limit},
+    )
 
 
 def invite(
@@ -296,31 +278,23 @@ def open_(folder: Folder) -> None:
 
 
 @_command()
-@o.with_options(
-    *("format", "rounds", "out", "force", "games", "deals", "rank_by", "listen", "plaintext"),
-    games="Games for each pairing.  [default: the arena's]",
-    deals="Play each deal once from every seat, or never twice.  [default: the arena's]",
-    rank_by="What decides the ranks.  [default: the arena's]",
-    listen="Wait here for the remote bots too.",
-)
+@o.with_options("final", show_defaults=False)
 def final(
     folder: Folder,
     top: Annotated[
         int | None, Option(metavar="N", help="Only the best N in the standings play.")
     ] = None,
-    unsafe: Unsafe = False,
-    json: o.Json = False,
     **options: Any,
 ) -> None:
     """Play the current bots on fresh deals, into a file."""
-    flags = options | {"sandbox": not unsafe, "top": top}
     from upcard_referee.arena.final import plan_final
     from upcard_referee.tournament.progress import ProgressBar
     from upcard_referee.tournament.run import run_tournament
 
+    settings = read_settings("final", options)
     with ProgressBar() as progress:
-        path = run_tournament(plan_final(folder, flags, progress.say), progress)
-    tournaments.print_results(path, json)
+        path = run_tournament(plan_final(folder, settings, top, progress.say), progress)
+    tournaments.print_results(path, settings.json)
     _say("To reveal the results to a room, add #/present to the address of that page.")
 
 

@@ -17,13 +17,9 @@ def new(
     print(next_steps(write_bot(name)))
 
 
-@o.with_options(
-    "move_time", "start_time", "sandbox", "memory", "python", "set", "install",
-    rules="Check for these rules only: a preset or a TOML file.  [default: all presets and sizes]",
-)  # fmt: skip
+@o.with_options("check")
 def check(
     bot: Annotated[str, Argument(metavar="BOT", help="A bot in any language.", show_default=False)],
-    as_json: o.Json = False,
     **options: Any,
 ) -> None:
     """Test a bot against the protocol's edge cases, and time it.
@@ -34,15 +30,12 @@ def check(
 
     from upcard_referee.authoring.check.findings import print_findings
     from upcard_referee.authoring.check.run import check_bot
-    from upcard_referee.settings.conditions import Conditions, choose_rules
-    from upcard_referee.settings.option import from_given
-    from upcard_referee.settings.run_options import ExecutionOptions
+    from upcard_referee.settings.run_options import read_settings
 
-    preset, assignments = options.pop("rules", None), options.pop("set", None)
-    rules = choose_rules(preset, assignments) if preset is not None or assignments else None
-    execution = from_given(ExecutionOptions, options)
-    findings = check_bot(bot, Conditions.given(**options), rules, execution)
-    if as_json:
+    settings = read_settings("check", options)
+    rules = settings.conditions.rules if "rules" in settings.given else None
+    findings = check_bot(bot, settings.conditions, rules, settings.execution)
+    if settings.json:
         print(json.dumps(findings.to_json()))
     else:
         print_findings(findings)

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from upcard_referee.cli import options as o
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.tournament.duel import defaults
 
 EXIT_CODES = {"better": 0, "not_better": 3, "undecided": 4}
 
 
-@o.with_options(*defaults.OPTIONS_AS_IN_RUN)
+@o.with_options("duel")
 def duel(
     new: Annotated[str, Argument(metavar="NEW", help="The bot to test.", show_default=False)],
     old: Annotated[str, Argument(metavar="OLD", help="The bot to beat.", show_default=False)],
@@ -22,17 +23,6 @@ def duel(
     normalized: Annotated[
         bool, Option("--normalized", help="Take --elo as normalized Elo.")
     ] = False,
-    rank_by: Annotated[
-        str,
-        Option(metavar="skill|wins", help="What decides. Skill is wins with the luck taken out."),
-    ] = defaults.RANK_BY,
-    games: Annotated[
-        int, Option(metavar="N", help="Give up after this many games.")
-    ] = defaults.GAMES,
-    tables: Annotated[
-        int, Option(metavar="N", help="Games at once in a bot's process; 1 gives strict clocks.")
-    ] = defaults.TABLES,
-    as_json: o.Json = False,
     **options: Any,
 ) -> None:
     """Play until it is clear whether NEW is better than OLD.
@@ -46,11 +36,11 @@ def duel(
     from upcard_referee.text import one_line
     from upcard_referee.tournament.duel.run import duel_with_options
 
-    options |= {"games": games, "tables": tables, "rank_by": rank_by}
-    result = duel_with_options(new, old, elo, normalized, options)
+    settings = read_settings("duel", options)
+    result = duel_with_options(new, old, elo, normalized, settings)
     if options.get("out"):
         print(one_line(f"Saved in {options['out']}"), file=sys.stderr)
-    print(json.dumps(result.to_json(), allow_nan=False) if as_json else result.text())
+    print(json.dumps(result.to_json(), allow_nan=False) if settings.json else result.text())
     raise Exit(EXIT_CODES[result.verdict])
 
 

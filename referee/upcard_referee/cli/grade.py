@@ -9,14 +9,8 @@ from typer import Argument, Option
 from upcard_referee.cli import options as o
 from upcard_referee.errors import InputError
 
-GAMES = 200
 
-
-@o.with_options(
-    *("rules", "set", "move_time", "game_time", "start_time", "memory"),
-    *("python", "install", "jobs"),
-    seed="Deal from this text. By default a secret seed is drawn, and kept in DIR.",
-)
+@o.with_options("grade")
 def grade(
     submissions: Annotated[
         Path,
@@ -36,15 +30,9 @@ def grade(
     roster: Annotated[
         Path | None, Option(metavar="FILE", help="The class list, as your course site exports it.")
     ] = None,
-    games: Annotated[int, Option(metavar="N", help="Games against each benchmark.")] = GAMES,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only show who was found, and which file would play.")
     ] = False,
-    unsafe: Annotated[
-        bool,
-        Option("--unsafe-no-sandbox", help="Run the students' code with all your permissions."),
-    ] = False,
-    json: o.Json = False,
     **options: Any,
 ) -> None:
     """Grade a class's bots against benchmarks.
@@ -63,9 +51,8 @@ def grade(
         elif out is None:
             raise InputError("Give --out a folder for the grades, or look first with --dry-run.")
         else:
-            options |= {"games": games, "sandbox": not unsafe}
             grades = grade_class(submissions, against or [], roster, out, options, progress)
-    if json:
+    if options.get("json"):
         terminal.print_json(grades)
     else:
         (terminal.print_preview if dry_run else terminal.print_grades)(grades)

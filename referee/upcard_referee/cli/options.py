@@ -1,6 +1,6 @@
 """Arguments and options that several commands share.
 
-The options of a run are declared in model/settings. This module turns them into Typer's.
+The options of play are declared in `settings`. This module turns them into Typer's.
 """
 
 import functools
@@ -10,19 +10,36 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand, TyperOption
 
-from upcard_referee.settings.run_options import RUN_OPTIONS
+from upcard_referee.settings.run_options import OPTIONS, options_for
 
 _Command = Callable[..., None]
-_NEGATABLE = {"sandbox"}
 
 
-def with_options(*names: str, **helps: str) -> Callable[[_Command], _Command]:
-    """Give a command these options of `upcard run`. A keyword names one and gives it other help.
+class CommandWithSections(TyperCommand):
+    """Lists the options that most users need first, and the others under their headings."""
 
-    The command takes `**options`, which holds only the options that the user gave.
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for each in self.get_params(ctx):
+            if record := each.get_help_record(ctx):
+                is_option = isinstance(each, TyperOption)
+                usual = "Options" if is_option else "Arguments"
+                heading = getattr(each, "rich_help_panel", None) or usual
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+
+def with_options(name: str, *, show_defaults: bool = True) -> Callable[[_Command], _Command]:
+    """Give a command all the options that are declared for its name.
+
+    The command takes `**options`, which holds those that the user gave, for `read_settings`.
     """
-    added = list(dict.fromkeys([*names, *helps]))
+    added = options_for(name)
 
     def decorate(command: _Command) -> _Command:
         @functools.wraps(command)
@@ -31,11 +48,12 @@ def with_options(*names: str, **helps: str) -> Callable[[_Command], _Command]:
 
         own = inspect.signature(command).parameters.values()
         parameters = [each for each in own if each.kind is not each.VAR_KEYWORD]
-        for name in added:
-            kind = Annotated[RUN_OPTIONS[name].kind | None, _flag(name, helps.get(name))]  # type: ignore[valid-type]
+        for key, option in added.items():
+            flag = _flag(key, name, show_defaults)
+            kind = Annotated[option.kind | None, flag]  # type: ignore[name-defined]
             parameters.append(
                 inspect.Parameter(
-                    name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind
+                    key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind
                 )
             )
         call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -45,13 +63,17 @@ def with_options(*names: str, **helps: str) -> Callable[[_Command], _Command]:
     return decorate
 
 
-def _flag(name: str, help: str | None = None) -> Any:
-    option = RUN_OPTIONS[name]
-    default = f"{option.default:g}" if option.kind is float and option.default else option.default
-    shown = "" if option.kind is bool or default is None else f"  [default: {default}]"
-    flag = f"{option.flag}/--no-{name}" if name in _NEGATABLE else option.flag
+def _flag(name: str, command: str = "", show_default: bool = False) -> Any:
+    option, dashed = OPTIONS[name], name.replace("_", "-")
+    help_, default = option.helps.get(command, option.help), option.default_for(command)
+    if show_default and option.kind is not bool and default is not None:
+        help_ += f"  [default: {default:{'g' if option.kind is float else ''}}]"
     return Option(
-        flag, metavar=option.metavar, help=help or option.help + shown, show_default=False
+        f"--{dashed}/--no-{dashed}" if option.negatable else f"--{dashed}",
+        metavar=option.metavar or "|".join(option.choices) or None,
+        help=help_,
+        show_default=False,
+        rich_help_panel=option.section if command else None,
     )
 
 

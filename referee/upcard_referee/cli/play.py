@@ -8,12 +8,7 @@ from typer import Argument, Option
 from upcard_referee.cli import options as o
 
 
-@o.with_options(
-    *("rules", "set", "seed", "out", "force", "move_time", "start_time"),
-    *("sandbox", "memory", "python", "install"),
-    seed="Deal the same games as another session with this seed.",
-    out="Where to save the games.  [default: play-N.db]",
-)
+@o.with_options("play")
 def play(
     bots: Annotated[
         list[str],

@@ -7,11 +7,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from upcard_referee.cli import options as o
-from upcard_referee.settings.option import options_of
-from upcard_referee.settings.run_options import RUN_OPTIONS, ExecutionOptions
+from upcard_referee.settings.run_options import read_settings
 
 
-@o.with_options(*RUN_OPTIONS)
+@o.with_options("run")
 def run(
     bots: Annotated[
         list[str] | None,
@@ -29,15 +28,17 @@ def run(
 
     For example: upcard run mybot.py simple gin-only random --games 200
     """
+    from upcard_referee.tournament.plan import make_plan
     from upcard_referee.tournament.progress import ProgressBar
-    from upcard_referee.tournament.run import run_with_options
+    from upcard_referee.tournament.run import run_tournament
 
+    settings = read_settings("run", options, bots or ())
     with ProgressBar() as progress:
-        path, plan = run_with_options(bots or [], options, progress)
-    print_results(path, plan.json)
+        path = run_tournament(make_plan(settings, say=progress.say), progress)
+    print_results(path, settings.json)
 
 
-@o.with_options(*(each.name for each in options_of(ExecutionOptions)))
+@o.with_options("resume")
 def resume(
     file: o.File,
     games: Annotated[
@@ -50,18 +51,21 @@ def resume(
         list[str] | None,
         Option(metavar="NAME=BOT", help="Play a bot's games again with new code. May be repeated."),
     ] = None,
-    json: o.Json = False,
+    forfeit: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Go on even if this bot can no longer start. May be repeated."),
+    ] = None,
     **options: Any,
 ) -> None:
-    """Finish an interrupted tournament, or add games or bots to one."""
-    from upcard_referee.tournament.additions import Additions
+    """Finish an interrupted run, or add games or bots to a tournament."""
     from upcard_referee.tournament.progress import ProgressBar
-    from upcard_referee.tournament.run import resume_tournament
+    from upcard_referee.tournament.resume import Additions, resume_tournament
 
-    additions = Additions(games, add or (), replace or ())
+    settings = read_settings("resume", options)
+    additions = Additions(games, add or (), replace or (), forfeit or ())
     with ProgressBar() as progress:
-        resume_tournament(file, additions, ExecutionOptions.given(options), progress)
-    print_results(file, json)
+        resume_tournament(file, additions, settings, progress)
+    print_results(file, settings.json)
 
 
 def print_results(path: Path, as_json: bool) -> None:

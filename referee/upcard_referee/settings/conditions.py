@@ -1,134 +1,202 @@
-"""The conditions of play: the options that a tournament's file keeps.
-
-Turn `--rules` and `--set` into the rules in force.
-"""
+"""The conditions of play, which a tournament's file keeps, and the rules among them."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from upcard import Rules
 from upcard.rules.settings import PRESETS, SETTINGS
 from upcard_referee import limits
-from upcard_referee.errors import InputError, suggestion
+from upcard_referee.errors import InputError, flag, suggestion
 from upcard_referee.settings import defaults
-from upcard_referee.settings.option import check_values, from_given, option
+from upcard_referee.settings.option import check_values, option
 from upcard_referee.settings.toml_file import known_keys, plain_key, read_toml
 
-if TYPE_CHECKING:
-    from upcard import Rules
-
+FIELD = "Who plays whom"
+SCORING = "Rules, deals and ranks"
+CLOCKS = "Clocks and faults"
+PROCESSES = "The bots' processes"
+REMOTE = "Remote bots"
 
 _DAY = 86_400
 
 
-def _rules(**settings: Any) -> "Rules":
-    from upcard import Rules  # `--help` imports this module, and must not wait for the SDK.
-
-    return Rules(**settings)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Conditions:
-    rules: "Rules" = field(default_factory=_rules)
+    """All that can change a result. `run_options.read_settings` makes it from a user's input."""
+
+    rules: Rules = field(default_factory=Rules)
     games: int = option(
         defaults.GAMES,
         "N",
-        "Games for each pairing, rounded up to whole pairs.",
+        "Games for each pairing.",
+        commands="run duel tune grade serve final",
+        from_file="run duel grade serve",
         limits=(1, limits.GAMES_PER_PAIRING),
+        defaults={"duel": 10_000, "tune": 10_000, "grade": 200},
+        helps={
+            "duel": "Give up after this many games.",
+            "tune": "The games that the search may use.",
+            "grade": "Games against each benchmark.",
+        },
     )
     """`games` counts contests, which are series under `best_of`."""
     format: str = option(
         "round-robin",
         None,
         "Who meets whom: everyone, bots with like scores in rounds, or a seeded bracket.",
+        section=FIELD,
+        commands="run final",
         choices=("round-robin", "swiss", "knockout"),
     )
     rounds: int | None = option(
-        None, "N", "Rounds of a Swiss tournament.  [default: to suit the field]", limits=(1, 255)
-    )
-    gauntlet: bool = option(False, None, "Play only the first bot against each of the rest.")
-    seatings: int | None = option(None, "N", "Play a balanced sample of N of the pairings.")
-    deals: str = option(
-        "paired",
         None,
-        "Play each deal once from every seat, or never play a deal twice.",
-        choices=("paired", "fresh"),
+        "N",
+        "Rounds of a Swiss tournament. By default they suit the field.",
+        section=FIELD,
+        commands="run final",
+        limits=(1, 255),
+    )
+    gauntlet: bool = option(
+        False,
+        None,
+        "Play only the first bot against each of the rest.",
+        section=FIELD,
+        commands="run",
+        negatable=True,
+    )
+    seatings: int | None = option(
+        None, "N", "Play a balanced sample of N of the pairings.", section=FIELD, commands="run"
+    )
+    deals: str = option(
+        "fresh",
+        None,
+        "Play each deal once, once from every seat, or once in every pairing.",
+        section=SCORING,
+        commands="run duel serve final",
+        choices=("fresh", "paired", "shared"),
+        defaults={"duel": "paired", "tune": "shared"},
     )
     rank_by: str = option(
         "wins",
         None,
-        "Rank by games won, by point margin, or by wins with the luck taken out.",
-        choices=("wins", "points", "skill"),
+        "Rank by wins with the luck taken out (for two players), by wins, or by point margin.",
+        section=SCORING,
+        commands="run duel serve final",
+        choices=("skill", "wins", "points"),
+        defaults=dict.fromkeys(["run", "duel", "tune", "serve"], "skill"),
+        helps={"duel": "What decides: wins with the luck taken out, or plain wins."},
     )
     move_time: float = option(
-        defaults.MOVE_TIME, "SECONDS", "Time for each decision.", limits=(0.001, _DAY)
+        defaults.MOVE_TIME,
+        "SECONDS",
+        "Time for each decision.",
+        section=CLOCKS,
+        limits=(0.001, _DAY),
     )
     game_time: float | None = option(
-        None, "SECONDS", "A bot's thinking time over a whole game.", limits=(0.001, _DAY)
+        None,
+        "SECONDS",
+        "A bot's thinking time over a whole game.",
+        section=CLOCKS,
+        commands="run duel tune grade serve final",
+        limits=(0.001, _DAY),
     )
     start_time: float = option(
-        defaults.START_TIME, "SECONDS", "Time for a bot to start.", limits=(0.1, _DAY)
+        defaults.START_TIME,
+        "SECONDS",
+        "Time for a bot to start.",
+        section=CLOCKS,
+        limits=(0.1, _DAY),
     )
     grace: float = option(
-        defaults.GRACE, "SECONDS", "Time for a remote bot to return.", limits=(0, _DAY)
+        defaults.GRACE,
+        "SECONDS",
+        "Time for a remote bot to return.",
+        section=REMOTE,
+        commands="run serve final",
+        limits=(0, _DAY),
     )
     strikes: int = option(
         defaults.STRIKES,
         "N",
         "Crashes, timeouts, disconnects or protocol faults in a row that forfeit the rest of a "
         "pairing; 0 for never.",
+        section=CLOCKS,
+        commands="run duel tune grade serve final",
         limits=(0, 1_000_000),
     )
     tables: int = option(
         defaults.TABLES,
         "N",
         "Games at once in a bot's process; 1 gives strict clocks.",
+        section=CLOCKS,
+        commands="run duel tune grade serve final",
         limits=(1, limits.TABLES),
+        defaults={"duel": 64, "tune": 64},  # Games still open at a verdict are wasted.
     )
-    sandbox: bool = option(False, None, "Run each bot under bubblewrap.")
+    sandbox: bool = option(
+        False,
+        None,
+        "Keep each bot from your files, from the other bots and from the network.",
+        section=PROCESSES,
+        commands="run duel tune check play",
+        helps={"run": "Confine each bot. It is on when two or more different programs play."},
+        negatable=True,
+    )
     memory: int = option(
-        defaults.MEMORY, "MIB", "Memory for each sandboxed bot.", limits=(128, 1_048_576)
+        defaults.MEMORY,
+        "MIB",
+        "Memory for each sandboxed bot.",
+        section=PROCESSES,
+        limits=(128, 1_048_576),
     )
 
     def __post_init__(self) -> None:
         check_values(self)
+        players, format_ = self.rules.players, flag("format", self.format)
+        gauntlet, seatings = flag("gauntlet", True), flag("seatings")
         if self.gauntlet and self.seatings is not None:
-            raise InputError("Choose --gauntlet or --seatings, not both.")
-        if self.rank_by == "skill" and self.rules.players != 2:
+            raise InputError(f"Choose {gauntlet} or {seatings}, not both.")
+        if self.rank_by == "skill" and players != 2:
             raise InputError(
-                f"--rank-by skill is for two players, and these rules seat {self.rules.players}. "
-                "Rank by wins or points."
+                f"{flag('rank_by', 'skill')} is for two players, and these rules seat {players}.",
+                hint="Rank by wins or points.",
             )
         if self.rounds is not None and self.format != "swiss":
-            raise InputError("--rounds is for --format swiss. Add that, or leave --rounds out.")
-        if self.has_rounds and (self.gauntlet or self.seatings is not None):
-            flag = "--gauntlet" if self.gauntlet else "--seatings"
-            raise InputError(f"--format {self.format} chooses its own pairings. Leave out {flag}.")
-        if self.has_rounds and self.rules.players != 2:
             raise InputError(
-                f"--format {self.format} is for two players, and these rules seat "
-                f"{self.rules.players}. Play a round robin, or a sample of it with --seatings N."
+                f"{flag('rounds')} is for {flag('format', 'swiss')}.",
+                hint=f"Add that, or leave {flag('rounds')} out.",
+            )
+        if self.has_rounds and (self.gauntlet or self.seatings is not None):
+            raise InputError(
+                f"{format_} chooses its own pairings.",
+                hint=f"Leave out {gauntlet if self.gauntlet else seatings}.",
+            )
+        if self.has_rounds and self.deals == "shared":
+            raise InputError(
+                f"With {flag('deals', 'shared')}, each round would replay the cards of the first.",
+                hint=f"Play a round robin or {gauntlet}.",
+            )
+        if self.has_rounds and players != 2:
+            raise InputError(
+                f"{format_} is for two players, and these rules seat {players}.",
+                hint=f"Play a round robin, or a sample of it with {seatings}.",
             )
 
     @property
     def has_rounds(self) -> bool:
         return self.format != "round-robin"
 
-    @staticmethod
-    def given(**options: Any) -> "Conditions":
-        """Pick the conditions out of a command's options. None stands for the default."""
-        return from_given(Conditions, options)
-
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Conditions":
-        return Conditions(**{**stored, "rules": _rules(**stored["rules"])})
+        return Conditions(**{**stored, "rules": Rules(**stored["rules"])})
 
 
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -168,8 +236,10 @@ def assign(rules: Rules, assignments: Iterable[str]) -> Rules:
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise InputError(f"--set takes KEY=VALUE, as in target=50, not {assignment[:60]!r}.")
-        rules = change(rules, {key: value}, "--set")
+            raise InputError(
+                f"{flag('set')} takes KEY=VALUE, as in target=50, not {assignment[:60]!r}."
+            )
+        rules = change(rules, {key: value}, flag("set"))
     return rules
 
 

@@ -1,78 +1,106 @@
-"""Declare an option of a run once, as a dataclass field.
+"""Declare an option once, as a dataclass field.
 
-The command-line flag, its help, the key in a tournament file, the Python keyword, the default and
-the range check all follow from that field. `--help` imports this module, so it imports little.
+Its flag, its help, its key in a TOML file, its Python keyword, its default, the check of its value
+and the commands that take it all follow from that field.
 """
 
+import os
 from collections.abc import Mapping
-from dataclasses import field, fields
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
+from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, get_args
 
-from upcard_referee.errors import InputError
+from upcard_referee.errors import InputError, flag
 
-_Group = TypeVar("_Group")
+PLAYING = "run duel tune check grade serve final play"
+"""The commands that start games. `resume` has its conditions from the file."""
+
+_WANTED = {
+    list[str]: 'a list of texts, such as ["simple", "mybot.py"]',
+    int: "a whole number",
+    float: "a number of seconds",
+    bool: "true or false",
+    str: "a text in quotes",
+    Path: "a path in quotes",
+}
 
 
-class Option(NamedTuple):
-    name: str
-    kind: Any
-    """The type of its value: bool, int, float, str, Path or list[str]."""
+@dataclass(frozen=True)
+class Option:
     default: Any
     metavar: str | None
+    """A switch or a choice needs none."""
     help: str
-    limits: tuple[float, float] | None
-    choices: tuple[str, ...]
+    section: str = ""
+    """Its heading in `--help`. The options that most users need have none."""
+    commands: str = PLAYING
+    """The commands that take it, with spaces between."""
+    from_file: str = PLAYING
+    """Those of them that also read it from a TOML file."""
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    negatable: bool = False
+    """Whether a switch also has a --no- flag."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """The commands that have another default."""
+    helps: Mapping[str, str] = field(default_factory=dict)
+    """The commands that have another help."""
+    name: str = ""
+    kind: Any = None
+    """The type of its value: bool, int, float, str, Path or list[str]."""
 
-    @property
-    def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
+    def is_for(self, command: str) -> bool:
+        return command in self.commands.split()
+
+    def default_for(self, command: str) -> Any:
+        return self.defaults.get(command, self.default)
+
+    def is_in_file_for(self, command: str) -> bool:
+        return self.is_for(command) and command in self.from_file.split()
+
+    def check(self, value: Any) -> None:
+        """Raise InputError if a value is outside the limits or the choices."""
+        if self.limits and value is not None and not self.limits[0] <= value <= self.limits[1]:
+            least, most = self.limits
+            raise InputError(f"{flag(self.name)} must be from {least} to {most:,}, not {value}.")
+        if self.choices and value not in self.choices:
+            *others, last = self.choices
+            raise InputError(
+                f"{flag(self.name)} must be {', '.join(others)} or {last}, not {value!r:.60}."
+            )
+
+    def read(self, typed: Any, folder: Path = Path()) -> Any:
+        """Convert and check a value as a user typed it. A relative path starts at `folder`."""
+        try:
+            value = _convert(typed, self.kind, folder)
+        except (ValueError, OverflowError):
+            wanted = _WANTED[self.kind]
+            raise InputError(f"{self.name} must be {wanted}, not {typed!r:.60}.") from None
+        # A choice may have any letter case and any separators, as in `Round Robin`.
+        value = next((each for each in self.choices if _letters(each) == _letters(value)), value)
+        self.check(value)
+        return value
 
 
-def option(
-    default: Any,
-    metavar: str | None,
-    help: str,
-    *,
-    limits: tuple[float, float] | None = None,
-    choices: tuple[str, ...] = (),
-) -> Any:
-    """Return a dataclass field that users can set. A switch or a choice needs no `metavar`."""
-    described = metavar or "|".join(choices) or None, help, limits, choices
-    return field(default=default, metadata={"option": described})
+def option(default: Any, metavar: str | None, help: str, **facts: Any) -> Any:
+    """Return a dataclass field that users can set. The keywords are the fields of `Option`."""
+    return field(default=default, metadata={"option": Option(default, metavar, help, **facts)})
 
 
 def options_of(group: Any) -> list[Option]:
     """List the options that a dataclass declares."""
     return [
-        Option(each.name, _without_none(each.type), each.default, *each.metadata["option"])
+        replace(each.metadata["option"], name=each.name, kind=_without_none(each.type))
         for each in fields(group)
         if "option" in each.metadata
     ]
 
 
-def from_given(group: type[_Group], given: Mapping[str, Any]) -> _Group:
-    """Build a group from the values that belong to it. None stands for the default."""
-    known = group.__dataclass_fields__  # type: ignore[attr-defined]
-    values = {name: value for name, value in given.items() if name in known and value is not None}
-    for each in options_of(group):
-        if each.choices and each.name in values:
-            values[each.name] = _choice_meant(values[each.name], each.choices)
-    return group(**values)
-
-
 def check_values(group: object) -> None:
-    """Raise InputError if a value is outside its option's limits or choices."""
     for each in options_of(group):
-        value = getattr(group, each.name)
-        if each.limits and value is not None and not each.limits[0] <= value <= each.limits[1]:
-            least, most = each.limits
-            raise InputError(f"{each.flag} must be from {least} to {most:,}, not {value}.")
-        if each.choices and value not in each.choices:
-            *others, last = each.choices
-            raise InputError(
-                f"{each.flag} must be {', '.join(others)} or {last}, not {value!r:.60}."
-            )
+        each.check(getattr(group, each.name))
 
 
 def _without_none(annotation: Any) -> Any:
@@ -81,10 +109,25 @@ def _without_none(annotation: Any) -> Any:
     return annotation
 
 
-def _choice_meant(typed: str, choices: tuple[str, ...]) -> str:
-    """Match a choice in any letter case and with any separators, as in `Round Robin`."""
+def _letters(word: str) -> str:
+    return "".join(filter(str.isalnum, word.lower()))
 
-    def letters(word: str) -> str:
-        return "".join(filter(str.isalnum, word.lower()))
 
-    return next((each for each in choices if letters(each) == letters(typed)), typed)
+def _convert(value: Any, kind: Any, folder: Path) -> Any:
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if kind == list[str]:
+        if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+            return [_convert(each, str, folder) for each in value]
+    elif isinstance(value, bool):
+        if kind is bool:
+            return value
+    elif isinstance(value, str) and "\0" not in value:
+        if kind is Path and value.strip():
+            return folder / os.path.expanduser(value)  # noqa: PTH111 - Path's raises on ~nobody
+        if kind is bool and value.lower() in ("true", "false"):
+            return value.lower() == "true"
+        if kind in (str, int, float):
+            return kind(value)
+    elif isinstance(value, Real) and (kind in (str, float) or (kind is int and not value % 1)):
+        return kind(value)
+    raise ValueError

@@ -44,6 +44,12 @@ class Store:
         except (TypeError, ValueError, KeyError) as error:
             raise damaged(self.path, error) from None
 
+    @property
+    def kind(self) -> str:
+        """What wrote the file: "tournament", "duel", "tune", "play", "grading" or "arena"."""
+        marked = (kind for kind in ("arena", "grading") if self.meta(kind) is not None)
+        return next(marked, self.meta("kind") or "tournament")
+
     def meta(self, key: str) -> Any:
         row = self.db.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
         return json.loads(row[0]) if row else None

@@ -13,7 +13,7 @@ from upcard_referee.records.progress import Progress
 from upcard_referee.schedule.pairing import Results, Score, Scores
 from upcard_referee.schedule.rounds import contests_to_come
 from upcard_referee.store.reader import Store
-from upcard_referee.store.writer import pending_contests
+from upcard_referee.store.writer import bots_in_pending_games, pending_contests
 
 _MEASURES = {
     "score": "CASE contest_outcome WHEN 'win' THEN 1 WHEN 'draw' THEN 0.5 ELSE 0 END",
@@ -139,3 +139,9 @@ def read_progress(store: Store) -> Progress:
     visible = sum(done.get(pairing.id, 0) for pairing in pairings)
     planned = sum(pairing.contests for pairing in pairings) + contests_to_come(results)
     return Progress(visible + pending_contests(store), planned, store.meta(SPEED_KEY))
+
+
+def bots_that_played(store: Store) -> set[int]:
+    """Return the bots that have made a decision in a stored game, shown or not."""
+    shown = store.db.execute("SELECT DISTINCT bot FROM seats WHERE answers > 0")
+    return {bot for (bot,) in shown} | bots_in_pending_games(store)

@@ -17,7 +17,7 @@ import os
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -86,7 +86,7 @@ class Writer(Store):
         """
         with self.transaction():
             remote = {id_ for (id_,) in self.db.execute("SELECT id FROM bots WHERE kind='remote'")}
-            may_pair = self.meta("conditions").get("deals") != "fresh"
+            deals = self.meta("conditions")["deals"]
             last_id, contest, pair = self.db.execute(
                 "SELECT id, first_contest + contests,"
                 " first_pair + paired * contests / json_array_length(bots)"
@@ -94,7 +94,9 @@ class Writer(Store):
             ).fetchone() or (0, 1, 1)
             rows = []
             for id_, (bots, contests, round_, shared) in enumerate(new_pairings, last_id + 1):
-                paired = may_pair and shared is None and remote.isdisjoint(bots)
+                if deals == "shared" and shared is None:
+                    shared = 0
+                paired = deals == "paired" and shared is None and remote.isdisjoint(bots)
                 paired = paired and contests % len(bots) == 0
                 seated = json.dumps(bots)
                 rows.append((id_, seated, paired, contests, contest, pair, seed_id, round_, shared))
@@ -141,6 +143,7 @@ def create_store(
     seed: bytes = b"",
     *,
     overwrite: bool = False,
+    meta: Mapping[str, Any] | None = None,
 ) -> None:
     """Create a file, whole or not at all. Only its owner can read it, as it holds the seed.
 
@@ -157,6 +160,8 @@ def create_store(
                 writer = Writer(path, db)
                 writer.set_meta("conditions", conditions.to_json())
                 writer.set_meta("created_at", time.time())
+                for key, value in (meta or {}).items():
+                    writer.set_meta(key, value)
                 writer.add_bots(bots)
                 if pairings:
                     writer.schedule(_with_contests(pairings, conditions), writer.add_seed(seed))
@@ -229,6 +234,11 @@ _OUTCOMES = {each.value: each for each in Outcome}
 
 def pending_contests(store: Store) -> int:
     return int(store.db.execute("SELECT count(DISTINCT contest) FROM pending").fetchone()[0])
+
+
+def bots_in_pending_games(store: Store) -> set[int]:
+    games = (_game(*row) for row in store.db.execute("SELECT * FROM pending"))
+    return {seat.bot for game in games for seat in game.seats if seat.answers}
 
 
 class PendingContests:

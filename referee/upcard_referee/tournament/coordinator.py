@@ -1,7 +1,4 @@
-"""The only writer of a running tournament: it hands out contests and stores the results.
-
-Measure how fast a tournament's contests end.
-"""
+"""The only writer of a running tournament: it hands out contests and stores the results."""
 
 from __future__ import annotations
 
@@ -15,8 +12,9 @@ from typing import Protocol
 from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNews, Printed, Report
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.progress import Progress
+from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.store.results import SPEED_KEY, read_progress
+from upcard_referee.store.results import SPEED_KEY, read_progress, stored_results
 from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.open_pairing import OpenPairing
 
@@ -42,6 +40,7 @@ class SpeedMeter:
 
 
 COMMIT_SECONDS = 0.1
+IDLE_SECONDS = 3600.0
 BLOCK = 9600
 """The most contests of one pairing that are handed to one runner at a time."""
 ALL_BLOCKS = 500_000
@@ -165,7 +164,8 @@ class Coordinator:
         try:
             while self._open or for_ever:
                 # `asyncio.timeout` works by cancelling this task, which could mask a Ctrl-C.
-                timer = asyncio.get_running_loop().call_later(COMMIT_SECONDS, self._commit_now.set)
+                wait = COMMIT_SECONDS if self._open or self._speed else IDLE_SECONDS
+                timer = asyncio.get_running_loop().call_later(wait, self._commit_now.set)
                 await self._commit_now.wait()
                 timer.cancel()
                 self._commit_now.clear()
@@ -246,3 +246,23 @@ class Coordinator:
             if not self._open_by_seed[seed_id]:
                 del self._open_by_seed[seed_id]
                 self._writer.publish_seed(seed_id)
+
+
+def add_unfinished(
+    writer: Writer, coordinator: Coordinator, executor_of: Callable[[Pairing], Executor]
+) -> None:
+    """Have the coordinator play the unfinished pairings, and then any rounds that follow."""
+    done = writer.contests_done()
+    for pairing in writer.pairings():
+        if done.get(pairing.id, 0) < pairing.contests:
+            coordinator.add(pairing, executor_of(pairing), done.get(pairing.id, 0))
+
+    def next_round() -> list[tuple[Pairing, Executor]]:
+        # One seed deals all rounds, so the hash that is printed at the start commits to them all.
+        results = stored_results(writer)
+        new = chosen_format(writer.conditions)(results)
+        pairings = writer.schedule(new, results.pairings[-1].seed_id)
+        return [(pairing, executor_of(pairing)) for pairing in pairings]
+
+    if writer.conditions.has_rounds:
+        coordinator.next_round = next_round

@@ -1,24 +1,27 @@
 """Open the referee, the public port and any workers, and play a tournament's games on them."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from upcard_referee.bots.program import Program
+from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.metering import usable_cores
-from upcard_referee.match.messages import Report, Reporter
+from upcard_referee.match.messages import CannotStart, Failed, Finished, Report, Reporter
+from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.store.results import read_progress
 from upcard_referee.store.writer import open_writer
-from upcard_referee.tournament.config import listen_settings
-from upcard_referee.tournament.coordinator import Coordinator, Executor, Observer
-from upcard_referee.tournament.scheduling import add_unfinished
+from upcard_referee.text import command_line
+from upcard_referee.tournament.coordinator import Coordinator, Executor, Observer, add_unfinished
+from upcard_referee.tournament.plan import listen_settings
+from upcard_referee.tournament.progress import describe_fault
 
 GAMES_WORTH_A_JOB = 200
 """With fewer games than this for each bot, launching it in another job is not worth it."""
@@ -38,13 +41,23 @@ class PreparedRun:
     execution: ExecutionOptions
     make_file: Callable[[], Path]
     """Called only when all else is in place, so that bad input leaves nothing behind."""
+    must_start: Collection[int] = ()
+    """The bots whose failure to start stops the run."""
 
 
 async def execute(run: PreparedRun, observer: Observer) -> Path:
     early: list[Report] = []
     coordinator: Coordinator | None = None
 
+    awaited = {p.entry.id: p.entry for p in run.programs if p.entry.id in run.must_start}
+
     def report(report: Report) -> None:
+        if isinstance(report, CannotStart) and report.bot in awaited:
+            report = Failed(_no_longer_starts(awaited[report.bot], report.fault))
+        elif isinstance(report, Finished) and awaited:
+            for seat in report.games[0].seats:
+                if seat.answers:  # It has started, so a later failure is its own.
+                    awaited.pop(seat.bot, None)
         (coordinator.report if coordinator else early.append)(report)
 
     tokens: dict[str, int] = {}
@@ -84,6 +97,14 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
             referee.dismiss_remote_bots("The tournament was stopped. The organizer can resume it.")
             raise
     return path
+
+
+def _no_longer_starts(bot: Entry, fault: FaultRecord) -> UpcardError:
+    return InputError(
+        f"{describe_fault(bot.name, fault)}\nIt has played before, so it is charged nothing.",
+        hint="Give it what it lacks, perhaps with --python or --install, and go on. To have it "
+        f"forfeit its games, resume with {command_line('--forfeit', bot.name)}.",
+    )
 
 
 def _find_bot(tokens: dict[str, int], given: str) -> int | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from upcard_referee import console
 from upcard_referee.match.messages import CannotStart, LinkNews
-from upcard_referee.records.game import Entry
+from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.records.progress import Progress, speed_and_time_left
 from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.store.reader import open_store
@@ -17,6 +17,14 @@ from upcard_referee.text import one_line, plural
 from upcard_referee.tournament.coordinator import Observer
 
 TRACEBACK_LINES = 12
+
+
+def describe_fault(name: str, fault: FaultRecord) -> str:
+    """Return the bot's name, the fault's message, and the end of its traceback or output."""
+    detail = fault.detail.splitlines()[-TRACEBACK_LINES:]
+    if fault.message.endswith("\n".join(detail)):
+        detail = []
+    return "\n  ".join([f"{name} {fault.message}", *detail])
 
 
 class BotNewsPrinter(Observer):
@@ -42,10 +50,7 @@ class BotNewsPrinter(Observer):
             self.say(f"{name} {report.text}.")
         elif report.bot not in self._reported:
             self._reported.add(report.bot)
-            self.say(f"{name} {report.fault.message}", "red")
-            detail = report.fault.detail.splitlines()[-TRACEBACK_LINES:]
-            if detail and not report.fault.message.endswith("\n".join(detail)):
-                self.say("\n".join(f"  {line}" for line in detail), "dim")
+            self.say(describe_fault(name, report.fault), "red")
             self.say("  It forfeits its games, and the others play on.")
 
 
@@ -56,7 +61,7 @@ class ProgressBar(BotNewsPrinter):
         """The heading gives the run's size, its file and the hash of its seed."""
         super().__init__()
         self._heading = heading
-        self._bar = console.ProgressBar("")
+        self._bar = console.ProgressLine("")
         self._unit = "games"
 
     def __enter__(self) -> ProgressBar:

@@ -1,172 +1,146 @@
-"""Start a tournament, or go on with one."""
+"""Start a run: copy its bots' code, prepare their launch, create its file and play."""
 
 import os
 import secrets
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from upcard.rules.deals import seed_from_text
 from upcard_referee.bots.code_copy import copy_code
 from upcard_referee.bots.program import Program
-from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
+from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.records.game import Entry
-from upcard_referee.schedule.rounds import still_playing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
-from upcard_referee.store.lock import refuse_if_written
-from upcard_referee.store.reader import open_store
-from upcard_referee.store.results import read_progress, stored_results
-from upcard_referee.store.writer import create_store, open_writer
+from upcard_referee.store.files import check_destination
+from upcard_referee.store.writer import create_store
 from upcard_referee.temporary import temporary_folder
-from upcard_referee.text import command_line, plural
-from upcard_referee.tournament.additions import (
-    Additions,
-    not_yet_entered,
-    possible_sources,
-    store_additions,
-)
-from upcard_referee.tournament.config import Plan, listen_settings, make_plan
+from upcard_referee.text import command_line
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.execution import PreparedRun, execute
-
-
-def run_with_options(
-    bots: Sequence[str | Entry], options: Mapping[str, Any], observer: Observer
-) -> tuple[Path, Plan]:
-    """Do all that `upcard run` does, short of printing the results. See `make_plan`."""
-    plan = make_plan(bots, options, observer.say)
-    return run_tournament(plan, observer), plan
+from upcard_referee.tournament.plan import Plan, has_rivals
 
 
 def run_tournament(plan: Plan, observer: Observer) -> Path:
     """Play a new tournament, and return the path of its file."""
     pairings = plan.first_pairings
-    if plan.conditions.format == "knockout" and plan.conditions.rank_by == "skill":
-        observer.say("Real wins decide the matches of a knock-out. Skill is shown beside them.")
+    if plan.out:
+        check_destination(plan.out, force=plan.force, tournament=True)
+    plan, launcher = _with_launcher(plan, observer.say)
+    conditions = plan.conditions
     seed = secrets.token_bytes(32) if plan.seed is None else seed_from_text(plan.seed)
-    with code_copier(plan.bots, plan.conditions) as copy:
+    with code_copier(plan.bots, conditions) as copy:
         programs = list(map(copy, plan.bots))
+        _check_eaai_rules(plan, programs)
+        if launches_here(plan.execution, plan.bots):
+            programs = prepare_programs(programs, launcher, conditions, observer.say)
 
         def make_file() -> Path:
             path = plan.out or reserve_a_name()
             bots = [program.entry for program in programs]
+            meta: dict[str, object] = {"kind": plan.kind, "details": dict(plan.details)}
+            meta |= {"execution": plan.execution.to_json(), "chosen_seed": plan.seed is not None}
             overwrite = plan.force or plan.out is None
-            create_store(path, plan.conditions, bots, pairings, seed, overwrite=overwrite)
+            create_store(path, conditions, bots, pairings, seed, overwrite=overwrite, meta=meta)
             return path
 
         contests = sum(pairing.contests for pairing in pairings)
-        folder = (plan.out or Path("new")).resolve().parent
-        return _play(
-            plan.conditions, programs, contests, plan.execution, folder, make_file, observer
+        return play(
+            PreparedRun(conditions, programs, contests, launcher, plan.execution, make_file),
+            observer,
         )
 
 
-def resume_tournament(
-    path: Path, additions: Additions | None, execution: ExecutionOptions, observer: Observer
+def _with_launcher(plan: Plan, say: Callable[[str], object]) -> tuple[Plan, Launcher]:
+    """Settle whether the bots are sandboxed, and tell the user if that matters."""
+    if not (launches_here(plan.execution, plan.bots) or plan.sandbox_is_optional):
+        say_whether_sandboxed(plan.conditions, plan.bots, say)
+        return plan, Launcher()
+    try:
+        launcher = make_launcher(plan.conditions, plan.bots, plan.execution, plan.folder)
+    except InputError as error:
+        if not plan.conditions.sandbox:
+            raise
+        # If this fails too, the sandbox was not the cause.
+        plan = replace(plan, conditions=replace(plan.conditions, sandbox=False))
+        launcher = make_launcher(plan.conditions, plan.bots, plan.execution, plan.folder)
+        if not plan.sandbox_is_optional:
+            way_out = f"If you trust every bot with your files, give {flag('sandbox', False)}."
+            raise InputError(str(error), hint=way_out) from None
+        say(f"{_NOT_SANDBOXED} {error}")
+    else:
+        say_whether_sandboxed(plan.conditions, plan.bots, say)
+    return plan, launcher
+
+
+_SANDBOXED = "The bots are sandboxed: each sees only its own files. What it writes is discarded."
+_NOT_SANDBOXED = "The bots are not sandboxed, so they can read your files and each other's."
+
+
+def say_whether_sandboxed(
+    conditions: Conditions, bots: Sequence[Entry], say: Callable[[str], object]
 ) -> None:
-    """Play the games that a tournament still lacks, and those of any additions."""
-    additions = additions or Additions()
-    with open_store(path) as store:
-        if store.meta("arena"):
-            raise InputError(f"{path} comes from an arena. Only `upcard serve` plays its games.")
-        conditions, stored = store.conditions, list(store.bots().values())
-        done, progress = store.contests_done(), read_progress(store)
-        results = stored_results(store)
-        unfinished = [each for each in results.pairings if done.get(each.id, 0) < each.contests]
-        busy = still_playing(results).union(*(pairing.bots for pairing in unfinished))
-    refuse_if_written(path)
-    additions.check(conditions)
-    listen_settings(execution)
-    new_bots = additions.new_bots(stored)
-
-    with code_copier([*stored, *new_bots], conditions) as copy:
-        new = [p for p in map(copy, new_bots) if not_yet_entered(p.entry, stored, observer.say)]
-        if not (unfinished or new or additions.games):
-            if Path(f"{path}-wal").exists():
-                with open_writer(path):  # This merges the -wal file that a killed run left.
-                    pass
-            open_to_all(path)
-            return
-        replaced = {program.entry.name for program in new}
-        old = [b for b in stored if b.current and b.name not in replaced]
-        old = [bot for bot in old if new or additions.games or bot.id in busy]
-        programs = [_unchanged_copy(bot, path, copy) for bot in old]
-        moved = [p.entry for p, bot in zip(programs, old, strict=True) if p.entry != bot]
-        if moved:
-            where = Path(os.path.commonpath([Path(bot.source).parent for bot in moved]))
-            observer.say(f"Found {plural(len(moved), 'moved bot')} in {where}.")
-
-        def update_file() -> Path:
-            with open_writer(path) as writer, writer.transaction():
-                for bot in moved:
-                    writer.set_source(bot.id, bot.source)
-                if new or additions.games:
-                    _set_mode(path, 0o600)
-                    entries = [program.entry for program in new]
-                    store_additions(writer, entries, additions.games, secrets.token_bytes(32))
-            return path
-
-        # This only sizes the worker pool, so a rough count of the additions will do.
-        added = len(old) * (len(new) * conditions.games + len(old) * (additions.games or 0) // 2)
-        contests = progress.planned - progress.done + added
-        folder = path.resolve().parent
-        _play(conditions, programs + new, contests, execution, folder, update_file, observer)
+    if conditions.sandbox:
+        say(_SANDBOXED)
+    elif has_rivals(bots):
+        say(_NOT_SANDBOXED)
 
 
-def _unchanged_copy(bot: Entry, tournament_file: Path, copy: Callable[[Entry], Program]) -> Program:
-    """Copy a stored bot's code from where it was, or from where it has moved."""
-    program = copy(bot)
-    if program.entry.digest == bot.digest:
-        return program
-    for source in possible_sources(bot, tournament_file):
-        if (found := copy(replace(bot, source=str(source)))).entry.digest == bot.digest:
-            return found
-    flag = command_line("--replace", f"{bot.name}=BOT")
-    raise InputError(
-        f"The code of {bot.name} has changed since the tournament began "
-        f"({program.problem or bot.source}). Put the old code back, or, in a round robin, "
-        f"play all its games again with {flag}."
-    )
+def _check_eaai_rules(plan: Plan, programs: Sequence[Program]) -> None:
+    """An EAAI bot cannot read the rules, so under others it would lose through no fault of its."""
+    for program in () if plan.rules_were_chosen else programs:
+        if program.adapter and program.adapter.protocol == "eaai":
+            raise InputError(
+                f"{program.entry.name} is an EAAI bot, and knows only that competition's rules.",
+                hint=f"Add {flag('rules', 'eaai')}, or {flag('rules', 'basic')} if you mean that.",
+            )
 
 
-def _play(
-    conditions: Conditions,
-    programs: Sequence[Program],
-    contests: int,
-    execution: ExecutionOptions,
-    folder: Path,
-    make_file: Callable[[], Path],
-    observer: Observer,
-) -> Path:
-    launcher = Launcher()
-    if not execution.cluster or any(program.entry.kind == "remote" for program in programs):
-        launcher, programs = prepare_launch(conditions, programs, execution, folder, observer.say)
+def play(run: PreparedRun, observer: Observer) -> Path:
+    """Play to the end. An error that stops the games has the way to go on as its hint."""
     made: list[Path] = []
 
-    def make_and_note() -> Path:
-        made.append(make_file())
+    def make_file() -> Path:
+        made.append(run.make_file())
         return made[0]
 
-    run = PreparedRun(conditions, programs, contests, launcher, execution, make_and_note)
     try:
-        path = run_referee(lambda: execute(run, observer))
+        path = run_referee(lambda: execute(replace(run, make_file=make_file), observer))
     except (KeyboardInterrupt, UpcardError) as error:
         if not made or isinstance(error, InputError):
             raise
         way_on = f"The stored games are safe. Go on with: {command_line('upcard', 'resume', *made)}"
         if isinstance(error, UpcardError):
-            raise UpcardError(f"{error}\n{way_on}") from None
-        raise InterruptedRunError(f"Stopped. {way_on}") from None
+            raise UpcardError(str(error), hint=way_on) from None
+        raise InterruptedRunError("Stopped.", hint=way_on) from None
     open_to_all(path)
     return path
+
+
+def launches_here(execution: ExecutionOptions, bots: Sequence[Entry]) -> bool:
+    """A cluster's workers prepare their own bots, but the opponents of a remote bot play here."""
+    return not execution.cluster or any(bot.kind == "remote" for bot in bots)
+
+
+def make_launcher(
+    conditions: Conditions, bots: Sequence[Entry], execution: ExecutionOptions, folder: Path
+) -> Launcher:
+    """Get ready to launch bots on this machine. A sandbox hides `folder`, which has the file."""
+    sources = [Path(bot.source).parent for bot in bots if bot.kind in ("file", "folder")]
+    return Launcher.prepare(
+        conditions,
+        execution.python,
+        [folder, *sources, Path(tempfile.gettempdir())],
+        install=execution.install,
+        output=execution.bot_output,
+    )
 
 
 def prepare_launch(
@@ -176,17 +150,7 @@ def prepare_launch(
     folder: Path,
     say: Callable[[str], None],
 ) -> tuple[Launcher, list[Program]]:
-    """Get ready to launch bots on this machine. A sandbox hides `folder`, which has the file."""
-    entries = [program.entry for program in programs]
-    sources = [Path(entry.source).parent for entry in entries if entry.kind in ("file", "folder")]
-    private = [folder, *sources, Path(tempfile.gettempdir())]
-    launcher = Launcher.prepare(
-        conditions,
-        execution.python,
-        private,
-        install=execution.install,
-        output=execution.bot_output,
-    )
+    launcher = make_launcher(conditions, [each.entry for each in programs], execution, folder)
     return launcher, prepare_programs(programs, launcher, conditions, say)
 
 
@@ -209,7 +173,9 @@ def reserve_a_name(stem: str = "tournament") -> Path:
         except FileExistsError:
             continue
         except OSError as error:
-            raise InputError(f"Cannot write {path} here: {error.strerror}. Give --out.") from None
+            raise InputError(
+                f"Cannot write {path} here: {error.strerror}.", hint=f"Give {flag('out')}."
+            ) from None
         break
     return path
 
@@ -219,9 +185,9 @@ def open_to_all(path: Path) -> None:
     umask = os.umask(0o077)
     os.umask(umask)
     if path.stat().st_mode & 0o777 == 0o600:
-        _set_mode(path, 0o666 & ~umask)
+        set_mode(path, 0o666 & ~umask)
 
 
-def _set_mode(path: Path, mode: int) -> None:
+def set_mode(path: Path, mode: int) -> None:
     with suppress(OSError):  # some file systems have no modes
         path.chmod(mode)

@@ -31,6 +31,7 @@ from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.net.arena_client import ArenaClient
 from upcard_referee.reports.verify import verify
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.reader import open_store
 
 pytestmark = pytest.mark.slow
@@ -273,12 +274,17 @@ def test_an_absent_bots_games_wait_and_leaving_in_mid_game_forfeits(arena, tmp_p
         second.said("goes on as version 1, with 3 games to play")
         row = arena.wait_until_complete()["ida"]
         assert (row["games"], row["forfeits"], row["provisional"]) == (4, 1, False)
-        final = {"sandbox": True, "force": False}
+        final = {"force": False}
         with pytest.raises(InputError, match="A final needs 2 bots, and has 1 bot"):
-            plan_final(arena.folder, final, print)
+            plan_final(arena.folder, read_settings("final", final), None, print)
         arena.invite("idle")
         said = []
-        field = plan_final(arena.folder, final | {"listen": "127.0.0.1:0"}, said.append).bots
+        field = plan_final(
+            arena.folder,
+            read_settings("final", final | {"listen": "127.0.0.1:0"}),
+            None,
+            said.append,
+        ).bots
         assert said[0].startswith("Left out, with no bot in play:") and "idle" in said[0]
         assert [(bot.name, bot.kind) for bot in field] == [("hal", "file"), ("ida", "remote")]
         arena.accept("ida")

@@ -9,6 +9,7 @@ from tests.support.results import in_order, play_on
 from upcard_referee.arena.final import plan_final
 from upcard_referee.errors import InputError
 from upcard_referee.schedule.pairing import NewPairing
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.writer import open_writer
 
 pytestmark = pytest.mark.slow
@@ -27,11 +28,13 @@ def arena(tmp_path):
 
 
 def test_the_best_entrants_are_seeded_in_order_and_house_bots_are_left_out(arena):
-    plan = plan_final(arena, {"top": 2, "format": "knockout", "sandbox": False}, print)
+    plan = plan_final(
+        arena, read_settings("final", {"format": "knockout", "unsafe_no_sandbox": True}), 2, print
+    )
     assert [(bot.id, bot.name) for bot in plan.bots] == [(1, "ann"), (2, "Knocker")]
     assert [(each.bots, each.round) for each in plan.first_pairings] == [((1, 2), 1)]
 
 
 def test_too_few_for_a_table_are_refused(arena):
     with pytest.raises(InputError, match="--top must be 2 or more"):
-        plan_final(arena, {"top": 1, "sandbox": False}, print)
+        plan_final(arena, read_settings("final", {"unsafe_no_sandbox": True}), 1, print)

@@ -10,7 +10,13 @@ BOTS = [Entry(id_, f"bot{id_}", "house", "simple") for id_ in (1, 2, 3)]
 
 
 def scheduled(folder, pairings, **conditions):
-    create_store(folder / "t.db", Conditions(games=4, **conditions), BOTS, pairings, b"seed")
+    create_store(
+        folder / "t.db",
+        Conditions(**{"games": 4, "deals": "paired", **conditions}),
+        BOTS,
+        pairings,
+        b"seed",
+    )
     with open_store(folder / "t.db") as store:
         return [list(map(each.contest, range(each.contests))) for each in store.pairings()]
 

@@ -15,7 +15,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
-from upcard_referee.tournament.additions import (
+from upcard_referee.tournament.resume import (
     Additions,
     not_yet_entered,
     possible_sources,

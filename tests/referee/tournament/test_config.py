@@ -12,7 +12,7 @@ from tests.support.commands import ROOT
 from upcard import Rules
 from upcard_referee.cli.tournaments import run
 from upcard_referee.errors import InputError
-from upcard_referee.tournament.config import OPTIONS, make_plan
+from upcard_referee.tournament.plan import OPTIONS, make_plan
 
 CLEAN = 'bots = ["simple", "b=random"]\nmove_time = 2\nsandbox = true\n[set]\nlayoffs = true\n'
 

@@ -69,7 +69,7 @@ def game(pairing, place, fault=None):
 
 def new_file(folder, players=2, **conditions):
     bots = [Entry(id_, f"bot{id_}", "house", "simple") for id_ in range(1, players + 1)]
-    conditions = Conditions(rules=Rules(players=players), **conditions)
+    conditions = Conditions(rules=Rules(players=players), **{"deals": "paired", **conditions})
     create_store(folder / "t.db", conditions, bots, [tuple(bot.id for bot in bots)], b"seed")
     return folder / "t.db"
 

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture
 def path(tmp_path):
     """Bob forfeits two games against each of Alice's two versions."""
-    path, conditions = tmp_path / "arena.db", Conditions(games=2)
+    path, conditions = tmp_path / "arena.db", Conditions(games=2, deals="paired")
     bots = [
         Entry(1, "alice", "file", current=False),
         Entry(2, "bob", "file"),

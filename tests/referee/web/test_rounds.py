@@ -24,7 +24,7 @@ FIELD = {"ann": "random", "bob": "gin-only", MARKUP: "simple", "dee": "random", 
 
 def write_rounds(path, names, play, *, stages=None, **conditions):
     """Play a format in this process. `play(contest)` returns a contest's games."""
-    conditions = Conditions(**conditions)
+    conditions = Conditions(deals="paired", **conditions)
     entries = [Entry(id_, name, "house", "simple") for id_, name in enumerate(names, 1)]
     create_store(path, conditions, entries)
     with open_writer(path) as writer:

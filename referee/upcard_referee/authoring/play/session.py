@@ -34,10 +34,11 @@ from upcard_referee.net.listener import local_server
 from upcard_referee.records.game import Entry, GameRecord, checked_name
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import NewPairing
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.writer import Writer, create_store, open_writer
 from upcard_referee.text import command_line, lines, one_line, plural
-from upcard_referee.tournament.config import Plan, make_plan
 from upcard_referee.tournament.coordinator import Coordinator, Observer
+from upcard_referee.tournament.plan import Plan, make_plan
 from upcard_referee.tournament.run import code_copier, open_to_all, prepare_launch, reserve_a_name
 from upcard_referee.web.pages import page_html
 from upcard_referee.web.server import listen, site_url, web_server
@@ -111,7 +112,8 @@ def play_in_browser(
         launcher, programs = prepare_launch(plan.conditions, programs, plan.execution, folder, _say)
         path = plan.out or reserve_a_name("play")
         entries = [program.entry for program in programs]
-        create_store(path, plan.conditions, entries, overwrite=plan.force or plan.out is None)
+        overwrite = plan.force or plan.out is None
+        create_store(path, plan.conditions, entries, overwrite=overwrite, meta={"kind": "play"})
         session = _Session(plan, path, listener, browser)
         try:
             with suppress(KeyboardInterrupt):
@@ -127,7 +129,7 @@ def _plan(bots: Sequence[str], name: str, options: Mapping[str, Any]) -> Plan:
     person = Entry(0, checked_name(name), "remote")
     if any(entry.name.casefold() == person.name.casefold() for entry in entries):
         raise InputError(f"A bot is called {person.name} too. Choose another with --name.")
-    plan = make_plan([person, *entries], {**options, "deals": "fresh"}, _say)
+    plan = make_plan(read_settings("play", options), [person, *entries], _say)
     rules = plan.conditions.rules
     if rules.players != len(plan.bots):
         raise InputError(

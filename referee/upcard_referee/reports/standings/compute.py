@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import zip_longest
 from operator import add
@@ -19,7 +19,7 @@ from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Stan
 from upcard_referee.reports.standings.rounds import rounds_json
 from upcard_referee.schedule.pairing import Results
 from upcard_referee.schedule.rounds import contests_to_come, rounds_of
-from upcard_referee.settings.conditions import Conditions
+from upcard_referee.settings.run_options import OPTIONS
 from upcard_referee.stats.luck.results import SkillSums
 from upcard_referee.stats.ratings import Estimates, Matchup, fit_elo, fit_points, games_to_separate
 from upcard_referee.store import results
@@ -185,7 +185,7 @@ def standings(
     """`rank_by` overrides the file's own. `progress` is told of any luck that is worked out."""
     conditions = store.conditions
     if rank_by is not None:
-        conditions = Conditions.given(**{**vars(conditions), "rank_by": rank_by})
+        conditions = replace(conditions, rank_by=OPTIONS["rank_by"].read(rank_by))
     totals = Totals(store)
     so_far = stored_results(store) if conditions.has_rounds else Results(conditions, [])
     rounds = rounds_of(so_far)

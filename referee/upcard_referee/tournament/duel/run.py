@@ -5,12 +5,11 @@ Pass a duel's games to its test as they are stored, and show how it stands.
 
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from rich.live import Live
 from rich.text import Text
@@ -18,18 +17,18 @@ from rich.text import Text
 from upcard import Rules
 from upcard_referee import console
 from upcard_referee.bots.spec import numbered, parse_bot
-from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
+from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
+from upcard_referee.settings.run_options import Settings
 from upcard_referee.stats.luck.results import contest_luck
 from upcard_referee.stats.sprt import BOUND
 from upcard_referee.store.luck_cache import LuckCache, Row
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.schema import checksum
 from upcard_referee.text import command_line, lines, one_line, plural
-from upcard_referee.tournament.config import Plan, make_plan
 from upcard_referee.tournament.coordinator import Observer
-from upcard_referee.tournament.duel import defaults
 from upcard_referee.tournament.duel.state import Duel, Question
+from upcard_referee.tournament.plan import Plan, make_plan
 from upcard_referee.tournament.progress import TRACEBACK_LINES
 from upcard_referee.tournament.run import run_tournament
 
@@ -128,17 +127,11 @@ def duel_bots(new: str, old: str) -> list[Entry]:
     return numbered(bots)
 
 
-def duel_with_options(
-    new: str, old: str, elo: float, normalized: bool, options: Mapping[str, Any]
-) -> Duel:
+def duel_with_options(new: str, old: str, elo: float, normalized: bool, settings: Settings) -> Duel:
     """Do all that `upcard duel` does, except to print the verdict."""
-    given = {name: value for name, value in options.items() if value is not None}
-    # This decides only the verdict. A file that is kept ranks by wins, like any other.
-    rank_by = str(given.pop("rank_by", defaults.RANK_BY)).lower()
-    if rank_by not in ("skill", "wins"):
-        raise InputError(f"In a duel, --rank-by must be skill or wins, not {rank_by[:40]!r}.")
-    given = {"games": defaults.GAMES, "tables": defaults.TABLES, **given}
-    plan = make_plan(duel_bots(new, old), given)
+    if (rank_by := settings.conditions.rank_by) == "points":
+        raise InputError(f"In a duel, {flag('rank_by')} must be skill or wins, not {rank_by!r}.")
+    plan = replace(make_plan(settings, duel_bots(new, old)), kind="duel")
     return run_duel(plan, elo, normalized, by_skill=rank_by == "skill")
 
 
@@ -159,12 +152,9 @@ def run_duel(plan: Plan, elo: float, normalized: bool, *, by_skill: bool = True)
             raise InterruptedRunError(f"Stopped after {duel.progress}.") from None
         except UpcardError as error:
             # The advice to resume is useless when the temporary file is about to be deleted.
-            kept = [
-                line
-                for line in str(error).split("\n")
-                if plan.out or not line.startswith("The stored games")
-            ]
-            raise type(error)("\n".join(kept)) from None
+            raise (
+                error if plan.out or isinstance(error, InputError) else UpcardError(error.message)
+            ) from None
         finally:
             observer.stop()
     if plan.out and by_skill:

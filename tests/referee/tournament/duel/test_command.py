@@ -8,6 +8,7 @@ from tests.support.commands import UPCARD, upcard, upcard_json, wait_until
 from tests.support.results import read_standings
 from tests.support.tournaments import stored_games
 from upcard_referee.errors import InputError
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.luck import LuckReader, fill_cache
 from upcard_referee.store.reader import open_store
 from upcard_referee.tournament.duel.run import duel_with_options
@@ -132,4 +133,4 @@ def test_an_interrupted_duel_exits_130_with_no_verdict(tmp_path):
 )
 def test_what_cannot_be_a_duel_is_refused(old, elo, options, cause):
     with pytest.raises(InputError, match=cause):
-        duel_with_options("simple", old, elo, False, options)
+        duel_with_options("simple", old, elo, False, read_settings("duel", options))

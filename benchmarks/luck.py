@@ -9,6 +9,7 @@ Games are played in this process from fixed seeds, so only the times depend on t
 import argparse
 import pickle
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import tee
 from pathlib import Path
@@ -25,9 +26,10 @@ from upcard.rules.settings import PRESETS
 from upcard_referee.records.game import FaultRecord, GameRecord
 from upcard_referee.records.recording import Series
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.stats.luck.pairing import PairingLuck
-from upcard_referee.stats.luck.results import RESULTS, SkillSums
+from upcard_referee.stats.luck import STYLE_GAMES, EarlierGame
+from upcard_referee.stats.luck.game import lucks
 from upcard_referee.stats.ratings import Z95
+from upcard_referee.stats.skill import RESULTS, SkillSums
 
 Bots = tuple[type[Bot], type[Bot]]
 PAIRINGS: list[Bots] = [
@@ -61,12 +63,25 @@ def kept_games(bots: Bots, preset: str, count: int, folder: Path | None) -> list
     return games
 
 
+def with_earlier_games(
+    games: Iterable[GameRecord],
+) -> Iterator[tuple[GameRecord, list[EarlierGame]]]:
+    """Give each of a pairing's games the earlier ones that a tournament file would."""
+    last: deque[GameRecord] = deque(maxlen=STYLE_GAMES + 1)
+    for game in games:
+        earlier = [
+            EarlierGame(each.id, each.packed_hands, each.seats[0].bot != game.seats[0].bot)
+            for each in last
+            if game.pair is None or each.pair != game.pair
+        ]
+        yield game, earlier[:STYLE_GAMES]
+        last.appendleft(game)
+
+
 def results_and_luck(games: Iterable[GameRecord], rules: Rules) -> np.ndarray:
     """Return two rows, both for the first bot, with a column for each game."""
-    first, listed, measured = tee(games, 3)
-    lucks, columns = PairingLuck(rules, first).lucks(measured), []
-    del first  # Otherwise `tee` would keep every game for it.
-    for game, luck in zip(listed, lucks, strict=True):
+    (listed, measured), columns = tee(games), []
+    for game, luck in zip(listed, lucks(with_earlier_games(measured), rules), strict=True):
         seat = game.seats[0].bot
         columns.append((RESULTS[game.seats[seat].outcome], luck * (1 - 2 * seat)))
     return np.array(columns).T

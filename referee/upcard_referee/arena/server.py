@@ -27,7 +27,6 @@ from upcard_referee.errors import InputError, suggestion
 from upcard_referee.host.dependencies import find_uv
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.luck_follower import follow_luck
 from upcard_referee.net.address import Address
 from upcard_referee.net.identity import Identity
 from upcard_referee.net.listener import Listener, listening
@@ -166,8 +165,6 @@ async def _play(
         await stack.enter_async_context(ladder.referee)
         for part in checker, accounts:
             await stack.enter_async_context(part.open())
-        if conditions.rank_by == "skill":
-            await stack.enter_async_context(follow_luck(folder.layout.games))
         ladder.resume(folder.house_bots)
         await stack.enter_async_context(query_process.open(accounts))
         handlers = [ladder.referee.remote_handler(auth.find_bot), service.handler]

@@ -104,7 +104,7 @@ class GameRecord:
 
     @property
     def hands(self) -> list[HandRecord]:
-        return list(_unpack_hands(self.packed_hands))
+        return list(unpack_hands(self.packed_hands))
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -124,7 +124,7 @@ def pack_hands(hands: Iterable[HandRecord]) -> bytes:
     )
 
 
-def _unpack_hands(packed: bytes) -> Iterator[HandRecord]:
+def unpack_hands(packed: bytes) -> Iterator[HandRecord]:
     """Raises struct.error if the bytes were damaged."""
     at = 0
     while at < len(packed):

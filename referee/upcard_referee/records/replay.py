@@ -60,13 +60,14 @@ def play_hands(hands: Sequence[HandRecord], rules: Rules) -> Game:
 
 
 @contextmanager
-def damage_named(record: GameRecord) -> Iterator[None]:
-    """Report an error in replaying a stored game as damage to the file."""
+def damage_named(game: GameRecord | int) -> Iterator[None]:
+    """Report an error in replaying a stored game, or the game of that id, as damage."""
+    game_id = game if isinstance(game, int) else game.id
     try:
         yield
     except (ValueError, LookupError, struct.error) as error:
         raise InputError(
-            f"Game {record.id} is damaged ({error}). `upcard verify` checks the whole file."
+            f"Game {game_id} is damaged ({error}). `upcard verify` checks the whole file."
         ) from None
 
 

@@ -20,6 +20,7 @@ from upcard_referee.store.schema import (
     FORMAT,
     format_of,
     pragma,
+    require_sqlite,
 )
 
 _JSON_COLUMNS = "members", "extension"
@@ -125,6 +126,7 @@ class EntrantStore:
 @contextmanager
 def open_entrants(path: Path) -> Iterator[EntrantStore]:
     """Open the file, and create its tables if it is empty."""
+    require_sqlite()
     try:
         with closing(sqlite3.connect(path, isolation_level=None, timeout=30)) as db:
             if pragma(db, "schema_version") == 0:

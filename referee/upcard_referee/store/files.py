@@ -10,7 +10,7 @@ from pathlib import Path
 
 from upcard_referee.errors import InputError, UpcardError, flag
 from upcard_referee.store.lock import refuse_if_written, sole_writer
-from upcard_referee.store.schema import is_tournament_file
+from upcard_referee.store.schema import is_tournament_file, require_sqlite
 
 _SIDE_FILE = re.compile(r"(?i)(-wal|-shm|\.lock)$")
 """The endings of the files that lie beside a tournament's while it is written."""
@@ -33,6 +33,8 @@ def cannot_write(path: Path, error: Exception) -> WriteError:
 
 def check_destination(path: Path, *, force: bool, tournament: bool = False) -> None:
     """Refuse a bad `--out` before any work is done. `tournament` says what will be written."""
+    if tournament:
+        require_sqlite()
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder.", hint=f"Give {flag('out')} the name of a file.")

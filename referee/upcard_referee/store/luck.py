@@ -1,33 +1,134 @@
-"""The luck of a file's games. It is worked out when it is first asked for, and then cached."""
+"""The luck of a file's games.
+
+A run that goes by skill stores each game's luck with it, so its results never change with a later
+model. Any other game has its luck worked out whenever it is asked for, and the file stays as it is.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from upcard import Outcome
 from upcard_referee.records.game import GameRecord
-from upcard_referee.stats.luck.results import RESULTS, SkillSums, contest_luck, require_two_players
-from upcard_referee.store.luck_cache import LuckCache, Row
-from upcard_referee.store.reader import Store, damaged
-from upcard_referee.store.schema import checksum
-
-if TYPE_CHECKING:
-    from upcard_referee.stats.luck.pairing import PairingLuck
+from upcard_referee.stats.luck import STYLE_GAMES, VERSION, EarlierGame
+from upcard_referee.stats.skill import RESULTS, SkillSums, contest_luck, require_two_players
+from upcard_referee.store.lock import has_writer
+from upcard_referee.store.reader import Store, damaged, open_store
+from upcard_referee.store.results import read_progress
+from upcard_referee.store.writer import Writer
 
 Progress = Callable[[int, int], None]
-"""Called with the games done and the games in all, whenever a game's luck had to be worked out."""
+"""Called with the games done and the games in all, whenever luck has had to be worked out."""
 
-_GAMES_A_QUERY = 2000
-_GAMES_A_SAVE = 200
+MODELS_KEY = "luck_models"
+"""The key in `meta` of the versions of the model that measured the stored luck."""
+_GAMES_A_QUERY = 128
+_MOST_GAMES_TO_WAIT_FOR = 1000
+_MOST_LUCK = 1000
+
+
+def with_luck(store: Store, games: Iterable[GameRecord]) -> list[GameRecord]:
+    """Return the games, each with its `luck`. A seat's adjusted result is its result less that."""
+    require_two_players(store.conditions.rules)
+    games = list(games)
+    lucks = measured(store, [game for game in games if game.luck is None])
+    return [replace(game, luck=lucks[game.id]) if game.luck is None else game for game in games]
+
+
+def luck_by_seat(game: GameRecord) -> list[float]:
+    """Return both seats' luck in a game that `with_luck` returned."""
+    assert game.luck is not None
+    return [game.luck, 0.0 - game.luck]
+
+
+def chances_of(store: Store, game: GameRecord) -> dict[str, Any]:
+    """Return the chance to win move by move, as `stats.luck.game.chances` describes it.
+
+    The totals are the stored ones, so that a replay agrees with the standings.
+    """
+    from upcard_referee.stats.luck.game import chances
+
+    require_two_players(store.conditions.rules)
+    found = chances(game, store.conditions.rules, _earlier_games(store, game))
+    return found if game.luck is None else found | {"luck": luck_by_seat(game)}
+
+
+def measured(store: Store, games: Sequence[GameRecord]) -> dict[int, float]:
+    """Work out seat 0's luck in each game, by id, whether or not it is stored."""
+    if not games:
+        return {}
+    from upcard_referee.stats.luck.game import lucks
+
+    found = lucks(((game, _earlier_games(store, game)) for game in games), store.conditions.rules)
+    return {game.id: luck for game, luck in zip(games, found, strict=True)}
+
+
+def _earlier_games(store: Store, game: GameRecord) -> list[EarlierGame]:
+    """Return the pairing's last games on other deals before this one, the latest first."""
+    rows = store.db.execute(
+        "SELECT id, plays.hands, bot != :bot FROM games CROSS JOIN plays ON plays.game = id"
+        " CROSS JOIN seats ON seats.game = id AND seat = 0"
+        " WHERE id < :id AND id > (SELECT (first_contest - 1) * :best_of FROM pairings"
+        " WHERE id = :pairing) AND coalesce(pair, contest) != coalesce(:pair, :contest)"
+        " ORDER BY id DESC LIMIT :most",
+        {
+            "id": game.id,
+            "bot": game.seats[0].bot,
+            "pairing": game.pairing,
+            "pair": game.pair,
+            "contest": game.contest,
+            "best_of": store.conditions.rules.best_of,
+            "most": STYLE_GAMES,
+        },
+    )
+    return list(map(EarlierGame._make, rows))
+
+
+def unmeasured_games(store: Store) -> dict[int, range]:
+    """Return, by pairing, the ids of the contests that have games with no stored luck."""
+    best_of = store.conditions.rules.best_of
+    rows = store.db.execute(
+        "SELECT pairing, min(contest), max(contest) FROM games WHERE luck IS NULL GROUP BY pairing"
+    )
+    return {id_: range((first - 1) * best_of + 1, last * best_of + 1) for id_, first, last in rows}
+
+
+def measure_games(path: Path, ranges: Iterable[range]) -> dict[int, float]:
+    """Work out the luck that the games with these ids lack. A worker process calls this."""
+    with open_store(path) as store:
+        games = (game for ids in ranges for game in store.games(ids.start, ids.stop - 1))
+        return measured(store, [game for game in games if game.luck is None])
+
+
+def store_luck(writer: Writer, lucks: Mapping[int, float]) -> None:
+    with writer.transaction():
+        writer.db.executemany("UPDATE games SET luck = ?2 WHERE id = ?1", lucks.items())
+        if VERSION not in (models := writer.meta(MODELS_KEY) or []):
+            writer.set_meta(MODELS_KEY, [*models, VERSION])
+
+
+def is_measuring(store: Store) -> bool:
+    """Return whether a run or an arena is at work on the file, and will store the missing luck.
+
+    Once its games are all played, the results must be final, so readers no longer leave the luck
+    to it. The exception is an arena that has begun on the many games of an earlier release.
+    """
+    if store.conditions.rank_by != "skill":
+        return False
+    (missing,) = store.db.execute("SELECT count(*) FROM games WHERE luck IS NULL").fetchone()
+    if not missing or not has_writer(store.path):
+        return False
+    done, planned, _ = read_progress(store)
+    return done < planned or (bool(store.meta("arena")) and missing > _MOST_GAMES_TO_WAIT_FOR)
 
 
 class _Game(NamedTuple):
     id: int
-    checksum: bytes
     pairing: int
     deal: int
     contest: int
@@ -38,72 +139,7 @@ class _Game(NamedTuple):
     first_final: Outcome
     second_final: Outcome
     """The contest's outcomes. Only its last game has them."""
-    luck: float = 0.0
-    """The luck of seat 0."""
-
-
-class LuckReader:
-    """Use one in a `with` block for many games of a file. It saves what it worked out."""
-
-    def __init__(self, store: Store) -> None:
-        require_two_players(store.conditions.rules)
-        self._store = store
-        self.cache = LuckCache(store)
-        self._unsaved: list[Row] = []
-        self._pairing: tuple[int, PairingLuck] | None = None
-
-    def __enter__(self) -> LuckReader:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._save()
-
-    def lucks(self, games: Sequence[GameRecord]) -> Iterator[tuple[float, float]]:
-        """Yield each seat's luck. A seat's adjusted result is its result minus its luck."""
-        keys = [(game.id, checksum(game)) for game in games]
-        cached = [self.cache.get([key])[0] for key in keys]
-        missing = (game for game, luck in zip(games, cached, strict=True) if luck is None)
-        return ((luck, 0.0 - luck) for luck in self.completed(keys, cached, missing))
-
-    def completed(
-        self,
-        keys: Iterable[tuple[int, bytes]],
-        cached: Iterable[float | None],
-        missing: Iterable[GameRecord],
-    ) -> Iterator[float]:
-        """Yield seat 0's luck for each id and checksum. `missing` has the games not `cached`."""
-        fresh = self._work_out(missing)
-        for key, luck in zip(keys, cached, strict=True):
-            if luck is None:
-                luck = next(fresh)
-                self._unsaved.append((*key, luck))
-                if len(self._unsaved) >= _GAMES_A_SAVE:
-                    self._save()
-            yield luck
-
-    def _work_out(self, games: Iterable[GameRecord]) -> Iterator[float]:
-        for pairing, its_games in groupby(games, attrgetter("pairing")):
-            yield from self.luck_of_pairing(pairing).lucks(its_games)
-
-    def luck_of_pairing(self, pairing: int) -> PairingLuck:
-        from upcard_referee.stats.luck.pairing import PairingLuck
-
-        if not self._pairing or self._pairing[0] != pairing:
-            rules, ids = self._store.conditions.rules, _id_range(self._store, pairing)
-            self._pairing = pairing, PairingLuck(rules, self._store.games(*ids))
-        return self._pairing[1]
-
-    def _save(self) -> None:
-        self.cache.put(self._unsaved)
-        self._unsaved = []
-
-
-def chances_of(store: Store, game: GameRecord) -> dict[str, Any]:
-    """Return the chance to win move by move, as `model.luck.game.chances` describes it."""
-    from upcard_referee.stats.luck.game import chances
-
-    earlier = LuckReader(store).luck_of_pairing(game.pairing).habits_before(game)
-    return chances(game, store.conditions.rules, earlier)
+    luck: float
 
 
 def skill_sums(
@@ -115,8 +151,11 @@ def skill_sums(
 ) -> dict[int, SkillSums]:
     """Add up the adjusted results of each pairing that has games, or only of those given.
 
-    `first_contests` says, by pairing id, how many of the first contests to count.
+    `first_contests` says, by pairing id, how many of the first contests to count. While a run
+    `is_measuring`, a game counts with its real result until its luck is stored. That has the same
+    expected value, and keeps live pages from waiting.
     """
+    require_two_players(store.conditions.rules)
     best_of, found = store.conditions.rules.best_of, dict[int, SkillSums]()
     games = _games_with_luck(store, pairings, progress, first_contests or {})
     for (pairing, _), deal in groupby(games, attrgetter("pairing", "deal")):
@@ -137,78 +176,46 @@ def skill_sums(
     return found
 
 
-def fill_cache(
-    store: Store, pairings: Container[int] | None = None, most: int | None = None
-) -> int:
-    """Work out the luck that is not cached yet, or `most` games of it, and return how many.
-
-    Several processes may do this at once. Give each of them different pairings.
-    """
-    worked_out = 0
-
-    def count(done: int, total: int) -> None:
-        nonlocal worked_out
-        worked_out += 1
-
-    with closing(_games_with_luck(store, pairings, count, {})) as games:
-        for _ in games:
-            if worked_out == most:
-                break
-    return worked_out
-
-
 def _games_with_luck(
     store: Store,
     pairings: Container[int] | None,
     progress: Progress | None,
     limits: Mapping[int, int],
-) -> Generator[_Game, None, None]:
+) -> Iterator[_Game]:
     """Go through the games in the order of their ids, in constant memory."""
-    done, total, stops, ids = 0, 0, {}, (0, 2**62)
-    if pairings is not None:  # Grading asks for each student's games, so it must not read them all.
-        every = store.db.execute("SELECT id FROM pairings")
-        ends = [end for (id_,) in every if id_ in pairings for end in _id_range(store, id_)]
-        ids = min(ends, default=0), max(ends, default=0)
-    for id_, count, first in store.db.execute(
-        "SELECT pairing, count(*), min(contest) FROM games WHERE id BETWEEN ? AND ?"
-        " GROUP BY pairing",
-        ids,
-    ):
-        if pairings is None or id_ in pairings:
-            stops[id_] = first + limits.get(id_, count)
-            total += min(count, limits.get(id_, count) * store.conditions.rules.best_of)
-    cursor = store.db.execute(
-        "SELECT id, checksum, pairing, coalesce(pair, contest), contest, a.bot, b.bot,"
-        " a.outcome, b.outcome, a.contest_outcome, b.contest_outcome FROM games"
-        " CROSS JOIN seats a ON a.game = id AND a.seat = 0"
-        " CROSS JOIN seats b ON b.game = id AND b.seat = 1 WHERE id BETWEEN ? AND ? ORDER BY id",
-        ids,
-    )
-    with LuckReader(store) as reader:
-        while fetched := cursor.fetchmany(_GAMES_A_QUERY):
-            rows = [row for row in fetched if row[4] < stops.get(row[2], 0)]
-            keys = [row[:2] for row in rows]
-            cached = reader.cache.get(keys) if rows else []
-            missing = (
-                _record(store, row[0])
-                for row, luck in zip(rows, cached, strict=True)
-                if luck is None
-            )
-            lucks = reader.completed(keys, cached, missing)
-            for row, known, luck in zip(rows, cached, lucks, strict=True):
-                done += 1
-                if known is None and progress:
-                    progress(done, total)
-                yield _Game._make((*row, luck))
-
-
-def _id_range(store: Store, pairing: int) -> tuple[int, int]:
-    """Return the lowest and the highest id that a game of the pairing can have."""
-    before, contests = store.db.execute(
-        "SELECT first_contest - 1, contests FROM pairings WHERE id = ?", [pairing]
-    ).fetchone()
     best_of = store.conditions.rules.best_of
-    return before * best_of + 1, (before + contests) * best_of
+    spans = [
+        ((first - 1) * best_of + 1, (first - 1 + limits.get(id_, contests)) * best_of)
+        for id_, first, contests in store.db.execute(
+            "SELECT id, first_contest, contests FROM pairings ORDER BY id"
+        )
+        if pairings is None or id_ in pairings
+    ]
+    count = "SELECT count(*) FROM games WHERE luck IS NULL AND id BETWEEN ? AND ?"
+    done, missing = 0, sum(store.db.execute(count, span).fetchone()[0] for span in spans)
+    leave_to_run = bool(missing) and is_measuring(store)
+    for span in spans:
+        cursor = store.db.execute(
+            "SELECT id, pairing, coalesce(pair, contest), contest, a.bot, b.bot, a.outcome,"
+            " b.outcome, a.contest_outcome, b.contest_outcome, luck FROM games"
+            " CROSS JOIN seats a ON a.game = id AND a.seat = 0"
+            " CROSS JOIN seats b ON b.game = id AND b.seat = 1"
+            " WHERE id BETWEEN ? AND ? ORDER BY id",
+            span,
+        )
+        while games := list(map(_Game._make, cursor.fetchmany(_GAMES_A_QUERY))):
+            lucks = dict.fromkeys([game.id for game in games if game.luck is None], 0.0)
+            if lucks and not leave_to_run:
+                lucks = measured(store, [_record(store, id_) for id_ in lucks])
+                if progress:
+                    progress(done := done + len(lucks), missing)
+            for game in games:
+                if game.id in lucks:
+                    yield game._replace(luck=lucks[game.id])
+                elif isinstance(game.luck, float) and abs(game.luck) < _MOST_LUCK:
+                    yield game
+                else:
+                    raise damaged(store.path, f"the luck of game {game.id} is no number of wins")
 
 
 def _record(store: Store, game_id: int) -> GameRecord:

@@ -18,7 +18,7 @@ from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import migrations
 from upcard_referee.store.lock import sqlite_uri
-from upcard_referee.store.schema import APPLICATION_ID, FORMAT, format_of, pragma
+from upcard_referee.store.schema import APPLICATION_ID, FORMAT, format_of, pragma, require_sqlite
 
 ARENA_FILE = "arena.db"
 
@@ -124,6 +124,7 @@ def open_store(path: Path) -> Iterator[Store]:
 
     Close it soon, because a run that ends cannot merge its `-wal` file while a reader is open.
     """
+    require_sqlite()
     if os.path.isdir(path):  # noqa: PTH112
         raise InputError(
             f"{path} is a folder. Give the file that `upcard run` wrote, "
@@ -145,6 +146,11 @@ def open_store(path: Path) -> Iterator[Store]:
         if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_IOERR")):
             raise InputError(
                 f"Cannot read {path}: {error}. Check the permissions on it and on its folder."
+            ) from None
+        if name in ("SQLITE_FULL", "SQLITE_NOMEM", "SQLITE_PERM", "SQLITE_PROTOCOL"):
+            raise InputError(
+                f"Cannot read {path}: {error}.",
+                hint="Free some memory and disk space, or copy the file to a local disk.",
             ) from None
         raise damaged(path, error) from None
 

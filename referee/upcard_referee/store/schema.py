@@ -5,11 +5,15 @@ A new column goes at the end of its table, with a default, and is listed in `mig
 
 import hashlib
 import sqlite3
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 
+from upcard_referee.errors import UpcardError
 from upcard_referee.records.game import GameRecord
 
 FORMAT = 3
+OLDEST_SQLITE = (3, 32)
 APPLICATION_ID = int.from_bytes(b"UpCd")
 ENTRANTS_APPLICATION_ID = int.from_bytes(b"UpCa")
 
@@ -97,6 +101,31 @@ CREATE TABLE IF NOT EXISTS entrants (
     removed INTEGER NOT NULL DEFAULT 0
 );
 """
+
+
+def require_sqlite() -> None:
+    """Refuse an SQLite that would fail on one of our queries, as if the file were at fault."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        problem = f"Upcard needs SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later"
+    elif not _has_json():
+        problem = "Upcard needs an SQLite with JSON functions"
+    else:
+        return
+    raise UpcardError(
+        f"{problem}, and this Python has SQLite {sqlite3.sqlite_version}. No file was touched.",
+        hint="Run Upcard on a Python that brings its own SQLite: add --managed-python to your "
+        "`uv` command, or use conda's or python.org's.",
+    )
+
+
+@cache
+def _has_json() -> bool:
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            db.execute("SELECT json_array_length('[]')")
+        except sqlite3.OperationalError:  # They were optional before SQLite 3.38.
+            return False
+    return True
 
 
 def pragma(db: sqlite3.Connection, name: str) -> int:

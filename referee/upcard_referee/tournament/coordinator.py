@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from upcard_referee.host.luck_meter import LuckMeter
 from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNews, Printed, Report
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.progress import Progress
@@ -46,6 +47,7 @@ BLOCK = 9600
 ALL_BLOCKS = 500_000
 """Blocks shrink when many pairings are open, so that together they have about this many."""
 SMALLEST_BLOCK = 48
+LUCK_WORTH_A_REMARK = 2000
 
 
 class Executor(Protocol):
@@ -61,6 +63,8 @@ class Observer:
 
     has_seen_enough = False
     """Set it to end the run with the games that `stored` has reported."""
+    needs_luck = False
+    """Set it to have luck measured however the file ranks, and `stored` called only after that."""
     first_block: int | None = None
     """An observer that may end the run early sets this, so that few games are played in vain.
 
@@ -110,6 +114,7 @@ class Coordinator:
         self._done = self._planned = self._unfinished = 0
         self._meter = SpeedMeter()
         self._speed: float | None = writer.meta(SPEED_KEY)
+        self._luck: LuckMeter | None = None
         self._failure: BaseException | None = None
         self._commit_now = asyncio.Event()
 
@@ -159,7 +164,36 @@ class Coordinator:
             self._observer.news(report)
 
     async def run(self, *, for_ever: bool = False) -> None:
-        """Run until every pairing is complete. Raises the error of an executor that fails."""
+        """Run until every pairing is complete, and its luck is stored if anything goes by skill.
+
+        Raises the error of an executor that fails.
+        """
+        observer = self._observer
+        if not (observer.needs_luck or self._writer.conditions.rank_by == "skill"):
+            return await self._play(for_ever)
+        self._luck = luck = LuckMeter(
+            self._writer, observer.stored if observer.needs_luck else None
+        )
+        measuring = asyncio.create_task(luck.run())
+        measuring.add_done_callback(self._measuring_ended)
+        try:
+            await self._play(for_ever)
+            if luck.waiting > LUCK_WORTH_A_REMARK and not observer.has_seen_enough:
+                observer.say(f"Measuring the luck of the last {luck.waiting:,} games.")
+            luck.finish()
+            while not (measuring.done() or observer.has_seen_enough):
+                await asyncio.wait([measuring], timeout=COMMIT_SECONDS)
+            if measuring.done():
+                measuring.result()
+        finally:
+            measuring.cancel()
+            await asyncio.wait([measuring])
+
+    def _measuring_ended(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self.report(Failed(error))
+
+    async def _play(self, for_ever: bool) -> None:
         self._done, self._planned, _ = read_progress(self._writer)
         try:
             while self._open or for_ever:
@@ -202,7 +236,9 @@ class Coordinator:
                 self._writer.set_meta(SPEED_KEY, speed)
         self._speed = speed
         self._observer.progressed(Progress(self._done, self._planned, speed))
-        if games:
+        if self._luck:
+            self._luck.add(games)
+        if games and not self._observer.needs_luck:
             self._observer.stored(games)
         if new_round:
             self._observer.round_began(self._writer.path)

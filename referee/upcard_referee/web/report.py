@@ -12,7 +12,7 @@ from typing import NamedTuple
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord
 from upcard_referee.records.privacy import ORGANIZER, PUBLIC, Reader
-from upcard_referee.stats.luck.results import require_two_players
+from upcard_referee.stats.skill import require_two_players
 from upcard_referee.store.game_list import GameFilter, count_games, list_games, related_games
 from upcard_referee.web.listings import (
     GAMES_A_PAGE,

@@ -1,16 +1,23 @@
 import shutil
+import sqlite3
+from contextlib import closing
 from statistics import fmean
 
 import pytest
 
 from tests.support.commands import ROOT
+from tests.support.in_process import play_on, start
 from tests.support.tournaments import write_tournament
 from upcard import Rules
+from upcard_referee import load
+from upcard_referee.bots.spec import numbered, parse_bot
 from upcard_referee.errors import InputError
-from upcard_referee.stats.luck.results import RESULTS
-from upcard_referee.store import luck_cache
-from upcard_referee.store.luck import LuckReader, chances_of, fill_cache, skill_sums
+from upcard_referee.stats.luck import game as model
+from upcard_referee.stats.skill import RESULTS
+from upcard_referee.store import luck
+from upcard_referee.store.luck import chances_of, luck_by_seat, measured, skill_sums, with_luck
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.writer import open_writer
 
 BOTS = {"simple": "simple", "gin-only": "gin-only"}
 SHORT = Rules(target=20)
@@ -21,15 +28,20 @@ def cup(tmp_path_factory):
     return write_tournament(tmp_path_factory.mktemp("luck") / "cup.db", BOTS, games=6, rules=SHORT)
 
 
-@pytest.fixture(autouse=True)
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("UPCARD_CACHE", str(tmp_path / "cache"))
-    return tmp_path / "cache"
+def run(path, most=10**9, **options):
+    options = {"games": 6, "set": ["target=20"], "seed": "s", "rank_by": "skill", **options}
+    play_on(start(path, numbered(map(parse_bot, BOTS)), **options), most)
+    return path
 
 
-def worked_out(path, **options):
+def stored_luck(path):
     with open_store(path) as store:
-        return fill_cache(store, **options)
+        return [game.luck for game in store.games()]
+
+
+def change(path, statement):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(statement)
 
 
 def scores(path):
@@ -39,49 +51,78 @@ def scores(path):
 
 
 def test_a_skill_score_is_the_mean_of_results_less_luck(cup):
-    with open_store(cup) as store, LuckReader(store) as reader:
-        games = list(store.games())
+    with open_store(cup) as store:
+        games = with_luck(store, store.games())
         adjusted = [
             RESULTS[seat.outcome] - luck
             for game in games
-            for seat, luck in zip(game.seats, next(reader.lucks([game])), strict=True)
+            for seat, luck in zip(game.seats, luck_by_seat(game), strict=True)
             if seat.bot == 2
         ]
-        assert chances_of(store, games[-1])["luck"] == list([*reader.lucks(games)][-1])
+        assert chances_of(store, store.game(6))["luck"] == luck_by_seat(games[-1])
     found = scores(cup)
     assert found[1, 2].score == pytest.approx(fmean(adjusted), abs=1e-6)
     assert found[1, 1].score + found[1, 2].score == pytest.approx(1)
 
 
-def test_each_game_is_worked_out_once_even_if_the_file_moves(cup, tmp_path):
-    assert worked_out(cup, most=4) == 4
-    assert worked_out(cup) == 2
-    assert worked_out(shutil.copy(cup, tmp_path / "moved.db")) == 0
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"deals": "fresh"},
+        {"deals": "paired", "set": ["target=5", "best_of=3"]},
+        pytest.param({"games": 150, "set": ["target=1"]}, marks=pytest.mark.slow),
+    ],
+    ids=["fresh", "paired series", "in workers"],
+)
+def test_a_run_stores_the_luck_that_a_reader_would_work_out(options, tmp_path):
+    with open_store(run(tmp_path / "c.db", **options)) as store:
+        games = list(store.games())
+        one_by_one = [measured(store, [game])[game.id] for game in games]
+    assert [game.luck for game in games] == one_by_one
+    assert max(one_by_one) > 0.01
 
 
-def test_new_weights_or_other_games_under_the_same_ids_are_not_taken_from_the_cache(
-    cup, tmp_path, monkeypatch
-):
-    other = write_tournament(tmp_path / "other.db", BOTS, games=2, rules=SHORT, seed="other")
-    shutil.copy(cup, tmp_path / "cup.db")
-    luck_cache.beside(tmp_path / "cup.db").touch()
-    worked_out(tmp_path / "cup.db")
-    shutil.copy(luck_cache.beside(tmp_path / "cup.db"), luck_cache.beside(other))
-    assert worked_out(other) == 2
-    monkeypatch.setattr(luck_cache, "VERSION", 99)
-    assert worked_out(other) == 2
+def test_stored_luck_stands_whatever_the_model_says_now(tmp_path, monkeypatch):
+    path = run(tmp_path / "c.db")
+    before = scores(path), [(row["luck_0"], row["luck_1"]) for row in load(path).games()]
+    monkeypatch.setattr(model, "lucks", None)
+    assert before == (scores(path), [(each, -each) for each in stored_luck(path)])
 
 
-def test_a_damaged_or_unwritable_cache_only_costs_time(cup, cache):
-    expected = scores(cup)
-    (file,) = cache.rglob("*.db")
-    file.write_text("rubbish" * 100)
-    assert scores(cup) == expected
-    assert worked_out(cup) == 0
-    shutil.rmtree(cache)
-    cache.write_text("a file where the folder should be")
-    assert scores(cup) == expected
-    assert worked_out(cup) == 0
+def test_a_resumed_run_measures_the_games_that_were_left_without_luck(tmp_path):
+    path = run(tmp_path / "stopped.db", most=5)
+    assert None in stored_luck(path)
+    play_on(path)
+    assert stored_luck(path) == stored_luck(run(tmp_path / "whole.db"))
+
+
+def test_a_live_table_does_not_wait_for_luck_and_a_finished_one_has_it_all(tmp_path):
+    unfinished, finished = run(tmp_path / "u.db", most=5), run(tmp_path / "f.db")
+    final = scores(finished)
+    change(finished, "UPDATE games SET luck = NULL")
+    with open_writer(unfinished), open_writer(finished), open_store(unfinished) as store:
+        live = skill_sums(store)[1]
+        assert live.sums == live.real
+        assert scores(finished) == final
+    with open_store(unfinished) as store:
+        assert skill_sums(store)[1].sums != live.real
+
+
+def test_style_comes_from_the_last_games_and_never_from_the_other_leg(tmp_path, monkeypatch):
+    monkeypatch.setattr(luck, "STYLE_GAMES", 3)
+    monkeypatch.setattr(model, "lucks", lambda games, _: (earlier for _, earlier in games))
+    bots = BOTS | {"third": "random"}
+    with open_store(write_tournament(tmp_path / "c.db", bots, games=6, rules=SHORT)) as store:
+        games = [store.game(id_) for id_ in (8, 9, 12)]
+        given = measured(store, games)
+    found = {id_: [(each.id, each.swapped) for each in given[id_]] for id_ in given}
+    assert found == {8: [], 9: [(8, 1), (7, 0)], 12: [(10, 0), (9, 1), (8, 0)]}
+
+
+def test_luck_that_is_no_number_is_damage(tmp_path):
+    change(path := run(tmp_path / "c.db"), "UPDATE games SET luck = 'much' WHERE id = 3")
+    with pytest.raises(InputError, match=r"damaged .the luck of game 3"):
+        scores(path)
 
 
 def test_a_score_does_not_depend_on_the_other_bots_in_the_file(cup, tmp_path):
@@ -89,12 +130,14 @@ def test_a_score_does_not_depend_on_the_other_bots_in_the_file(cup, tmp_path):
     assert scores(larger)[1, 2] == scores(cup)[1, 2]
 
 
-def test_a_file_of_release_1_is_not_changed(tmp_path):
+@pytest.mark.parametrize("name", ["format-1/faults.db", "format-2/unfinished.db"])
+def test_an_old_file_has_its_luck_worked_out_and_is_not_changed(name, tmp_path):
     folder = tmp_path / "files"
     folder.mkdir()
-    path = shutil.copy(ROOT / "tests/release/format-1/faults.db", folder / "old.db")
+    path = shutil.copy(ROOT / "tests/release" / name, folder / "old.db")
     before = path.read_bytes()
-    assert worked_out(path, most=3) == 3
+    assert set(stored_luck(path)) == {None}
+    assert any(row["luck_0"] == -row["luck_1"] != 0 for row in load(path).games())
     assert path.read_bytes() == before
     assert list(folder.iterdir()) == [path]
 

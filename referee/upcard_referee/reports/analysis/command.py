@@ -23,7 +23,7 @@ from upcard_referee.host.in_process import load_here
 from upcard_referee.records.game import Entry
 from upcard_referee.reports.analysis.summary import analyze, named_bot
 from upcard_referee.reports.log.game_text import CardText
-from upcard_referee.stats.luck.results import require_two_players
+from upcard_referee.stats.skill import require_two_players
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.text import command_line, lines, one_line, plural, skill_percent
 

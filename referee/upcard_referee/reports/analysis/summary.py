@@ -7,7 +7,7 @@ from upcard import Bot
 from upcard.bots import Expert
 from upcard_referee.records.game import Entry
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.stats.luck.results import SkillSums, require_two_players
+from upcard_referee.stats.skill import SkillSums, require_two_players
 from upcard_referee.store.game_list import bot_ids
 from upcard_referee.store.luck import Progress, skill_sums
 from upcard_referee.store.reader import Store

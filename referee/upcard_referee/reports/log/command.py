@@ -18,7 +18,6 @@ from upcard_referee.reports.log.listing import (
     Selection,
     json_lines,
     list_pages,
-    pages,
     seat_index,
     series_line,
     stored_game,
@@ -26,9 +25,7 @@ from upcard_referee.reports.log.listing import (
 from upcard_referee.reports.log.records import hand_columns, hand_rows
 from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.standings.printing import csv_lines
-from upcard_referee.stats.luck.results import require_two_players
-from upcard_referee.store.game_list import count_games, related_games
-from upcard_referee.store.luck import LuckReader
+from upcard_referee.store.game_list import related_games
 from upcard_referee.store.reader import Store, open_store
 
 
@@ -45,8 +42,6 @@ def print_log(
     if seat is not None and (game_id is None or as_json):
         raise InputError("--seat is for showing one game. Give a GAME, and leave out --json.")
     if as_json:
-        if luck and game_id is None:
-            _measure_luck(path, selection)
         for line in json_lines(path, selection, game_id, luck=luck):
             print(line)
     elif game_id is None:
@@ -68,18 +63,6 @@ def print_hands_csv(path: Path, game_id: int | None, selection: Selection) -> No
     rows = (row.values() for row in hand_rows(path, selection, game_id))
     sys.stdout.buffer.writelines(csv_lines(columns, rows))
     sys.stdout.flush()
-
-
-def _measure_luck(path: Path, selection: Selection) -> None:
-    """Fill the cache before anything is printed, so that the bar does not mix with the games."""
-    with open_store(path) as store:
-        require_two_players(store.conditions.rules)
-        done, total = 0, count_games(store, selection.in_store(store))
-    with console.progress_bar("Measuring luck") as progress:
-        for page in pages(path, selection):
-            with open_store(path) as store, LuckReader(store) as reader:
-                for _ in reader.lucks(page):
-                    progress(done := done + 1, total)
 
 
 def _check_filters(game_id: int | None, selection: Selection) -> None:

@@ -24,7 +24,7 @@ from upcard_referee.store.game_list import (
     list_games,
     related_games,
 )
-from upcard_referee.store.luck import LuckReader
+from upcard_referee.store.luck import luck_by_seat, with_luck
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.store.writer import pending_contests
 
@@ -83,8 +83,7 @@ def json_lines(
 
 
 def _luck_fields(store: Store, games: Sequence[GameRecord]) -> list[dict[str, Any]]:
-    with LuckReader(store) as reader:
-        return [{"luck": luck} for luck in reader.lucks(games)]
+    return [{"luck": luck_by_seat(game)} for game in with_luck(store, games)]
 
 
 def stored_game(store: Store, game_id: int) -> GameRecord:

@@ -16,6 +16,7 @@ from upcard_referee.records.replay import replay, running_scores, turns
 from upcard_referee.reports.log import phrases
 from upcard_referee.reports.log.listing import Selection, pages
 from upcard_referee.store.game_list import bot_ids
+from upcard_referee.store.luck import luck_by_seat, with_luck
 from upcard_referee.store.reader import open_store
 
 Row = dict[str, Any]
@@ -51,7 +52,7 @@ class _Game(NamedTuple):
 
 
 def game_rows(path: Path, selection: Selection) -> Iterator[Row]:
-    for game, rules, names in _games(path, selection):
+    for game, rules, names in _games(path, selection, luck=True):
         faults = {fault.seat: fault.kind.value for fault in game.faults}
         yield {
             "game": game.id,
@@ -67,6 +68,7 @@ def game_rows(path: Path, selection: Selection) -> Iterator[Row]:
                 score=[seat.score for seat in game.seats],
                 total=[seat.total for seat in game.seats],
                 fault=[faults.get(seat) for seat in range(rules.players)],
+                luck=luck_by_seat(game) if rules.players == 2 else [],
             ),
         }
 
@@ -132,10 +134,14 @@ def _choice(action: int, card: int) -> Pile | Card | Knock:
     return Pile.DISCARD if action == TAKE else Pile.STOCK
 
 
-def _games(path: Path, selection: Selection, game_id: int | None = None) -> Iterator[_Game]:
+def _games(
+    path: Path, selection: Selection, game_id: int | None = None, *, luck: bool = False
+) -> Iterator[_Game]:
     for games in pages(path, selection, game_id):
         with open_store(path) as store:
             rules, labels = store.conditions.rules, phrases.bot_labels(store.bots())
+            if luck and rules.players == 2:
+                games = with_luck(store, games)
         for game in games:
             yield _Game(game, rules, [labels[seat.bot] for seat in game.seats])
 

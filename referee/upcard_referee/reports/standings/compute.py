@@ -20,8 +20,8 @@ from upcard_referee.reports.standings.rounds import rounds_json
 from upcard_referee.schedule.pairing import Results
 from upcard_referee.schedule.rounds import contests_to_come, rounds_of
 from upcard_referee.settings.run_options import OPTIONS
-from upcard_referee.stats.luck.results import SkillSums
 from upcard_referee.stats.ratings import Estimates, Matchup, fit_elo, fit_points, games_to_separate
+from upcard_referee.stats.skill import SkillSums
 from upcard_referee.store import results
 from upcard_referee.store.luck import Progress, skill_sums
 from upcard_referee.store.reader import Store

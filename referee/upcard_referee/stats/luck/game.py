@@ -1,7 +1,8 @@
 """The luck of one game, and the chance to win at each of its moves."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ from threadpoolctl import ThreadpoolController
 
 from upcard import Rules
 from upcard.rules.moves import DRAW, PASS, TAKE
-from upcard_referee.records.game import GameRecord, HandRecord
+from upcard_referee.records.game import GameRecord, HandRecord, unpack_hands
 from upcard_referee.records.replay import damage_named
+from upcard_referee.stats.luck import STYLE_GAMES, EarlierGame
 from upcard_referee.stats.luck import card_arrays as cards
-from upcard_referee.stats.luck.batch import Batch
+from upcard_referee.stats.luck.batch import GAMES_A_BATCH, Batch
 from upcard_referee.stats.luck.card_arrays import Array
 from upcard_referee.stats.luck.positions import (
     after_deal,
@@ -22,10 +24,10 @@ from upcard_referee.stats.luck.positions import (
     joined,
     useless_cards,
 )
-from upcard_referee.stats.luck.results import RESULTS
-from upcard_referee.stats.luck.style import NO_HABITS, styles_by_hand
+from upcard_referee.stats.luck.style import NO_HABITS, count_habits, styles_by_hand
 from upcard_referee.stats.luck.turns import Played, replay
 from upcard_referee.stats.luck.valuation import Valuation
+from upcard_referee.stats.skill import RESULTS
 
 
 class _Events(NamedTuple):
@@ -126,7 +128,7 @@ def _value_every_card(batch: Batch, turns: Array) -> tuple[_Events, _Events]:
     return _Events(dealt, (dealt - swapped) / 2), _Events(came, came - mean)
 
 
-def chances(game: GameRecord, rules: Rules, earlier: Array = NO_HABITS) -> dict[str, Any]:
+def chances(game: GameRecord, rules: Rules, earlier: Sequence[EarlierGame] = ()) -> dict[str, Any]:
     """Return each seat's luck, and for each hand seat 0's `chance` and `luck` move by move.
 
     Item 0 of a hand's lists is for the deal, and item n for its nth move. The luck is None for
@@ -137,9 +139,45 @@ def chances(game: GameRecord, rules: Rules, earlier: Array = NO_HABITS) -> dict[
         if not hands:
             return {"luck": [0.0, 0.0], "hands": []}
         played = replay(hands, rules)
-    (measured,) = measure([(played, earlier)], rules)
+    (measured,) = measure([(played, habits_in(earlier, rules))], rules)
     by_move = measured.by_move(hands, RESULTS[game.seats[0].outcome])
     return {"luck": [measured.luck, 0.0 - measured.luck], "hands": by_move}
+
+
+def lucks(
+    games: Iterable[tuple[GameRecord, Sequence[EarlierGame]]], rules: Rules
+) -> Iterator[float]:
+    """Yield seat 0's luck in each game. A forfeited game has its luck up to the forfeit."""
+    remaining = iter(games)
+    while batch := list(islice(remaining, GAMES_A_BATCH)):
+        given = [
+            (_replayed(game.id, game.packed_hands, rules), habits_in(earlier, rules))
+            for game, earlier in batch
+            if game.packed_hands
+        ]
+        measured = iter(measure(given, rules) if given else ())
+        for game, _ in batch:
+            yield next(measured).luck if game.packed_hands else 0.0
+
+
+def habits_in(games: Sequence[EarlierGame], rules: Rules) -> Array:
+    counts = (_habits(id_, hands, rules)[:: -1 if swapped else 1] for id_, hands, swapped in games)
+    return sum(counts, NO_HABITS)
+
+
+@lru_cache(maxsize=2 * GAMES_A_BATCH)
+def _replayed(game_id: int, packed_hands: bytes, rules: Rules) -> Played:
+    with damage_named(game_id):
+        return replay(list(unpack_hands(packed_hands)), rules)
+
+
+@lru_cache(maxsize=16 * STYLE_GAMES)
+def _habits(game_id: int, packed_hands: bytes, rules: Rules) -> Array:
+    if not packed_hands:
+        return NO_HABITS
+    with one_thread():
+        habits: Array = count_habits(_replayed(game_id, packed_hands, rules)).sum(axis=0)
+    return habits
 
 
 def one_thread() -> Any:

@@ -5,7 +5,7 @@ Pass a duel's games to its test as they are stored, and show how it stands.
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
@@ -20,11 +20,8 @@ from upcard_referee.bots.spec import numbered, parse_bot
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.settings.run_options import Settings
-from upcard_referee.stats.luck.results import contest_luck
+from upcard_referee.stats.skill import series_luck
 from upcard_referee.stats.sprt import BOUND
-from upcard_referee.store.luck_cache import LuckCache, Row
-from upcard_referee.store.reader import open_store
-from upcard_referee.store.schema import checksum
 from upcard_referee.text import command_line, lines, one_line, plural
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.duel.state import Duel, Question
@@ -41,13 +38,8 @@ class DuelObserver(Observer):
 
     def __init__(self, duel: Duel, rules: Rules) -> None:
         self._duel, self._best_of = duel, rules.best_of
-        self._luck = None
-        if duel.question.by_skill:
-            from upcard_referee.stats.luck.pairing import PairingLuck
-
-            self._luck = PairingLuck(rules)
-        self.first_block = 64 if self._luck else 256
-        self._measured: list[Row] = []
+        self.needs_luck = duel.question.by_skill
+        self.first_block = 64 if self.needs_luck else 256
         self._counter = ThreadPoolExecutor(1)
         self._jobs: list[Future[None]] = []
         self._last_line = time.monotonic()
@@ -68,18 +60,14 @@ class DuelObserver(Observer):
         self.has_seen_enough = True
         self._counter.shutdown()
 
-    def cache_luck(self, path: Path) -> None:
-        with open_store(path) as store:
-            LuckCache(store).put(self._measured)
-
     def _count(self, games: Sequence[GameRecord]) -> None:
-        duel, lucks = self._duel, self._lucks_of(games)
+        duel = self._duel
         for _, grouped in groupby(games, lambda game: game.contest):
             # What was stored after the verdict is left out, so timing cannot change the answer.
             if self.has_seen_enough:
                 return
             contest = list(grouped)
-            duel.add(contest, self._luck_in(contest, lucks))
+            duel.add(contest, self._luck_in(contest))
             if duel.test.decided or duel.no_starts:
                 self.has_seen_enough = True
             self.live.update(self._gauge())
@@ -88,21 +76,8 @@ class DuelObserver(Observer):
             self._last_line = now
             self.console.print(f"So far: {duel.progress}")
 
-    def _lucks_of(self, games: Sequence[GameRecord]) -> Iterator[float]:
-        if self._luck:
-            for game in games:
-                self._luck.learn_from(game)
-            yield from self._luck.lucks(games)
-
-    def _luck_in(self, contest: Sequence[GameRecord], lucks: Iterator[float]) -> float:
-        if not self._luck:
-            return 0.0
-        games = []
-        for game in contest:
-            luck = next(lucks)
-            self._measured.append((game.id, checksum(game), luck))
-            games.append((game.seats[0].outcome, game.seats[1].outcome, luck))
-        return contest_luck(games, self._best_of)
+    def _luck_in(self, contest: Sequence[GameRecord]) -> float:
+        return series_luck(contest, self._best_of) if self.needs_luck else 0.0
 
     def _gauge(self) -> Text:
         lean = max(-1.0, min(1.0, self._duel.test.llr / BOUND))
@@ -157,8 +132,6 @@ def run_duel(plan: Plan, elo: float, normalized: bool, *, by_skill: bool = True)
             ) from None
         finally:
             observer.stop()
-    if plan.out and by_skill:
-        observer.cache_luck(plan.out)
     if duel.no_starts:
         causes = "\n".join(_describe_fault(bot, fault) for bot, fault in duel.no_starts.items())
         raise UpcardError(f"{causes}\nSo there is no verdict. Fix that, and duel again.")

@@ -14,10 +14,9 @@ from upcard_referee.reports.standings.compute import standings
 from upcard_referee.reports.standings.model import Standings
 from upcard_referee.reports.standings.printing import standings_csv
 from upcard_referee.reports.standings.terminal import footnotes, standings_table
-from upcard_referee.store.luck import skill_sums
-from upcard_referee.store.luck_cache import LuckCache
+from upcard_referee.store.luck import skill_sums, store_luck
 from upcard_referee.store.reader import open_store
-from upcard_referee.store.schema import checksum
+from upcard_referee.store.writer import open_writer
 
 SKILL_FIELDS = {"skill_score", "skill_elo", "skill_elo_error"}
 
@@ -28,18 +27,10 @@ def by_skill(path):
 
 
 def with_luck(path, first_bots_luck):
-    """Put made-up luck in the cache. `first_bots_luck(game)` is that of the bot with id 1."""
-    with open_store(path) as store:
-        LuckCache(store).put(
-            [
-                (
-                    game.id,
-                    checksum(game),
-                    first_bots_luck(game) * (1 if game.seats[0].bot == 1 else -1),
-                )
-                for game in store.games()
-            ]
-        )
+    """Store made-up luck. `first_bots_luck(game)` is that of the bot with id 1."""
+    with open_writer(path) as writer:
+        signs = {game: 1 if game.seats[0].bot == 1 else -1 for game in writer.games()}
+        store_luck(writer, {game.id: sign * first_bots_luck(game) for game, sign in signs.items()})
     return path
 
 
@@ -113,21 +104,19 @@ def test_skill_is_refused_for_larger_tables(tmp_path):
 
 
 @pytest.mark.slow
-def test_an_arena_caches_luck_as_it_plays_and_every_command_agrees(tmp_path):
+def test_an_arena_stores_luck_as_it_plays_and_every_command_agrees(tmp_path):
     arena = Arena(tmp_path, "ann")
     flags = TRUSTING, "--games=4", "--set=target=20", "--rank-by=skill", "--house=gin-only"
 
-    def cached():
+    def measured():
         with open_store(arena.file) as store:
-            games = [(game.id, checksum(game)) for game in store.games()]
-            return len(games) == 4 and None not in LuckCache(store).get(games)
+            return sum(game.luck is not None for game in store.games()) == 4
 
     with arena.serving(*flags):
         arena.accept("ann")
-        wait_until(cached)  # Nothing has asked for the standings yet.
+        wait_until(measured)  # Nothing has asked for the standings yet.
         served = arena.wait_until_complete()["ann"]
         logged = upcard("log", "--json", "--luck", *arena.flags("ann")).stdout
-    assert (arena.folder / "arena.db.luck").stat().st_size
     games = [json.loads(line) for line in logged.splitlines()]
     luck = sum(game["luck"][game["bots"].index("ann")] for game in games)
     assert served["skill_score"] == pytest.approx(served["score"] - luck / 4, abs=1e-5)

@@ -5,7 +5,7 @@ import numpy as np
 from upcard import Outcome
 from upcard.rules import masks, melds
 from upcard_referee.stats.luck import card_arrays as cards
-from upcard_referee.stats.luck.results import contest_luck
+from upcard_referee.stats.skill import contest_luck
 
 WIN, LOSS = Outcome.WIN, Outcome.LOSS
 

@@ -4,7 +4,7 @@ from statistics import fmean, pvariance
 
 import pytest
 
-from benchmarks.luck import games_of, results_and_luck
+from benchmarks.luck import games_of, results_and_luck, with_earlier_games
 from benchmarks.luck_bots import Hopeful, Quitter
 from upcard import Rules
 from upcard.bots import GinOnly, Simple
@@ -12,11 +12,10 @@ from upcard.bots import Random as RandomBot
 from upcard.rules.moves import DRAW, DRAWN, unpack
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import pack_hands
-from upcard_referee.stats.luck.game import chances, measure
-from upcard_referee.stats.luck.pairing import PairingLuck
-from upcard_referee.stats.luck.results import RESULTS
+from upcard_referee.stats.luck.game import chances, habits_in, lucks, measure
 from upcard_referee.stats.luck.style import NO_HABITS
 from upcard_referee.stats.luck.turns import replay
+from upcard_referee.stats.skill import RESULTS
 
 RULES = Rules.preset("oklahoma")
 FIRST_IN_STOCK = 21
@@ -31,10 +30,6 @@ def measured(hands, rules, earlier=NO_HABITS):
     return measure([(replay(hands, rules), earlier)], rules)[0]
 
 
-def luck_of(game, pairing):
-    return next(pairing.lucks([game]))
-
-
 def draws_in(hand):
     return [move for move, byte in enumerate(hand.moves) if unpack(byte)[0] == DRAW]
 
@@ -42,15 +37,15 @@ def draws_in(hand):
 @pytest.mark.parametrize("draw", [0, 7])
 def test_the_luck_of_a_draw_averages_exactly_zero_over_the_cards_that_could_come(games, draw):
     hand = max(games[2].hands, key=lambda hand: len(hand.moves))
-    habits = PairingLuck(RULES, games).habits_before(games[2])
-    move, top, lucks = draws_in(hand)[draw], FIRST_IN_STOCK + draw, []
+    habits = habits_in([*with_earlier_games(games)][2][1], RULES)
+    move, top, found = draws_in(hand)[draw], FIRST_IN_STOCK + draw, []
     for place in range(top, 52):
         deck = bytearray(hand.deck)
         deck[top], deck[place] = deck[place], deck[top]
         cut = hand._replace(deck=bytes(deck), moves=hand.moves[:move] + bytes([DRAWN + deck[top]]))
-        lucks.append(measured([cut], RULES, habits).draws.luck[-1])
-    assert max(lucks) - min(lucks) > 0.01
-    assert fmean(lucks) == pytest.approx(0, abs=1e-6)
+        found.append(measured([cut], RULES, habits).draws.luck[-1])
+    assert max(found) - min(found) > 0.01
+    assert fmean(found) == pytest.approx(0, abs=1e-6)
 
 
 def test_a_deal_and_the_deal_with_swapped_hands_have_opposite_luck(games):
@@ -74,18 +69,12 @@ def test_luck_does_not_depend_on_anything_that_comes_later(games):
     assert cut.deals.luck == pytest.approx(full.deals.luck[:2], abs=1e-5)
 
 
-def test_style_comes_from_earlier_deals_and_never_from_the_other_leg(games):
-    whole = PairingLuck(RULES, games)
-    assert luck_of(games[1], whole) == luck_of(games[1], PairingLuck(RULES))
-    assert luck_of(games[3], whole) == luck_of(games[3], PairingLuck(RULES, games[:2]))
-    assert luck_of(games[3], whole) != luck_of(games[3], PairingLuck(RULES))
-
-
 def test_luck_is_the_same_whichever_games_are_measured_together(games):
     dealt = games[0].hands[0]._replace(moves=b"")
     short = [replace(games[1], packed_hands=pack_hands(hands)) for hands in ([], [dealt])]
-    mixed, pairing = [*games, *short, *games[::-1], short[1]], PairingLuck(RULES, games)
-    assert list(pairing.lucks(mixed)) == [luck_of(game, pairing) for game in mixed]
+    given = [*with_earlier_games(games)]
+    mixed = [*given, (short[0], []), (short[1], given[3][1]), *given[::-1], (short[1], [])]
+    assert list(lucks(mixed, RULES)) == [next(lucks([each], RULES)) for each in mixed]
 
 
 def test_two_copies_of_a_bot_have_no_luck_over_a_pair():
@@ -133,7 +122,7 @@ def test_a_damaged_game_is_named(games):
     hand = games[0].hands[0]
     broken = replace(games[0], packed_hands=pack_hands([hand._replace(moves=hand.moves[::-1])]))
     with pytest.raises(InputError, match="Game 1 is damaged"):
-        luck_of(broken, PairingLuck(RULES))
+        next(lucks([(broken, [])], RULES))
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from tests.support.results import read_standings
 from tests.support.tournaments import stored_games
 from upcard_referee.errors import InputError
 from upcard_referee.settings.run_options import read_settings
-from upcard_referee.store.luck import LuckReader, fill_cache
+from upcard_referee.store.luck import luck_by_seat
 from upcard_referee.store.reader import open_store
 from upcard_referee.tournament.duel.run import duel_with_options
 
@@ -70,11 +70,8 @@ def test_the_verdict_comes_from_the_first_pairs_of_the_schedule(tmp_path):
     assert many["wins"] == sum(won)
     with open_store(tmp_path / "duel.db") as store:
         stored = list(store.games())
-        assert fill_cache(store) == len(stored) - many["games"]
         seats = [game["bots"].index("gin-only") for game in games]
-        luck = sum(
-            luck[seat] for luck, seat in zip(LuckReader(store).lucks(stored), seats, strict=False)
-        )
+        luck = sum(luck_by_seat(game)[seat] for game, seat in zip(stored, seats, strict=False))
     assert many["skill_score"] == pytest.approx((sum(won) - luck) / many["games"])
     kept = read_standings(tmp_path / "duel.db")
     assert kept.complete

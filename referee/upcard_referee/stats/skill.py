@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from upcard import Outcome, Rules
 from upcard_referee.errors import InputError
+from upcard_referee.records.game import GameRecord
 from upcard_referee.stats.ratings import Z95
 
 RESULTS = {Outcome.WIN: 1.0, Outcome.DRAW: 0.5, Outcome.LOSS: 0.0}
@@ -30,6 +31,12 @@ def require_two_players(rules: Rules) -> None:
             f"Luck can be measured only in games of two players, and these have {rules.players}. "
             "For larger tables, go by wins or points."
         )
+
+
+def series_luck(games: Iterable[GameRecord], best_of: int) -> float:
+    """Return seat 0's luck in a contest whose games have their `luck`."""
+    played = ((game.seats[0].outcome, game.seats[1].outcome, game.luck or 0.0) for game in games)
+    return contest_luck(played, best_of)
 
 
 def contest_luck(games: Iterable[tuple[Outcome, Outcome, float]], best_of: int) -> float:

@@ -1,0 +1,30 @@
+import shutil
+import sqlite3
+
+import pytest
+
+from tests.support.commands import ROOT
+from upcard_referee.errors import UpcardError
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store.entrants import open_entrants
+from upcard_referee.store.reader import open_store
+from upcard_referee.store.writer import create_store, open_writer
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda folder: create_store(folder / "new.db", Conditions()),
+        lambda folder: open_store(folder / "house.db").__enter__(),
+        lambda folder: open_writer(folder / "house.db").__enter__(),
+        lambda folder: open_entrants(folder / "entrants.db").__enter__(),
+    ],
+    ids=["run", "read", "resume", "arena"],
+)
+def test_an_old_sqlite_is_named_before_any_file_is_touched(use, tmp_path, monkeypatch):
+    shutil.copy(ROOT / "tests/release/format-1/house.db", tmp_path)
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.26.0")
+    with pytest.raises(UpcardError, match=r"needs SQLite 3.32 or later.* has SQLite 3.26.0"):
+        use(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["house.db"]

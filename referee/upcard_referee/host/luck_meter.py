@@ -97,7 +97,8 @@ class LuckMeter:
 
     def _next_job(self) -> _Job:
         """The pairings take turns, so that each has luck for its first games soon."""
-        job, room = [], _CONTESTS_A_JOB * self._ids_a_contest
+        job: _Job = []
+        room = _CONTESTS_A_JOB * self._ids_a_contest
         while self._backlog and room:
             pairing = next(iter(self._backlog))
             ids = self._backlog[pairing]

@@ -20,6 +20,7 @@ from upcard_referee.stats.skill import RESULTS, SkillSums, contest_luck, require
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import Store, damaged, open_store
 from upcard_referee.store.results import read_progress
+from upcard_referee.store.schema import checksum_with_luck
 from upcard_referee.store.writer import Writer
 
 Progress = Callable[[int, int], None]
@@ -106,8 +107,13 @@ def measure_games(path: Path, ranges: Iterable[range]) -> dict[int, float]:
 
 
 def store_luck(writer: Writer, lucks: Mapping[int, float]) -> None:
+    writer.db.create_function("with_luck", 2, checksum_with_luck)
     with writer.transaction():
-        writer.db.executemany("UPDATE games SET luck = ?2 WHERE id = ?1", lucks.items())
+        writer.db.executemany(
+            "UPDATE games SET luck = ?, checksum = with_luck(checksum, ?)"
+            " WHERE id = ? AND luck IS NULL",
+            [(luck, luck, id_) for id_, luck in lucks.items()],
+        )
         if VERSION not in (models := writer.meta(MODELS_KEY) or []):
             writer.set_meta(MODELS_KEY, [*models, VERSION])
 
@@ -183,14 +189,7 @@ def _games_with_luck(
     limits: Mapping[int, int],
 ) -> Iterator[_Game]:
     """Go through the games in the order of their ids, in constant memory."""
-    best_of = store.conditions.rules.best_of
-    spans = [
-        ((first - 1) * best_of + 1, (first - 1 + limits.get(id_, contests)) * best_of)
-        for id_, first, contests in store.db.execute(
-            "SELECT id, first_contest, contests FROM pairings ORDER BY id"
-        )
-        if pairings is None or id_ in pairings
-    ]
+    spans = _id_spans(store, pairings, limits)
     count = "SELECT count(*) FROM games WHERE luck IS NULL AND id BETWEEN ? AND ?"
     done, missing = 0, sum(store.db.execute(count, span).fetchone()[0] for span in spans)
     leave_to_run = bool(missing) and is_measuring(store)
@@ -216,6 +215,21 @@ def _games_with_luck(
                     yield game
                 else:
                     raise damaged(store.path, f"the luck of game {game.id} is no number of wins")
+
+
+def _id_spans(
+    store: Store, pairings: Container[int] | None, limits: Mapping[int, int]
+) -> list[tuple[int, int]]:
+    """Return the first and last game ids of the pairings. Adjacent ones share a span."""
+    best_of, spans = store.conditions.rules.best_of, list[tuple[int, int]]()
+    rows = store.db.execute("SELECT id, first_contest - 1, contests FROM pairings ORDER BY id")
+    for id_, before, contests in rows:
+        if pairings is None or id_ in pairings:
+            first, last = before * best_of + 1, (before + limits.get(id_, contests)) * best_of
+            if spans and spans[-1][1] + 1 == first:
+                first, _ = spans.pop()
+            spans.append((first, last))
+    return spans
 
 
 def _record(store: Store, game_id: int) -> GameRecord:

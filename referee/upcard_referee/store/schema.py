@@ -140,7 +140,13 @@ def checksum(game: GameRecord) -> bytes:
     """Return a short hash that exposes a legal edit, such as one discard swapped for another."""
     faults = [f"{fault.seat} {fault.kind}" for fault in game.faults]
     facts = " ".join([str(game.id), *faults]).encode()
-    return hashlib.sha256(facts + b"\n" + game.packed_hands).digest()[:8]
+    played = hashlib.sha256(facts + b"\n" + game.packed_hands).digest()[:8]
+    return played if game.luck is None else checksum_with_luck(played, game.luck)
+
+
+def checksum_with_luck(played: bytes, luck: float) -> bytes:
+    """Luck is stored after its game, and then extends the game's checksum."""
+    return hashlib.sha256(played + repr(luck).encode()).digest()[:8]
 
 
 def is_tournament_file(path: Path) -> bool:

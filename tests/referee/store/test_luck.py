@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.commands import ROOT
 from tests.support.in_process import play_on, start
+from tests.support.sample_files import output_of
 from tests.support.tournaments import write_tournament
 from upcard import Rules
 from upcard_referee import load
@@ -17,6 +18,7 @@ from upcard_referee.stats.skill import RESULTS
 from upcard_referee.store import luck
 from upcard_referee.store.luck import chances_of, luck_by_seat, measured, skill_sums, with_luck
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.schema import checksum
 from upcard_referee.store.writer import open_writer
 
 BOTS = {"simple": "simple", "gin-only": "gin-only"}
@@ -29,7 +31,14 @@ def cup(tmp_path_factory):
 
 
 def run(path, most=10**9, **options):
-    options = {"games": 6, "set": ["target=20"], "seed": "s", "rank_by": "skill", **options}
+    options = {
+        "games": 6,
+        "set": ["target=20"],
+        "deals": "fresh",
+        "seed": "s",
+        "rank_by": "skill",
+        **options,
+    }
     play_on(start(path, numbered(map(parse_bot, BOTS)), **options), most)
     return path
 
@@ -90,14 +99,14 @@ def test_stored_luck_stands_whatever_the_model_says_now(tmp_path, monkeypatch):
 
 
 def test_a_resumed_run_measures_the_games_that_were_left_without_luck(tmp_path):
-    path = run(tmp_path / "stopped.db", most=5)
+    path = run(tmp_path / "stopped.db", most=11, games=12)
     assert None in stored_luck(path)
     play_on(path)
-    assert stored_luck(path) == stored_luck(run(tmp_path / "whole.db"))
+    assert stored_luck(path) == stored_luck(run(tmp_path / "whole.db", games=12))
 
 
 def test_a_live_table_does_not_wait_for_luck_and_a_finished_one_has_it_all(tmp_path):
-    unfinished, finished = run(tmp_path / "u.db", most=5), run(tmp_path / "f.db")
+    unfinished, finished = run(tmp_path / "u.db", most=11, games=12), run(tmp_path / "f.db")
     final = scores(finished)
     change(finished, "UPDATE games SET luck = NULL")
     with open_writer(unfinished), open_writer(finished), open_store(unfinished) as store:
@@ -117,6 +126,14 @@ def test_style_comes_from_the_last_games_and_never_from_the_other_leg(tmp_path, 
         given = measured(store, games)
     found = {id_: [(each.id, each.swapped) for each in given[id_]] for id_ in given}
     assert found == {8: [], 9: [(8, 1), (7, 0)], 12: [(10, 0), (9, 1), (8, 0)]}
+
+
+def test_verify_notices_luck_that_was_edited(tmp_path):
+    output_of("verify", path := run(tmp_path / "c.db"))
+    change(path, "UPDATE games SET luck = luck + 0.01 WHERE id = 3")
+    with open_store(path) as store:
+        stored = dict(store.db.execute("SELECT id, checksum FROM games"))
+        assert [game.id for game in store.games() if checksum(game) != stored[game.id]] == [3]
 
 
 def test_luck_that_is_no_number_is_damage(tmp_path):

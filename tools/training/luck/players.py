@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any
 
-from upcard.bots.expert_strategy import after_discard
-
 from upcard import Bot, Card, Knock, Pile, Rules, View, rollouts
 from upcard.bots import Expert, GinOnly, Simple
 from upcard.bots import Random as RandomBot
+from upcard.bots.strategy import after_discard
 from upcard.rules.cards import CARDS
 from upcard.rules.deals import Deal
 from upcard.rules.game import Game

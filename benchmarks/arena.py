@@ -60,7 +60,7 @@ class Arena:
 
     def everyone_has_played(self) -> bool:
         with open_store(self._folder / "arena" / "arena.db") as store:
-            return len({tally.bot for tally in tallies(store)}) == len(self.tokens)
+            return len({bot for _, bot in tallies(store)}) == len(self.tokens)
 
     def play_for(self, seconds: float) -> Rows:
         """And then until every bot has a stored game, or ten times as long has passed."""

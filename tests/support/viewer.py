@@ -10,8 +10,7 @@ from tests.support.tournaments import play_contest
 from upcard import FaultKind
 from upcard.bots import house_bot
 from upcard_referee.records.game import Entry, FaultRecord
-from upcard_referee.records.recording import Series
-from upcard_referee.records.walkover import walk_over
+from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.writer import create_store, open_writer
 from upcard_referee.web.server import listen, site_url, web_server

@@ -17,7 +17,7 @@ from upcard_referee.reports.standings.compute import standings
 from upcard_referee.reports.standings.model import Faults, Standings
 from upcard_referee.reports.standings.terminal import footnotes, standings_table
 from upcard_referee.store.reader import Store, open_store
-from upcard_referee.text import lines, plural, skill_percent
+from upcard_referee.text import lines, plural
 
 _TRACEBACK_LINES = 20
 _Results = TypeVar("_Results", bound="Results")
@@ -77,9 +77,15 @@ class Results:
         return f"{table}\n\n{self._faults}" if self._faults else table
 
     def _repr_html_(self) -> str:
-        rows = [_shown(row) for row in self.standings]
-        notes = footnotes(self._standings)
-        return _html_table(rows, notes.plain if notes else "", self._faults)
+        result = self._standings
+        rows: list[dict[str, object]] = [
+            {"Rank": f"{row.rank}{'≈' * row.too_close_to_next}", "Bot": row.bot}
+            for row in result.rows
+        ]
+        for column in result.columns():
+            for row, cell in zip(rows, column.cells, strict=True):
+                row[column.title] = cell
+        return _html_table(rows, footnotes(result).plain, self._faults)
 
 
 def with_standings_read(results: _Results) -> _Results:
@@ -124,19 +130,6 @@ def _describe(store: Store, faults: Faults) -> str:
             text.append(f"In game {game.id}, it {fault.message}")
             text += fault.detail.splitlines()[-_TRACEBACK_LINES:]
     return lines("\n  ".join(text))
-
-
-def _shown(row: dict[str, Any]) -> dict[str, object]:
-    shown: dict[str, object] = {"Rank": row["rank"], "Bot": row["bot"]}
-    shown |= {key.capitalize(): f"{row[key]:,}" for key in ("games", "wins", "losses", "forfeits")}
-    shown["Score"] = f"{row['score']:.1%}"
-    shown["Elo"] = f"{row['elo']:+z.0f} ± {row['elo_error']:.0f}"
-    if row.get("skill_score") is not None:
-        shown["Skill score"] = skill_percent(row["skill_score"])
-        shown["Skill Elo"] = f"{row['skill_elo']:+z.0f} ± {row['skill_elo_error']:.0f}"
-    shown["Margin"] = f"{row['margin']:+z.1f}"
-    shown[""] = "≈" if row["too_close_to_next"] else ""
-    return shown
 
 
 def _html_table(rows: list[dict[str, Any]], note: str, faults: str) -> str:

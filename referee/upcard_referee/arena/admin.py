@@ -279,7 +279,7 @@ def _overview_row(entrant: Mapping[str, Any]) -> dict[str, str]:
 
 def _tokens_csv(invitations: Sequence[Invitation]) -> bytes:
     """Each member of a team gets a row with the team's token, so that a mail merge reaches all."""
-    from upcard_referee.reports.standings.printing import csv_bytes
+    from upcard_referee.reports.spreadsheet import csv_bytes
 
     rows = [
         {

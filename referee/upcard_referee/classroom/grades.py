@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from upcard_referee.reports.standings.printing import csv_bytes
+from upcard_referee.reports.spreadsheet import csv_bytes
 from upcard_referee.submissions.class_list import ClassList
 from upcard_referee.submissions.roster import Candidate
 

@@ -26,7 +26,7 @@ def standings(
 ) -> None:
     """Show the standings of a tournament or an arena."""
     from upcard_referee.reports.source import Login
-    from upcard_referee.reports.standings.command import show_standings
+    from upcard_referee.reports.standings.terminal import show_standings
 
     if as_json and as_csv:
         raise InputError("--json and --csv cannot go together. Choose one.")

@@ -71,7 +71,7 @@ def resume(
 def print_results(path: Path, as_json: bool) -> None:
     import sys
 
-    from upcard_referee.reports.standings.printing import print_standings
+    from upcard_referee.reports.standings.terminal import print_standings
     from upcard_referee.text import command_line, one_line
 
     print_standings(path, as_json)

@@ -22,8 +22,7 @@ from upcard_referee.match.messages import Assigned, Command, Finished
 from upcard_referee.match.pool import Member, Pool, Route, takes_long
 from upcard_referee.match.session import State
 from upcard_referee.match.table import Table
-from upcard_referee.records.recording import Series
-from upcard_referee.records.walkover import walk_over
+from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.settings.conditions import Conditions
 
 FIRST_PAIRS = 5

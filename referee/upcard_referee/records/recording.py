@@ -1,9 +1,9 @@
-"""Make the record of a game that has just ended."""
+"""Make the record of a game that has just ended, or that is forfeited before the deal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from upcard import Result
+from upcard import Result, Rules
 from upcard.rules.game import Game, series_outcomes
 from upcard.rules.moves import PASSED
 from upcard_referee.records.game import (
@@ -81,3 +81,18 @@ class Series:
                 notes=tuple(notes),
             )
         )
+
+
+def walk_over(
+    series: Series, rules: Rules, faults: Mapping[int, FaultRecord], *, ended_at: float = 0.0
+) -> None:
+    """Forfeit what is left of a series. `faults` is by entry id."""
+    seated = [
+        faults[bot]._replace(seat=seat)
+        for seat, bot in enumerate(series.contest.bots)
+        if bot in faults
+    ]
+    while not series.over:
+        game = Game(rules, 0, series.contest.deal(len(series.games)).deck)
+        game.forfeit([fault.seat for fault in seated])
+        series.record(game, seated, ended_at=ended_at)

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from upcard_referee.errors import InputError
-from upcard_referee.store.reader import tournament_file
+from upcard_referee.store.lock import has_writer
+from upcard_referee.store.reader import Store, tournament_file
+from upcard_referee.text import command_line
 
 if TYPE_CHECKING:
     from upcard_referee.net.arena_client import ArenaClient
@@ -43,3 +45,12 @@ def games_asked_for(
     else:
         with login.arena().games(None if every_game else game_id) as download:
             yield download, game_id
+
+
+def command_to_go_on(store: Store) -> str | None:
+    """Return the command that plays a file's remaining games, unless they are being played."""
+    if store.meta("arena") or store.meta("excerpt") or has_writer(store.path):
+        return None
+    if store.meta("grading"):
+        return command_line("upcard", "grade", "--out", store.path.parent)
+    return command_line("upcard", "resume", store.path)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import unicodedata
+from bisect import insort
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.game import GameRecord
-from upcard_referee.store.reader import Store
+from upcard_referee.store.reader import Seed, Store
 
 RESULTS = ("win", "loss", "draw", "forfeit")
 
@@ -92,6 +94,31 @@ def related_games(store: Store, game: GameRecord) -> list[GameRecord]:
 
 def last_game_id(store: Store) -> int:
     return store.db.execute("SELECT max(id) FROM games").fetchone()[0] or 0
+
+
+def worst_losses(store: Store, limit: int, *, counted: bool = False) -> dict[int, list[int]]:
+    """Return every bot's heaviest defeats in one pass, in the order of `list_games`' "worst"."""
+    only_counted = f"AND game IN (SELECT id FROM games WHERE {COUNTED})" if counted else ""
+    rows = store.db.execute(
+        "SELECT bot, total - (SELECT max(total) FROM seats WHERE game = own.game"
+        f" AND seat != own.seat), game FROM seats own WHERE outcome = 'loss' {only_counted}"
+    )
+    worst: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for bot, margin, game in rows:
+        losses = worst[bot]
+        if len(losses) < limit or (limit and (margin, game) < losses[-1]):
+            insort(losses, (margin, game))
+            del losses[limit:]
+    return {bot: [game for _, game in losses] for bot, losses in worst.items()}
+
+
+def seed_of(store: Store, pairing_id: int) -> Seed:
+    id_, hash_, secret = store.db.execute(
+        "SELECT seeds.id, hash, iif(published, secret, NULL)"
+        " FROM seeds JOIN pairings ON seed = seeds.id WHERE pairings.id = ?",
+        [pairing_id],
+    ).fetchone()
+    return Seed(id_, hash_, secret.hex() if secret else None)
 
 
 def _where(wanted: GameFilter) -> tuple[str, list[Any]]:

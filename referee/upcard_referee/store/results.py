@@ -1,9 +1,8 @@
-"""Sum up results in SQLite, so that the standings never read the games one by one.
+"""Sum up results in SQLite, so that the standings never read the games one by one."""
 
-Read how far a tournament has got, and what its format needs to go on.
-"""
+from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations_with_replacement
 from typing import Literal, NamedTuple
@@ -12,6 +11,7 @@ from upcard import FaultKind
 from upcard_referee.records.progress import Progress
 from upcard_referee.schedule.pairing import Results, Score, Scores
 from upcard_referee.schedule.rounds import contests_to_come
+from upcard_referee.store.game_list import COUNTED
 from upcard_referee.store.reader import Store
 from upcard_referee.store.writer import bots_in_pending_games, pending_contests
 
@@ -19,43 +19,83 @@ _MEASURES = {
     "score": "CASE contest_outcome WHEN 'win' THEN 1 WHEN 'draw' THEN 0.5 ELSE 0 END",
     "total": "total",
 }
+_FAULTS = "faults CROSS JOIN seats USING (game, seat) CROSS JOIN games ON id = game"
 
 
 class Tally(NamedTuple):
-    """What one bot did in one pairing."""
+    """What one bot did in some games. Its sums are whole numbers, so that ties are exact."""
 
-    pairing: int
-    bot: int
-    contests: int
-    wins: int
-    draws: int
-    total: int
-    hands: int
-    decisions: int
+    contests: int = 0
+    """A contest is one game, or a series under `best_of`. The next three count contests too."""
+    wins: int = 0
+    draws: int = 0
+    forfeits: int = 0
+    points: int = 0
+    """The sum of its totals, which include the bonuses."""
+    lead: int = 0
+    """Its total less each opponent's, summed over opponents and games."""
+    opponents: int = 0
+    """The number of opponents, summed over contests."""
+    games: int = 0
+    games_won: int = 0
+    hands: int = 0
+    decisions: int = 0
     """The hands and the decisions are those of the whole table."""
-    answers: int
-    thinking: float
-    longest_wait: float
+    hands_won: int = 0
+    knocks: int = 0
+    gins: int = 0
+    undercuts: int = 0
+    answers: int = 0
+    thinking: float = 0.0
+    longest_wait: float = 0.0
+
+    @staticmethod
+    def of_all(parts: Sequence[Tally]) -> Tally:
+        if len(parts) < 2:
+            return parts[0] if parts else Tally()
+        *sums, waits = zip(*parts, strict=True)
+        return Tally._make([*map(sum, sums), max(waits)])
+
+    @property
+    def losses(self) -> int:
+        return self.contests - self.wins - self.draws
+
+    @property
+    def score(self) -> float:
+        return (self.wins + self.draws / 2) / (self.contests or 1)
+
+    @property
+    def margin(self) -> float:
+        return self.lead / (self.opponents or 1)
 
 
 class FaultTally(NamedTuple):
-    """One bot's faults of one kind in one pairing."""
+    """One bot's faults of one kind."""
 
-    pairing: int
     bot: int
     kind: FaultKind
     games: int
     first_game: int
 
 
-def tallies(store: Store) -> Iterator[Tally]:
+def tallies(store: Store) -> dict[tuple[int, int], Tally]:
+    """Return the results by the ids of a pairing and a bot, in that order."""
     rows = store.db.execute(
         "SELECT pairing, bot, count(contest_outcome), sum(contest_outcome IS 'win'),"
-        " sum(contest_outcome IS 'draw'), sum(total), sum(hands), sum(decisions),"
-        " sum(answers), total(thinking), max(longest_wait)"
-        " FROM seats CROSS JOIN games ON id = game GROUP BY pairing, bot ORDER BY pairing, bot"
+        " sum(contest_outcome IS 'draw'), 0, sum(total),"
+        " sum(?1 * total - (SELECT sum(total) FROM seats WHERE game = id)),"
+        " count(contest_outcome) * (?1 - 1), count(*), sum(outcome = 'win'), sum(hands),"
+        " sum(decisions), sum(hands_won), sum(knocks), sum(gins), sum(undercuts), sum(answers),"
+        " total(thinking), max(longest_wait)"
+        " FROM seats CROSS JOIN games ON id = game GROUP BY pairing, bot ORDER BY pairing, bot",
+        [store.conditions.rules.players],
     )
-    return map(Tally._make, rows)
+    found = {row[:2]: Tally._make(row[2:]) for row in rows}
+    for pairing, bot, contests in store.db.execute(
+        f"SELECT pairing, bot, count(DISTINCT contest) FROM {_FAULTS} GROUP BY pairing, bot"
+    ):
+        found[pairing, bot] = found[pairing, bot]._replace(forfeits=contests)
+    return found
 
 
 def products(store: Store, measure: Literal["score", "total"]) -> dict[int, tuple[float, ...]]:
@@ -85,32 +125,13 @@ def products(store: Store, measure: Literal["score", "total"]) -> dict[int, tupl
     return {row[0]: row[1:] for row in rows}
 
 
-def fault_tallies(store: Store) -> Iterator[FaultTally]:
+def fault_tallies(store: Store, *, counted: bool) -> Iterator[FaultTally]:
+    """With `counted`, look only at the games that the standings count."""
     rows = store.db.execute(
-        "SELECT pairing, bot, kind, count(*), min(game)"
-        " FROM faults CROSS JOIN seats USING (game, seat) CROSS JOIN games ON id = game"
-        " GROUP BY pairing, bot, kind"
+        f"SELECT bot, kind, count(*), min(game) FROM {_FAULTS}"
+        f" WHERE {COUNTED if counted else 1} GROUP BY bot, kind"
     )
-    return (FaultTally(pairing, bot, FaultKind(kind), *rest) for pairing, bot, kind, *rest in rows)
-
-
-def contests_with_faults(store: Store) -> Iterator[tuple[int, int, int]]:
-    """Yield a pairing, a bot, and the number of contests in which that bot forfeited a game."""
-    return store.db.execute(
-        "SELECT pairing, bot, count(DISTINCT contest)"
-        " FROM faults CROSS JOIN seats USING (game, seat) CROSS JOIN games ON id = game"
-        " GROUP BY pairing, bot"
-    )
-
-
-def fault_message(store: Store, game: int, name: str) -> str:
-    """Return a fault's message, which only the bot's owner and the organizer may see."""
-    row = store.db.execute(
-        "SELECT message FROM faults JOIN seats USING (game, seat) JOIN bots ON bots.id = bot"
-        " WHERE game = ? AND name = ?",
-        (game, name),
-    ).fetchone()
-    return str(row[0]) if row else ""
+    return (FaultTally(bot, FaultKind(kind), *rest) for bot, kind, *rest in rows)
 
 
 SPEED_KEY = "contests_per_second"
@@ -121,8 +142,8 @@ def stored_results(store: Store) -> Results:
     @cache
     def scores() -> Scores:
         return {
-            (each.pairing, each.bot): Score(each.contests, each.wins, each.draws, each.total)
-            for each in tallies(store)
+            key: Score(each.contests, each.wins, each.draws, each.points)
+            for key, each in tallies(store).items()
         }
 
     # A name keeps the place of its first version, and gets the id of its last.

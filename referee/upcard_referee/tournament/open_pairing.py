@@ -11,8 +11,7 @@ from collections.abc import Iterable
 
 from upcard import FaultKind
 from upcard_referee.records.game import FaultRecord, GameRecord
-from upcard_referee.records.recording import Series
-from upcard_referee.records.walkover import walk_over
+from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.store.writer import PendingContests, Writer
 from upcard_referee.text import plural

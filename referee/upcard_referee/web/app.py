@@ -29,7 +29,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from upcard_referee.errors import UpcardError
 from upcard_referee.store.game_list import RESULTS
-from upcard_referee.web.listings import Analyses, bot_page, games_page, rounds_page
+from upcard_referee.web.listings import Analyses, BotPages, games_page, rounds_page
 from upcard_referee.web.live import LiveFile
 from upcard_referee.web.pages import BASE_POLICY, MEDIA_TYPES, page_html, static_files
 from upcard_referee.web.reader import Json, NotFoundError, PageReader
@@ -142,8 +142,10 @@ def create_app(
 
     async def bot(request: Request) -> Response:
         name, version = request.query_params.get("name", ""), _number(request, "version")
-        page = partial(bot_page, counted=bool(_number(request, "counted")))
-        return await answer(request, lambda reader: page(reader, reader.bot(name, version)))
+        counted = bool(_number(request, "counted"))
+        return await answer(
+            request, lambda r: BotPages(r).of(r.bot(name, version), counted=counted)
+        )
 
     async def error_response(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):

@@ -7,6 +7,7 @@ What the bracket and the presentation need to know beyond the `rounds` of the st
 The analysis on a bot's page.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict, replace
 from functools import cache
@@ -20,16 +21,19 @@ from upcard_referee.reports.analysis.summary import GAMES, analyze, sample_of
 from upcard_referee.reports.standings.compute import standings
 from upcard_referee.schedule.pairing import Match, Round
 from upcard_referee.schedule.rounds import rounds_of
-from upcard_referee.store.game_list import GameFilter, count_games, list_games
+from upcard_referee.store.game_list import GameFilter, count_games, list_games, worst_losses
 from upcard_referee.store.lock import has_writer
-from upcard_referee.store.results import SPEED_KEY, stored_results
-from upcard_referee.store.viewing import Habits, worst_losses
+from upcard_referee.store.results import SPEED_KEY, Tally, fault_tallies, stored_results, tallies
 from upcard_referee.text import one_line
 from upcard_referee.web.pages import gzip_json
 from upcard_referee.web.reader import Json, NotFoundError, PageReader, read
 
 GAMES_A_PAGE = 50
 _EXAMPLES = 5
+_BOT_COUNTS = (
+    *("games", "hands", "hands_won", "knocks", "gins", "undercuts"),
+    *("answers", "thinking", "longest_wait"),
+)
 
 
 def games_page(
@@ -71,41 +75,41 @@ def _can_count(reader: PageReader, *bots: Entry) -> bool:
     return reader.has_retired_bots and all(bot.current for bot in bots)
 
 
-def bot_page(reader: PageReader, bot: Entry, *, counted: bool = False) -> Json:
-    """With `counted`, all but the list of versions is about the games that the standings count."""
-    counted = counted and _can_count(reader, bot)
-    losses = GameFilter(bot=[bot.id], result="loss", counted=counted)
-    return _bot_page(reader, bot, counted, reader.rows(losses, "worst", _EXAMPLES))
+class BotPages:
+    """Makes bots' pages, and reads the results once for all of them."""
 
+    def __init__(self, reader: PageReader) -> None:
+        self._reader, store = reader, reader.store
+        results = tallies(store)
+        uncounted = {pairing for pairing, bot in results if not reader.bots[bot].current}
+        self._parts: dict[tuple[int, bool], list[Tally]] = defaultdict(list)
+        for (pairing, bot), tally in results.items():
+            for counted in {False, pairing not in uncounted}:
+                self._parts[bot, counted].append(tally)
+        self._faults = cache(lambda counted: list(fault_tallies(store, counted=counted)))
+        self._losses = cache(lambda counted: worst_losses(store, _EXAMPLES, counted=counted))
 
-def all_bot_pages(reader: PageReader) -> list[Json]:
-    """Return every version's page with `counted`, without reading the games once for each."""
-    losses = cache(lambda counted: worst_losses(reader.store, _EXAMPLES, counted=counted))
-    pages = []
-    for bot in reader.bots.values():
-        counted = _can_count(reader, bot)
-        rows = [reader.row(reader.record(game)) for game in losses(counted).get(bot.id, ())]
-        pages.append(_bot_page(reader, bot, counted, rows))
-    return pages
+    def of(self, bot: Entry, *, counted: bool) -> Json:
+        """With `counted`, all but the list of versions is about the games that count."""
+        reader = self._reader
+        counted = counted and _can_count(reader, bot)
+        faults = {each.kind: each.games for each in self._faults(counted) if each.bot == bot.id}
+        forfeits = GameFilter(bot=[bot.id], result="forfeit", counted=counted)
+        losses = self._losses(counted).get(bot.id, ())
+        return {
+            "bot": bot.name,
+            **self._counts(bot, counted),
+            "faults": faults,
+            "first_faults": reader.rows(forfeits, "id", _EXAMPLES) if faults else [],
+            "worst_losses": [reader.row(reader.record(game)) for game in losses],
+            "versions": [self._counts(each, False) for each in reader.versions(bot.name)],
+        }
 
-
-def _bot_page(reader: PageReader, bot: Entry, counted: bool, losses: list[Json]) -> Json:
-    def version(each: Entry) -> Json:
-        habits = reader.habits.get(each.id, Habits())
-        return {"version": each.version, "current": each.current, **habits._asdict()}
-
-    habits = (reader.counted_habits if counted else reader.habits).get(bot.id, Habits())
-    faults = (reader.counted_fault_counts if counted else reader.fault_counts).get(bot.id, {})
-    forfeits = GameFilter(bot=[bot.id], result="forfeit", counted=counted)
-    return {
-        "bot": bot.name,
-        **version(bot),
-        **habits._asdict(),
-        "faults": faults,
-        "first_faults": reader.rows(forfeits, "id", _EXAMPLES) if faults else [],
-        "worst_losses": losses,
-        "versions": [version(each) for each in reader.versions(bot.name)],
-    }
+    def _counts(self, bot: Entry, counted: bool) -> Json:
+        """These count single games, even under `best_of`."""
+        tally = Tally.of_all(self._parts[bot.id, counted])
+        counts = {name: getattr(tally, name) for name in _BOT_COUNTS}
+        return {"version": bot.version, "current": bot.current, "wins": tally.games_won, **counts}
 
 
 _LATEST = 10

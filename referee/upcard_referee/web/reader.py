@@ -12,8 +12,14 @@ from upcard_referee.records.as_json import game_json, result_json
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.privacy import PUBLIC, Reader, bot_visible_to, visible_to
 from upcard_referee.records.replay import replay
-from upcard_referee.store import viewing
-from upcard_referee.store.game_list import GameFilter, Order, bot_ids, list_games, related_games
+from upcard_referee.store.game_list import (
+    GameFilter,
+    Order,
+    bot_ids,
+    list_games,
+    related_games,
+    seed_of,
+)
 from upcard_referee.store.luck import chances_of
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.text import lines, one_line
@@ -34,25 +40,9 @@ class PageReader:
         self._reader = reader
 
     @cached_property
-    def habits(self) -> dict[int, viewing.Habits]:
-        return viewing.habits(self.store)
-
-    @cached_property
-    def fault_counts(self) -> dict[int, dict[str, int]]:
-        return viewing.fault_counts(self.store)
-
-    @cached_property
     def has_retired_bots(self) -> bool:
         """Whether any bot was replaced or withdrawn, so that the standings may omit some games."""
         return not all(bot.current for bot in self.bots.values())
-
-    @cached_property
-    def counted_habits(self) -> dict[int, viewing.Habits]:
-        return viewing.habits(self.store, counted=True)
-
-    @cached_property
-    def counted_fault_counts(self) -> dict[int, dict[str, int]]:
-        return viewing.fault_counts(self.store, counted=True)
 
     def versions(self, name: str) -> list[Entry]:
         """Return every version of the named bot, newest first."""
@@ -102,7 +92,7 @@ class PageReader:
         record, best_of = self.record(game_id), self.rules.best_of
         game, related = replay(record, self.rules), related_games(self.store, record)
         series = [each for each in related if best_of > 1 and each.contest == record.contest]
-        seed = viewing.seed_of(self.store, record.pairing)
+        seed = seed_of(self.store, record.pairing)
         published = seed.published if self._reader.graded_code is None else None
         return {
             **self.row(record),

@@ -16,8 +16,8 @@ from upcard_referee.stats.skill import require_two_players
 from upcard_referee.store.game_list import GameFilter, count_games, list_games, related_games
 from upcard_referee.web.listings import (
     GAMES_A_PAGE,
+    BotPages,
     add_analyses,
-    all_bot_pages,
     rounds_page,
     summary_of,
 )
@@ -50,7 +50,8 @@ def write_report(
             luck = reader.store.conditions.rank_by == "skill"
         if luck:
             require_two_players(reader.rules)
-        bots, entries = all_bot_pages(reader), list(reader.bots.values())
+        pages, entries = BotPages(reader), list(reader.bots.values())
+        bots = [pages.of(bot, counted=True) for bot in entries]
         stored = count_games(reader.store, GameFilter())
         summary = summary_of(reader, running=False)
         rounds = rounds_page(reader)

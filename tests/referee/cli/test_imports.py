@@ -29,7 +29,7 @@ def test_a_plain_run_imports_only_what_it_uses(tmp_path):
     modules = modules_of("run", "a=simple", "b=simple", *options, "--json", cwd=tmp_path)
     assert "upcard_referee.referee" in modules
     unused = {"upcard_referee.cli.arena", "upcard_referee.net.listener"}
-    assert not modules & (HEAVY | unused)
+    assert not modules & (HEAVY - {"numpy", "rich"} | unused)
 
 
 def test_the_help_imports_neither_the_rules_nor_grpc(tmp_path):

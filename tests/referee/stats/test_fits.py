@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.coverage import FIVE, Field, coverage
-from upcard_referee.stats.ratings import Cholesky, Matchup, dot, fit_elo, games_to_separate
+from upcard_referee.stats.ratings import Matchup, dot, fit_elo, games_to_separate
 
 
 def matchup(counts, bots=(0, 1)):
@@ -22,11 +22,6 @@ def matchup(counts, bots=(0, 1)):
 
 def gap(counts):
     return fit_elo(2, [matchup(counts)]).gap(0, 1)
-
-
-def test_cholesky_solves_equations():
-    solver = Cholesky([[4.0, 2.0, -1.0], [2.0, 5.0, 1.0], [-1.0, 1.0, 6.0]])
-    assert solver.solve([-3, -5, 15]) == pytest.approx([1, -2, 3])
 
 
 def test_two_bots_are_as_far_apart_as_their_pentanomial_says():

@@ -13,10 +13,7 @@ from tests.support.tournaments import write_tournament
 from tests.support.viewer import MARKUP, ODD_NAME, SECRET, Talker, api
 from upcard import Rules
 from upcard_referee.errors import InputError
-from upcard_referee.records.privacy import ORGANIZER
 from upcard_referee.web import report
-from upcard_referee.web.listings import all_bot_pages, bot_page
-from upcard_referee.web.reader import read
 from upcard_referee.web.report import write_report
 
 pytestmark = pytest.mark.slow
@@ -85,14 +82,6 @@ def test_room_left_by_the_examples_goes_to_every_pairing_in_turn(cup, tmp_path, 
     monkeypatch.setattr("upcard_referee.web.listings._EXAMPLES", 0)
     write_report(cup, tmp_path / "page.html", private=False, force=False)
     assert list(contents(tmp_path / "page.html")[1]) == [1, 2, 5, 6, 9, 10]
-
-
-def test_a_reports_bot_pages_are_those_that_the_server_sends(cup, arena):
-    for path in cup, arena:
-        with read(path, ORGANIZER) as reader:
-            served = [bot_page(reader, bot, counted=True) for bot in reader.bots.values()]
-            assert all_bot_pages(reader) == served
-        assert any(bot["worst_losses"] for bot in served)
 
 
 @pytest.fixture(scope="module")

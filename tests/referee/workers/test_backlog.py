@@ -8,8 +8,7 @@ from upcard import FaultKind, Rules
 from upcard.bots import house_bot
 from upcard_referee.match.messages import CannotStart, Finished
 from upcard_referee.records.game import FaultRecord
-from upcard_referee.records.recording import Series
-from upcard_referee.records.walkover import walk_over
+from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.workers.cluster.agent import Outbox
 from upcard_referee.workers.cluster.backlog import AgentState, Backlog

@@ -24,7 +24,7 @@ from upcard_referee.reports.log.listing import (
 )
 from upcard_referee.reports.log.records import hand_columns, hand_rows
 from upcard_referee.reports.rulebook import rules_name
-from upcard_referee.reports.standings.printing import csv_lines
+from upcard_referee.reports.spreadsheet import csv_lines
 from upcard_referee.store.game_list import related_games
 from upcard_referee.store.reader import Store, open_store
 

@@ -1,69 +1,30 @@
-"""Work out the standings from a tournament's file.
-
-Add up a file's results, over the pairings whose bots are all current.
-"""
+"""Work out the standings of a file, from the pairings whose bots are all current."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from dataclasses import replace
 from itertools import zip_longest
 from operator import add
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from upcard_referee import limits
-from upcard_referee.errors import InputError
+from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Standings, Thinking
-from upcard_referee.reports.standings.rounds import rounds_json
-from upcard_referee.schedule.pairing import Results
-from upcard_referee.schedule.rounds import contests_to_come, rounds_of
+from upcard_referee.schedule.pairing import Match, Results
+from upcard_referee.schedule.rounds import Rounds, contests_to_come, rounds_of
 from upcard_referee.settings.run_options import OPTIONS
 from upcard_referee.stats.ratings import Estimates, Matchup, fit_elo, fit_points, games_to_separate
 from upcard_referee.stats.skill import SkillSums
 from upcard_referee.store import results
 from upcard_referee.store.luck import Progress, skill_sums
-from upcard_referee.store.reader import Store
-from upcard_referee.store.results import stored_results
+from upcard_referee.store.reader import Store, damaged
+from upcard_referee.store.results import Tally, stored_results
 from upcard_referee.store.writer import pending_contests
 
-
-@dataclass(slots=True)
-class Record:
-    """One bot's results over some pairings, in whole numbers so that ties are exact."""
-
-    games: int = 0
-    wins: int = 0
-    draws: int = 0
-    lead: int = 0
-    """The bot's total less each opponent's, summed over opponents and games."""
-    opponents: int = 0
-    """The number of opponents, summed over games."""
-
-    def add(self, other: Record) -> None:
-        self.games += other.games
-        self.wins += other.wins
-        self.draws += other.draws
-        self.lead += other.lead
-        self.opponents += other.opponents
-
-    @property
-    def losses(self) -> int:
-        return self.games - self.wins - self.draws
-
-    @property
-    def score(self) -> float:
-        return (self.wins + self.draws / 2) / (self.games or 1)
-
-    @property
-    def margin(self) -> float:
-        return self.lead / (self.opponents or 1)
-
-    @property
-    def exact_score_and_margin(self) -> tuple[Fraction, Fraction]:
-        score = Fraction(2 * self.wins + self.draws, 2 * self.games or 1)
-        return score, Fraction(self.lead, self.opponents or 1)
+_SKILL_NOISE = 0.3
+"""The variance of a luck-adjusted result is at most about this share of a plain result's."""
 
 
 class Totals:
@@ -74,40 +35,27 @@ class Totals:
         self.players = store.conditions.rules.players
         self.bots = {id_: bot for id_, bot in store.bots().items() if bot.current}
         self.places = {id_: place for place, id_ in enumerate(self.bots)}
-        self.pairings = {
-            pairing.id: pairing
-            for pairing in store.pairings()
-            if all(map(self.bots.__contains__, pairing.bots))
-        }
-        self.tables: dict[int, list[results.Tally]] = defaultdict(list)
+        current = set(self.bots)
+        self.pairings = {p.id: p for p in store.pairings() if current.issuperset(p.bots)}
+        self.tables: dict[int, dict[int, Tally]] = defaultdict(dict)
         """Each pairing's tallies, in the order of the bots' ids."""
-        for tally in results.tallies(store):
-            if tally.pairing in self.pairings:
-                self.tables[tally.pairing].append(tally)
-
-        self.records = {bot: Record() for bot in self.bots}
-        self.against: dict[int, dict[int, Record]] = {bot: defaultdict(Record) for bot in self.bots}
+        for (pairing, bot), tally in results.tallies(store).items():
+            if pairing in self.pairings:
+                self.tables[pairing][bot] = tally
+        self._tables_of: dict[int, list[dict[int, Tally]]] = {bot: [] for bot in self.bots}
         self.met: Counter[tuple[int, ...]] = Counter()
+        """The contests of each group of bots."""
         for pairing, table in self.tables.items():
-            seated = {tally.bot for tally in table if tally.contests}
-            if len(table) != self.players or seated != set(self.pairings[pairing].bots):
-                raise InputError(
-                    f"{store.path} is damaged (the results of pairing {pairing} do not fit its "
-                    "bots). Restore it from a copy."
-                )
-            self._add(table)
-
-    def _add(self, table: list[results.Tally]) -> None:
-        bots = tuple(tally.bot for tally in table)
-        games, points = table[0].contests, sum(tally.total for tally in table)
-        self.met[bots] += games
-        for tally in table:
-            lead = self.players * tally.total - points
-            record = Record(games, tally.wins, tally.draws, lead, games * (self.players - 1))
-            self.records[tally.bot].add(record)
-            for other in bots:
-                if other != tally.bot:
-                    self.against[tally.bot][other].add(record)
+            bots = tuple(sorted(self.pairings[pairing].bots))
+            if tuple(table) != bots or not table[bots[0]].contests:
+                raise damaged(store.path, f"the results of pairing {pairing} do not fit its bots")
+            self.met[bots] += table[bots[0]].contests
+            for bot in bots:
+                self._tables_of[bot].append(table)
+        self.records = {
+            bot: Tally.of_all([table[bot] for table in tables])
+            for bot, tables in self._tables_of.items()
+        }
 
     @property
     def even(self) -> bool:
@@ -116,13 +64,26 @@ class Totals:
         return not self.met or (everyone_met and len(set(self.met.values())) == 1)
 
     def games_left(self) -> Counter[int]:
-        left: Counter[int] = Counter()
+        left = Counter({bot: -record.contests for bot, record in self.records.items()})
         for pairing in self.pairings.values():
-            table = self.tables.get(pairing.id)
-            if (unplayed := pairing.contests - (table[0].contests if table else 0)) > 0:
-                for bot in pairing.bots:
-                    left[bot] += unplayed
-        return left
+            for bot in pairing.bots:
+                left[bot] += pairing.contests
+        return +left
+
+    def crosstable(self, bots: list[int], opponents: list[int]) -> dict[str, dict[str, Cell]]:
+        """Return each bot's record at the tables that it shared with each opponent."""
+        found = {}
+        for bot in bots:
+            met: dict[int, list[Tally]] = defaultdict(list)
+            for table in self._tables_of[bot]:
+                for other in table:
+                    met[other].append(table[bot])
+            found[self.bots[bot].name] = {
+                self.bots[other].name: _cell(Tally.of_all(met[other]))
+                for other in opponents
+                if other != bot and other in met
+            }
+        return found
 
     def skill_matchups(self, progress: Progress | None) -> tuple[list[Matchup], dict[int, float]]:
         """Return the input to a fit of luck-adjusted results, and each bot's mean of them."""
@@ -144,7 +105,7 @@ class Totals:
             first = min(max(first, 0.0), decided)
             places = tuple(self.places[bot] for bot in bots)
             matchups.append(Matchup(places, contests, deals, (first, decided - first), products))
-        games = {bot: record.games or 1 for bot, record in self.records.items()}
+        games = {bot: record.contests or 1 for bot, record in self.records.items()}
         return matchups, {bot: round(scored[bot] / games[bot], 6) + 0.0 for bot in self.bots}
 
     def matchups(self, measure: Literal["score", "total"]) -> list[Matchup]:
@@ -152,9 +113,9 @@ class Totals:
         products = results.products(self._store, measure)
         matchups: dict[tuple[int, ...], Matchup] = {}
         for pairing, table in self.tables.items():
-            bots = tuple(self.places[tally.bot] for tally in table)
-            sums = [t.total if measure == "total" else t.wins + t.draws / 2 for t in table]
-            contests, (deals, *terms) = table[0].contests, products[pairing]
+            bots, seats = tuple(map(self.places.__getitem__, table)), list(table.values())
+            sums = [t.points if measure == "total" else t.wins + t.draws / 2 for t in seats]
+            contests, (deals, *terms) = seats[0].contests, products[pairing]
             if earlier := matchups.get(bots):
                 contests += earlier.contests
                 deals += earlier.deals
@@ -164,13 +125,8 @@ class Totals:
         return list(matchups.values())
 
 
-_SortKey = tuple[float | Fraction, ...]
-_SKILL_NOISE = 0.3
-"""The variance of a luck-adjusted result is at most about this share of a plain result's."""
-
-
 class _Ranking(NamedTuple):
-    keys: dict[int, _SortKey]
+    keys: dict[int, tuple[float, ...]]
     """A higher key ranks higher, and equal keys share a rank. Bots with no games come last."""
     elo: Estimates
     deciding: Estimates
@@ -180,7 +136,11 @@ class _Ranking(NamedTuple):
 
 
 def standings(
-    store: Store, rank_by: str | None = None, progress: Progress | None = None
+    store: Store,
+    rank_by: str | None = None,
+    progress: Progress | None = None,
+    *,
+    crosstable: bool = True,
 ) -> Standings:
     """`rank_by` overrides the file's own. `progress` is told of any luck that is worked out."""
     conditions = store.conditions
@@ -190,40 +150,39 @@ def standings(
     so_far = stored_results(store) if conditions.has_rounds else Results(conditions, [])
     rounds = rounds_of(so_far)
     rounds_won = rounds.merits if conditions.format == "knockout" else {}
-    rows = _rows(store, totals, _ranking(totals, conditions.rank_by, progress), rounds_won)
-    house = [
-        bot.name for bot in totals.bots.values() if bot.kind == "house" and store.meta("arena")
-    ]
+    rows = _rows(totals, _ranking(totals, conditions.rank_by, progress), rounds_won)
+    in_arena = store.meta("arena")
+    house = [bot.name for bot in totals.bots.values() if bot.kind == "house" and in_arena]
     if house:
         rows = _ranked_without(house, rows)
     ids = {bot.name: bot.id for bot in totals.bots.values()}
-    ranked = {row.bot: ids[row.bot] for row in rows}
-    firsts = [table[0] for table in totals.tables.values()]
+    ranked = [ids[row.bot] for row in rows]
+    all_seats = Tally.of_all(list(totals.records.values()))
     seeds_used = {pairing.seed_id for pairing in totals.pairings.values()}
-    thinking = _thinking(totals)
     scheduled = sum(pairing.contests for pairing in totals.pairings.values())
     swiss_points = rounds.merits if conditions.format == "swiss" else {}
     return Standings(
         complete=not any(row.games_left for row in rows),
-        games=sum(tally.contests for tally in firsts),
+        games=all_seats.contests // totals.players,
         waiting_games=pending_contests(store),
         planned_games=scheduled + contests_to_come(so_far),
-        hands=sum(tally.hands for tally in firsts),
-        decisions=sum(tally.decisions for tally in firsts),
+        hands=all_seats.hands // totals.players,
+        decisions=all_seats.decisions // totals.players,
         players=conditions.rules.players,
         best_of=conditions.rules.best_of,
         rank_by=conditions.rank_by,
         even_schedule=totals.even,
         sandbox=conditions.sandbox,
         rows=rows,
-        crosstable={name: _cells(totals.against[bot], ranked) for name, bot in ranked.items()},
-        thinking={name: thinking[bot] for name, bot in ranked.items()},
-        faults=_faults(store, totals, rows),
+        crosstable=totals.crosstable(ranked, ranked) if crosstable else {},
+        thinking={totals.bots[bot].name: _thinking(totals.records[bot]) for bot in ranked},
+        faults=_faults(store, totals, ranked),
         seeds=[Seed(seed.hash, seed.published) for seed in store.seeds() if seed.id in seeds_used],
         format=conditions.format,
         house=house,
         planned_rounds=len(rounds.names),
-        rounds=rounds_json(rounds, totals.bots),
+        rounds=_rounds_json(rounds, totals),
+        rules_name=rules_name(conditions.rules),
         match_points={totals.bots[bot].name: points for bot, points in swiss_points.items()},
     )
 
@@ -238,23 +197,21 @@ def _ranking(totals: Totals, rank_by: str, progress: Progress | None) -> _Rankin
         matchups, skill = totals.skill_matchups(progress)
         deciding = fit_elo(count, matchups, prior_noise=_SKILL_NOISE)
     even = totals.even
-    keys: dict[int, _SortKey] = {}
+    keys: dict[int, tuple[float, ...]] = {}
     for bot, record in totals.records.items():
-        score, margin = record.exact_score_and_margin
+        score, margin = record.score, record.margin
         # Raw results against different opponents are not comparable, so the fit comes first.
         fitted = 0.0 if even else round(deciding.values[totals.places[bot]], 3)
-        key: _SortKey = score > 0, fitted, score, margin
+        key: tuple[float, ...] = score > 0, fitted, score, margin
         if rank_by == "points":
             key = fitted, margin, score
         elif skill:
             key = even or score > 0, fitted, skill[bot], score, margin
-        keys[bot] = (record.games > 0, *key)
+        keys[bot] = (record.contests > 0, *key)
     return _Ranking(keys, elo, deciding, skill)
 
 
-def _rows(
-    store: Store, totals: Totals, ranking: _Ranking, rounds_won: dict[int, float]
-) -> list[Row]:
+def _rows(totals: Totals, ranking: _Ranking, rounds_won: dict[int, float]) -> list[Row]:
     """In a knock-out, `rounds_won` alone decides the ranks."""
     keys, elo, deciding, skill = ranking
     by_name = sorted(totals.bots, key=lambda bot: totals.bots[bot].name.casefold())
@@ -264,15 +221,8 @@ def _rows(
         order.sort(key=keys.__getitem__, reverse=True)
     sorted_keys = [keys[bot] for bot in order]
     left = totals.games_left()
-    forfeits: Counter[int] = Counter()
-    for pairing, bot, contests in results.contests_with_faults(store):
-        forfeits[bot] += contests * (pairing in totals.pairings)
     # More games cannot place a bot that forfeits them all, such as one that cannot start.
-    always_forfeit = {
-        bot
-        for bot, record in totals.records.items()
-        if forfeits[bot] == record.losses == record.games
-    }
+    always_forfeit = {b for b, t in totals.records.items() if t.forfeits == t.losses == t.contests}
 
     rows = []
     for bot, below in zip_longest(order, order[1:]):
@@ -284,11 +234,11 @@ def _rows(
             Row(
                 rank=sorted_keys.index(keys[bot]) + 1,
                 bot=totals.bots[bot].name,
-                games=record.games,
+                games=record.contests,
                 wins=record.wins,
                 losses=record.losses,
                 draws=record.draws,
-                forfeits=forfeits[bot],
+                forfeits=record.forfeits,
                 score=record.score,
                 elo=_rounded(elo.values[place]),
                 elo_error=_rounded(elo.error(place)),
@@ -321,7 +271,7 @@ def _ranked_without(house: list[str], rows: list[Row]) -> list[Row]:
 def _separation(
     totals: Totals, deciding: Estimates, bot: int, below: int | None
 ) -> tuple[bool, int | None]:
-    if below is None or not totals.records[below].games:
+    if below is None or not totals.records[below].contests:
         return False, None
     gap, error = deciding.gap(totals.places[bot], totals.places[below])
     if gap > error:
@@ -331,37 +281,44 @@ def _separation(
     return True, more if more and more <= limits.GAMES_PER_PAIRING else None
 
 
-def _cells(against: dict[int, Record], ranked: dict[str, int]) -> dict[str, Cell]:
-    return {
-        name: Cell(met.games, met.wins, met.losses, met.draws, met.score, met.margin)
-        for name, opponent in ranked.items()
-        if (met := against.get(opponent))
-    }
+def _cell(met: Tally) -> Cell:
+    return Cell(met.contests, met.wins, met.losses, met.draws, met.score, met.margin)
 
 
-def _thinking(totals: Totals) -> dict[int, Thinking]:
-    tallies: dict[int, list[results.Tally]] = {bot: [] for bot in totals.bots}
-    for table in totals.tables.values():
-        for tally in table:
-            tallies[tally.bot].append(tally)
-    return {
-        bot: Thinking(
-            mean=round(sum(t.thinking for t in own) / (sum(t.answers for t in own) or 1), 7),
-            worst=round(max((t.longest_wait for t in own), default=0.0), 7),
-        )
-        for bot, own in tallies.items()
-    }
+def _thinking(tally: Tally) -> Thinking:
+    return Thinking(round(tally.thinking / (tally.answers or 1), 7), round(tally.longest_wait, 7))
 
 
-def _faults(store: Store, totals: Totals, rows: list[Row]) -> list[Faults]:
-    found: dict[tuple[str, str], Faults] = {}
-    for pairing, bot, kind, games, first in results.fault_tallies(store):
-        if pairing in totals.pairings:
-            key = totals.bots[bot].name, kind.value
-            known = found.get(key, Faults(*key, 0, first))
-            found[key] = Faults(*key, known.games + games, min(known.first_game, first))
-    places = {row.bot: place for place, row in enumerate(rows)}
-    return sorted(found.values(), key=lambda each: (places[each.bot], -each.games, each.kind))
+def _faults(store: Store, totals: Totals, ranked: list[int]) -> list[Faults]:
+    found = [each for each in results.fault_tallies(store, counted=True) if each.bot in totals.bots]
+    found.sort(key=lambda each: (ranked.index(each.bot), -each.games, each.kind))
+    return [Faults(totals.bots[bot].name, kind.value, *rest) for bot, kind, *rest in found]
+
+
+def _rounds_json(rounds: Rounds, totals: Totals) -> list[dict[str, Any]]:
+    bots = totals.bots
+
+    def match_json(match: Match) -> dict[str, Any]:
+        return {
+            "bots": [bots[bot].name for bot in match.bots],
+            "seeds": [totals.places[bot] + 1 for bot in match.bots],
+            "scores": list(match.scores),
+            "points": list(match.points),
+            "finished": match.finished,
+            "winner": None if match.winner is None else bots[match.winner].name,
+            "decided_by": match.decided_by,
+            "pairings": [pairing.id for pairing in match.pairings],
+        }
+
+    return [
+        {
+            "round": number,
+            "name": name,
+            "finished": all(match.finished for match in matches),
+            "matches": [match_json(match) for match in matches],
+        }
+        for number, (name, matches) in enumerate(zip(rounds.names, rounds.begun, strict=False), 1)
+    ]
 
 
 def _rounded(elo: float) -> float:

@@ -1,12 +1,11 @@
-"""The standings as Rich renderables. `width` is the console's: tables adapt to narrow ones.
+"""`upcard standings`, which `run` ends with too. The tables adapt to a narrow terminal."""
 
-The crosstable, in the fullest form that fits the terminal.
-"""
-
-import math
-from collections.abc import Callable, Mapping, Sequence
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
@@ -14,22 +13,132 @@ from rich.table import Table
 from rich.text import Text
 
 from upcard_referee import console
-from upcard_referee.reports.standings.model import Cell, Faults, Row, Standings
-from upcard_referee.reports.standings.rounds import rounds_text, with_half
-from upcard_referee.text import command_line, one_line, plural, skill_percent
+from upcard_referee.reports.source import Login, command_to_go_on
+from upcard_referee.reports.spreadsheet import csv_bytes
+from upcard_referee.reports.standings.compute import standings
+from upcard_referee.reports.standings.model import Cell, Faults, Row, Standings, with_half
+from upcard_referee.store.reader import open_store, tournament_file
+from upcard_referee.text import command_line, one_line, plural
 
+_CLOSE = "≈"
+_MOST_CLOSE_CALLS = 5
+_MOST_MATCHES = 40
 _MOST_BOTS = 40
-"""With more bots than this a row is too long to read, however wide the terminal is."""
+"""With more bots than this a crosstable's row is too long to read, however wide the terminal is."""
+_NAME_ROOM = 16
 _LEAST_NAME = 10
 _WIDEST_NAMED = 160
-"""Beyond this width the columns are headed by numbers, even in a file or a pipe."""
+"""Beyond this width a crosstable's columns are headed by numbers, even in a file or a pipe."""
+_REMARKS = {"points": " on points", "play-off": " after a play-off", "seed": " as the higher seed"}
 
 
-def grid(gap: int) -> Table:
+class _Advice(NamedTuple):
+    """What only the holder of the file can be told."""
+
+    path: Path
+    examples: dict[Faults, str]
+    """The message of the first fault of each bot and kind."""
+    own_bots: list[str]
+    """The bots that are not house bots."""
+    go_on: str | None
+    """The command that plays the games that are left."""
+    extendable: bool
+
+
+def show_standings(
+    file: Path | None, login: Login, rank_by: str | None, *, as_json: bool, as_csv: bool
+) -> None:
+    if file:
+        result, advice = _of_file(tournament_file(file), rank_by)
+    else:
+        result, advice = Standings.from_json(login.arena().summary()), None
+    if as_csv:
+        sys.stdout.buffer.write(standings_csv(result))
+    else:
+        _print(result, advice, as_json)
+
+
+def print_standings(path: Path, as_json: bool = False, rank_by: str | None = None) -> Standings:
+    result, advice = _of_file(path, rank_by)
+    _print(result, advice, as_json)
+    return result
+
+
+def standings_csv(result: Standings) -> bytes:
+    """The columns are the keys of a row in the JSON."""
+    rows = [row.to_json() for row in result.rows]
+    always = [name for name in Row._fields if not name.startswith("skill_")]
+    return csv_bytes(rows[0] if rows else always, (row.values() for row in rows))
+
+
+def _of_file(path: Path, rank_by: str | None) -> tuple[Standings, _Advice]:
+    with open_store(path) as store, console.progress_bar("Measuring luck") as progress:
+        result, bots = standings(store, rank_by, progress), store.bots()
+        examples = {
+            each: fault.message
+            for each in result.faults
+            for game in store.games(each.first_game, each.first_game)
+            for fault in game.faults
+            if bots[game.seats[fault.seat].bot].name == each.bot
+        }
+        own = [bot.name for bot in bots.values() if bot.current and bot.kind != "house"]
+        extendable = not (result.rounds or store.meta("arena") or store.meta("grading"))
+        return result, _Advice(path, examples, own, command_to_go_on(store), extendable)
+
+
+def _print(result: Standings, advice: _Advice | None, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.to_json(), allow_nan=False))
+        return
+    out = console.results()
+    parts: list[RenderableType | None] = [
+        _faults(result, advice),
+        _rounds_text(result.rounds),
+        standings_table(result, out.width) if result.rows else None,
+        footnotes(result, advice),
+        None if result.format == "knockout" else crosstable(result, out.width),
+        _totals(result),
+    ]
+    for place, part in enumerate(part for part in parts if part is not None):
+        if place:
+            out.print()
+        # The terminal wraps the text itself, so that a command or a seed can be copied whole.
+        out.print(part, soft_wrap=isinstance(part, Text))
+
+
+def standings_table(result: Standings, width: int = 80) -> Table:
+    rows, columns = result.rows, result.columns()
+    digits = len(str(len(rows)))
+    ranks = [
+        f"{'-' if row.bot in result.house else row.rank:>{digits}}{_CLOSE * row.too_close_to_next}"
+        for row in rows
+    ]
+    names = max((cell_len(one_line(row.bot)) for row in rows), default=0)
+
+    def room(gap: int) -> int:
+        taken = sum(gap + max(map(len, [each.title, *each.cells])) for each in columns)
+        return width - taken - gap - max(map(len, ranks), default=1)
+
+    for column in sorted(columns, key=lambda each: each.spare):
+        if column.spare and room(2 if column.spare == 1 else 1) < min(names, _NAME_ROOM):
+            columns.remove(column)
+    gap = 2 if room(2) >= names else 1
+    table = _grid(gap)
+    table.add_column("#".rjust(digits), no_wrap=True)
+    table.add_column("Bot", no_wrap=True)
+    for title, *_ in columns:
+        style = "red" if title == "Forfeits" else ""
+        table.add_column(title, justify="right", no_wrap=True, style=style)
+    for rank, row, *cells in zip(ranks, rows, *(each.cells for each in columns), strict=True):
+        table.add_row(Text(rank), _name_cell(row.bot, room(gap)), *map(Text, cells))
+    return table
+
+
+def _grid(gap: int) -> Table:
     return Table(box=None, padding=(0, 0, 0, gap), pad_edge=False, header_style="bold")
 
 
-def name_cell(name: str, room: int) -> Text:
+def _name_cell(name: str, room: int) -> Text:
     """A long name loses its middle, since names often differ only at their ends."""
     name, room = one_line(name), max(room, 3)
     head, tail = name[: len(name) // 2], name[len(name) // 2 :]
@@ -39,11 +148,137 @@ def name_cell(name: str, room: int) -> Text:
     return Text(name)
 
 
-def crosstable(result: Standings, width: int = 80) -> RenderableType | None:
-    """Return None if there are no games. The columns are in the same order as the rows."""
-    if not result.games:
+def footnotes(result: Standings, advice: _Advice | None = None) -> Text:
+    """Say how sure the order is and what it goes by. With `advice`, say what to do next."""
+    neighbours = zip(result.rows, result.rows[1:], strict=False)
+    close = [(row, below) for row, below in neighbours if row.too_close_to_next]
+    if len(result.rows) == 2 and result.games and not result.rounds:
+        lines = [Text(one_line(_verdict(result)), "bold"), *map(Text, result.notes())]
+    else:
+        lines = [Text(one_line(each)) for each in [*result.notes(), *_close_calls(result, close)]]
+    needs = [row.games_to_separate for row, _ in close[:_MOST_CLOSE_CALLS] if row.games_to_separate]
+    if advice:
+        lines += (Text(one_line(step)) for step in _next_steps(result, advice, needs))
+    return Text("\n").join(lines)
+
+
+def _verdict(result: Standings) -> str:
+    """Say which of two bots is ahead, and how sure that is."""
+    first, second = result.rows
+    if 2 * second.forfeits > second.losses and first.rank < second.rank:
+        forfeited = f"{second.forfeits:,} of {plural(second.games, result.noun)}"
+        return f"{first.bot} is ahead of {second.bot}, which forfeited {forfeited}."
+    if first.rank == second.rank:
+        return f"{first.bot} and {second.bot} are level."
+    ahead = f"{first.bot} is ahead of {second.bot}"
+    if result.rank_by == "skill" and second.wins > first.wins:
+        ahead = f"{second.bot} won more, with better cards. On skill {first.bot} is ahead"
+    if not first.too_close_to_next:
+        return f"{ahead}, by more than chance can explain."
+    return f"{ahead}, but that may be chance: {_outlook(result, first)}."
+
+
+def _close_calls(result: Standings, close: list[tuple[Row, Row]]) -> Iterator[str]:
+    if close:
+        yield f"{_CLOSE} The results so far cannot tell this bot from the next:"
+    for row, below in close[:_MOST_CLOSE_CALLS]:
+        yield f"  {row.bot} and {below.bot}: {_outlook(result, row)}"
+    if close[_MOST_CLOSE_CALLS:]:
+        yield f"  and {len(close) - _MOST_CLOSE_CALLS} more"
+
+
+def _outlook(result: Standings, row: Row) -> str:
+    if not row.games_to_separate:
+        return "they are about level"
+    anew = "a new tournament with " if result.rounds else ""  # Rounds cannot be extended.
+    more = plural(row.games_to_separate, f"more {result.noun}")
+    return f"{anew}about {more}{' a pairing' * (len(result.rows) > 2)} may settle it"
+
+
+def _next_steps(result: Standings, advice: _Advice, needs: list[int]) -> Iterator[str]:
+    def typed(command: str, *words: object) -> str:
+        return command_line("upcard", command, advice.path, *words)
+
+    if advice.go_on and not result.complete:
+        yield f"To play the rest: {advice.go_on}"
+    elif advice.go_on and advice.extendable and needs:
+        yield f"To play more: {typed('resume', '--games', min(needs))}"
+    if needs and result.players == 2 and result.rank_by == "wins":
+        yield f"To take out the luck, and need fewer: {typed('standings', '--rank-by', 'skill')}"
+    if len(advice.own_bots) == 1 and result.players == 2 and result.games and not result.faults:
+        yield f"To see why {advice.own_bots[0]} wins and loses: {typed('analyze')}"
+
+
+def _faults(result: Standings, advice: _Advice | None) -> Text | None:
+    if not result.faults:
         return None
-    names = [row.bot for row in result.rows]
+    text = Text.assemble(("Faults", "bold"))
+    for faults in result.faults:
+        name, kind = one_line(faults.bot), one_line(faults.kind)
+        text.append(f"\n{name}: ").append(kind, "red").append(f" in {plural(faults.games, 'game')}")
+        if advice is None:
+            text.append(f", first in game {faults.first_game}")
+            continue
+        if message := advice.examples.get(faults):
+            text.append(f"\n  {name} {one_line(message)}")
+        command = command_line("upcard", "log", advice.path, faults.first_game)
+        text.append(f"\n  See: {one_line(command)}", "dim")
+    return text
+
+
+def _totals(result: Standings) -> Text:
+    counts = f"{plural(result.games, result.noun)}, {plural(result.hands, 'hand')}"
+    sandbox = "on" if result.sandbox else "off"
+    lines = [f"{counts}. Rules: {result.rules_name}. The sandbox was {sandbox}."]
+    if len(result.seeds) == 1:
+        (seed,) = result.seeds
+        lines.append(f"Seed: {seed.seed}" if seed.seed else f"Seed's hash: {seed.hash}")
+    return Text("\n".join(map(one_line, lines)), "dim")
+
+
+def _rounds_text(rounds: Sequence[dict[str, Any]]) -> Text | None:
+    """List the matches of as many of the latest rounds as fit, and at least of the last one."""
+    if not rounds:
+        return None
+    shown = list(rounds)
+    while len(shown) > 1 and sum(len(each["matches"]) for each in shown) > _MOST_MATCHES:
+        del shown[0]
+    lines = []
+    if len(shown) < len(rounds):
+        lines.append(Text("For the earlier rounds, add --json or see `upcard report`.", "dim"))
+    for each in shown:
+        lines.append(Text(one_line(each["name"]), "bold"))
+        lines += [Text(f"  {one_line(_match_line(match))}") for match in each["matches"]]
+    return Text("\n").join(lines)
+
+
+def _match_line(match: dict[str, Any]) -> str:
+    if not match["bots"]:
+        return "Nobody is left to play"
+    if len(match["bots"]) == 1:
+        return f"{match['bots'][0]} has a bye"
+    step = -1 if match["winner"] == match["bots"][1] else 1
+    first, second = match["bots"][::step]
+    figures = match["points" if match["decided_by"] == "points" else "scores"][::step]
+    score = "-".join(map(with_half, figures))
+    if not match["finished"]:
+        return f"{first} plays {second}, {score} so far"
+    if match["winner"] is None and not any(match["scores"]):
+        return f"{first} and {second} both forfeited every game"
+    verb = "drew with" if match["winner"] is None else "beat"
+    if match["decided_by"] == "seed":
+        verb = "went through against"
+    return f"{first} {verb} {second} {score}{_REMARKS.get(match['decided_by'], '')}"
+
+
+def crosstable(result: Standings, width: int = 80) -> RenderableType | None:
+    """Return the fullest form that fits, or None where it would add little to the standings.
+
+    That is so for a single table, and where most bots have not met, as in a gauntlet.
+    """
+    names, cells = [row.bot for row in result.rows], sum(map(len, result.crosstable.values()))
+    if len(names) <= result.players or 2 * cells <= len(names) * (len(names) - 1):
+        return None
     if len(names) <= _MOST_BOTS:
         numbers = _labels(result)
         stacked = [[number[:-1] for number in numbers], [number[-1] for number in numbers]]
@@ -85,7 +320,7 @@ def _matrix(
     lines = (" " * (digits + 1 + room) + "".join(map(_flush_right, head, widths)) for head in heads)
     text = Text.assemble(("\n".join(lines), "bold"))
     for place, name in enumerate(names):
-        label = name_cell(name, room)
+        label = _name_cell(name, room)
         label.align("left", room)
         text.append(f"\n{numbers[place]:>{digits}} ", "dim").append(label)
         for cell, shown, cell_width in zip(cells[place], texts[place], widths, strict=True):
@@ -94,7 +329,7 @@ def _matrix(
 
 
 def _extremes(result: Standings, width: int) -> Table:
-    table = grid(2)
+    table = _grid(2)
     for title in "Bot", "Best", "against", "Worst", "against":
         table.add_column(
             title, justify="right" if title in ("Best", "Worst") else "left", no_wrap=True
@@ -102,12 +337,12 @@ def _extremes(result: Standings, width: int) -> Table:
     room = (width - 17) // 3
     for name, cells in result.crosstable.items():
         if cells:
-            row = [name_cell(name, room)]
+            row = [_name_cell(name, room)]
             for pick in max, min:
                 opponent, cell = pick(cells.items(), key=lambda item: item[1].score)
                 row += (
                     Text(f"{cell.score:.0%}", _colour(cell, result.players)),
-                    name_cell(opponent, room),
+                    _name_cell(opponent, room),
                 )
             table.add_row(*row)
     return table
@@ -134,209 +369,3 @@ def _colour(cell: Cell | None, players: int) -> str:
         return "dim"
     above_par = cell.score - 1 / players
     return "green" if above_par > 0.05 else "red" if above_par < -0.05 else ""
-
-
-__all__ = [
-    "crosstable",
-    "faults_summary",
-    "footnotes",
-    "print_tables",
-    "standings_table",
-]
-
-_CLOSE = "≈"
-_MOST_CLOSE_CALLS = 5
-_MOST_MATCHES = 40
-_NAME_ROOM = 16
-# On a narrow terminal these columns are dropped, in this order.
-_SPARE_COLUMNS = "Think", "Draws", "Losses", "Wins", "Games", "Margin", "Left", "Forfeits"
-_SPARE_BESIDE_SKILL = "Think", "Draws", "Margin", "Losses", "Left", "Games", "Wins", "Forfeits"
-
-
-def print_tables(
-    result: Standings, path: Path | None, examples: Mapping[Faults, str] | None, *, extendable: bool
-) -> None:
-    out = console.results()
-    parts: list[RenderableType | None] = [
-        rounds_text(result.rounds, _MOST_MATCHES),
-        standings_table(result, out.width) if result.rows else None,
-        footnotes(result, path, extendable=extendable),
-        None if result.format == "knockout" else crosstable(result, out.width),
-        faults_summary(result, path, examples),
-        _totals(result),
-    ]
-    for place, part in enumerate(part for part in parts if part is not None):
-        if place:
-            out.print()
-        # The terminal wraps the text itself, so that a command or hash can be copied whole.
-        out.print(part, soft_wrap=isinstance(part, Text))
-
-
-def standings_table(result: Standings, width: int = 80) -> Table:
-    rows = result.rows
-    columns = {
-        "Games": [f"{row.games:,}" for row in rows],
-        "Wins": [f"{row.wins:,}" for row in rows],
-        "Losses": [f"{row.losses:,}" for row in rows],
-        "Draws": [f"{row.draws:,}" for row in rows],
-        "Forfeits": [f"{row.forfeits:,}" for row in rows],
-        "Score": [f"{row.score:.1%}" if row.games else "-" for row in rows],
-        "Margin": [f"{row.margin:+z.1f}" if row.games else "-" for row in rows],
-    }
-    spare = _SPARE_COLUMNS
-    if result.rank_by == "skill":
-        spare = _SPARE_BESIDE_SKILL
-        columns["Skill"] = [_skill(row) for row in rows]
-        columns["Skill Elo"] = _ratings(
-            rows, [(row.skill_elo, row.skill_elo_error) for row in rows]
-        )
-    else:
-        columns["Elo ± 95%"] = _ratings(rows, [(row.elo, row.elo_error) for row in rows])
-    if result.match_points:
-        columns = {"Matches": [with_half(result.match_points[row.bot]) for row in rows], **columns}
-    if not result.complete:
-        columns["Left"] = [f"{row.games_left:,}" if row.provisional else "" for row in rows]
-    if any(times.mean for times in result.thinking.values()):
-        columns["Think"] = [_duration(result.thinking[row.bot].mean) for row in rows]
-    digits = len(str(len(rows)))
-    ranks = [
-        f"{'-' if row.bot in result.house else row.rank:>{digits}}{_CLOSE * row.too_close_to_next}"
-        for row in rows
-    ]
-    names = max((cell_len(one_line(row.bot)) for row in rows), default=0)
-
-    def room(gap: int) -> int:
-        taken = sum(gap + max(map(len, [title, *cells])) for title, cells in columns.items())
-        return width - taken - gap - max(map(len, ranks), default=1)
-
-    for title in spare:
-        if room(2 if title == "Think" else 1) < min(names, _NAME_ROOM):
-            columns.pop(title, None)
-    gap = 2 if room(2) >= names else 1
-    table = grid(gap)
-    table.add_column("#".rjust(digits), no_wrap=True)
-    table.add_column("Bot", no_wrap=True)
-    for title in columns:
-        series = title == "Games" and result.best_of > 1
-        table.add_column("Series" if series else title, justify="right", no_wrap=True)
-    for place, row in enumerate(rows):
-        cells = [
-            Text(column[place], "red" if title == "Forfeits" and row.forfeits else "")
-            for title, column in columns.items()
-        ]
-        name = name_cell(row.bot, room(gap) - (result.best_of > 1))
-        table.add_row(Text(ranks[place]), name, *cells)
-    return table
-
-
-def _ratings(rows: list[Row], ratings: Sequence[tuple[float | None, float | None]]) -> list[str]:
-    """Errors are rounded up, so that none reads as zero."""
-    errors = [
-        str(math.ceil(error or 0)) if row.games else ""
-        for row, (_, error) in zip(rows, ratings, strict=True)
-    ]
-    digits = max(map(len, errors), default=0)
-    return [
-        f"{elo:+z.0f} ± {error:>{digits}}" if row.games else "-"
-        for row, (elo, _), error in zip(rows, ratings, errors, strict=True)
-    ]
-
-
-def _skill(row: Row) -> str:
-    return skill_percent(row.skill_score or 0) if row.games else "-"
-
-
-def _duration(seconds: float) -> str:
-    if not seconds:
-        return "-"
-    return (
-        f"{seconds:.1f} s"
-        if seconds >= 1
-        else f"{seconds * 1000:.{2 if seconds < 0.01 else 0}f} ms"
-    )
-
-
-def footnotes(
-    result: Standings, path: Path | None = None, *, extendable: bool = True
-) -> Text | None:
-    """Explain the table's order and marks. Given a path, also say how to settle close calls."""
-    games = plural(0, result.noun).removeprefix("0 ")
-    notes = []
-    if not result.rows:
-        notes.append("There are no bots yet.")
-    if result.house:
-        notes.append(f"House bots are benchmarks, and take no rank: {', '.join(result.house)}.")
-    if not result.complete:
-        left = plural(result.planned_games - result.games - result.waiting_games, result.noun)
-        notes.append(f"Provisional, with {left} left to play.")
-    if result.waiting_games:
-        notes.append(
-            f"The file also holds {plural(result.waiting_games, result.noun)} that will count "
-            "once the other legs and the earlier games have ended."
-        )
-    if result.format == "knockout":
-        notes.append("Ranked by the round reached. Bots that lost in one round share a rank.")
-    elif not result.even_schedule:
-        measures = {"points": "margin, allowing for opponents", "skill": "skill Elo"}
-        measure = measures.get(result.rank_by, "Elo")
-        notes.append(f"Ranked by {measure}, as not all bots have met equally often.")
-    elif result.rank_by == "points":
-        notes.append("Ranked by margin.")
-    elif result.rank_by == "skill":
-        notes.append("Ranked by skill.")
-    if result.rank_by == "skill" and result.rows:
-        notes.append("Skill is the score with the luck of the cards taken out.")
-    neighbours = zip(result.rows, result.rows[1:], strict=False)
-    close = [(row, below) for row, below in neighbours if row.too_close_to_next]
-    if close:
-        notes.append(f"{_CLOSE} The {games} so far cannot tell this bot from the next:")
-    anew = "a new tournament with " if result.rounds else ""  # Rounds cannot be extended.
-    for row, below in close[:_MOST_CLOSE_CALLS]:
-        more = row.games_to_separate
-        outlook = (
-            f"{anew}about {more:,} more {games} a pairing may settle it"
-            if more
-            else "they are level"
-        )
-        notes.append(f"  {one_line(row.bot)} and {one_line(below.bot)}: {outlook}")
-    if close[_MOST_CLOSE_CALLS:]:
-        notes.append(f"  and {len(close) - _MOST_CLOSE_CALLS} more")
-    needs = [row.games_to_separate for row, _ in close[:_MOST_CLOSE_CALLS] if row.games_to_separate]
-    if path and extendable and result.complete and needs:
-        command = command_line("upcard", "resume", path, "--games", min(needs))
-        notes.append(f"  To play more: {one_line(command)}")
-    if close and result.players == 2 and result.rank_by == "wins":
-        where = [path] if path else []
-        command = command_line("upcard", "standings", *where, "--rank-by", "skill")
-        notes.append(f"  To take out the luck, and need far fewer {games}: {one_line(command)}")
-    return Text("\n".join(notes)) if notes else None
-
-
-def faults_summary(
-    result: Standings, path: Path | None = None, examples: Mapping[Faults, str] | None = None
-) -> Text | None:
-    """`examples` are the first faults' messages, which are not for the bots' opponents."""
-    if not result.faults:
-        return None
-    text = Text.assemble(("Faults", "bold"))
-    for faults in result.faults:
-        name, kind = one_line(faults.bot), one_line(faults.kind)
-        text.append(f"\n{name}: ").append(kind, "red").append(f" in {plural(faults.games, 'game')}")
-        if message := (examples or {}).get(faults):
-            text.append(f"\n  {name} {one_line(message)}")
-        if path:
-            command = command_line("upcard", "log", path, faults.first_game)
-            text.append(f"\n  See: {one_line(command)}", "dim")
-        else:
-            text.append(f", first in game {faults.first_game}")
-    return text
-
-
-def _totals(result: Standings) -> Text:
-    counts = [(result.games, result.noun), (result.hands, "hand"), (result.decisions, "decision")]
-    sandbox = "on" if result.sandbox else "off"
-    lines = [f"{', '.join(plural(*count) for count in counts)}. The sandbox was {sandbox}."]
-    if len(result.seeds) == 1:
-        (seed,) = result.seeds
-        lines.append(one_line(f"Seed: {seed.seed}" if seed.seed else f"Seed's hash: {seed.hash}"))
-    return Text("\n".join(lines), "dim")

@@ -14,8 +14,7 @@ from tests.support.tournaments import stored_games, write_tournament
 from upcard import FaultKind, Rules
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import FaultRecord
-from upcard_referee.records.recording import Series
-from upcard_referee.records.walkover import walk_over
+from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.reports.log import listing as selection
 from upcard_referee.reports.log.listing import list_pages
 from upcard_referee.store.game_list import GameFilter, count_games, list_games

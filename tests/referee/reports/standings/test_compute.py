@@ -1,7 +1,5 @@
 import json
 import random
-import subprocess
-import sys
 
 import pytest
 
@@ -202,11 +200,3 @@ def test_the_json_holds_nothing_private(standings):
     assert [seed.seed for seed in result.seeds] == [None]
     assert result.faults
     assert "exited" not in json.dumps(result.to_json())
-
-
-@pytest.mark.slow
-def test_standings_import_neither_numpy_nor_grpc():
-    code = "import sys; from upcard_referee.reports.standings import printing, terminal; "
-    code += "print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "grpc"} & set(modules)

@@ -12,8 +12,7 @@ from upcard import Rules
 from upcard_referee.errors import InputError
 from upcard_referee.reports.standings.compute import standings
 from upcard_referee.reports.standings.model import Standings
-from upcard_referee.reports.standings.printing import standings_csv
-from upcard_referee.reports.standings.terminal import footnotes, standings_table
+from upcard_referee.reports.standings.terminal import footnotes, standings_csv, standings_table
 from upcard_referee.store.luck import skill_sums, store_luck
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
@@ -65,9 +64,11 @@ def test_only_a_ranking_by_skill_has_the_skill_fields(lucky):
     assert {"Wins", "Score", "Skill", "Skill Elo"} <= set(titles)
 
 
-def test_the_advice_for_a_close_call_mentions_skill_unless_it_is_in_use(lucky):
-    assert f"upcard standings {lucky} --rank-by skill" in footnotes(read_standings(lucky), lucky)
-    assert "--rank-by" not in footnotes(by_skill(lucky), lucky)
+def test_the_leader_by_skill_and_the_winner_of_more_games_are_both_named(lucky):
+    assert footnotes(by_skill(lucky)).plain.splitlines() == [
+        "ann won more, with better cards. On skill ben is ahead, by more than chance can explain.",
+        "Ranked by skill. Skill is the real Score with the luck of the cards taken out.",
+    ]
 
 
 def test_an_adjusted_score_beyond_a_clean_sweep_has_a_finite_rating(tmp_path):
@@ -83,7 +84,7 @@ def test_a_bot_that_forfeits_every_game_is_not_told_to_play_more(tmp_path):
 
     result = read_standings(write_results(tmp_path / "c.db", ["good", "broken"], play, games=2))
     assert not result.rows[0].too_close_to_next
-    assert footnotes(result, tmp_path / "c.db") is None
+    assert "good is ahead of broken, which forfeited 2 of 2 games." in footnotes(result)
 
 
 def test_a_series_is_adjusted_as_one_contest(tmp_path):

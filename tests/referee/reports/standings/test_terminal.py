@@ -7,8 +7,13 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from tests.support.results import FORFEIT, in_order, read_standings, write_results
-from upcard_referee.reports.standings.printing import print_standings
-from upcard_referee.reports.standings.terminal import crosstable, footnotes, standings_table
+from upcard_referee.records.game import Entry
+from upcard_referee.reports.standings.terminal import (
+    crosstable,
+    footnotes,
+    print_standings,
+    standings_table,
+)
 
 
 def drawn(renderable, width):
@@ -28,25 +33,44 @@ def test_standings_show_the_table_the_crosstable_and_the_faults(tmp_path, capsys
     path = write_results(tmp_path / "my cup.db", ["a", "b", "[red]c"], play)
     print_standings(path)
     lines = squeezed(capsys.readouterr().out)
-    assert lines[0] == "# Bot Games Wins Losses Draws Forfeits Score Margin Elo ± 95% Think"
-    assert lines[1].startswith("1≈ a 8 6 2 0 0 75.0% +62.5 ")
-    assert lines[3].startswith("3 [red]c 8 0 8 0 8 0.0% -125.0 -")
-    assert {
-        "a and b: they are level",
-        "1 a · 2-2 4-0",
+    assert lines[:4] == [
+        "Faults",
         "[red]c: crash in 8 games",
         "[red]c exited with status [b]3",
         f"See: upcard log '{path}' 5",
-        "12 games, 36 hands, 240 decisions. The sandbox was off.",
+    ]
+    assert lines[5] == "# Bot Games Wins Losses Forfeits Margin Score Elo Think"
+    assert lines[6].startswith("1≈ a 8 6 2 +62.5 75.0% ")
+    assert lines[8].startswith("3 [red]c 8 0 8 8 -125.0 0.0% -")
+    assert {
+        "a and b: they are about level",
+        "1 a · 2-2 4-0",
+        "12 games, 36 hands. Rules: basic. The sandbox was off.",
     } <= set(lines)
 
 
-def test_close_neighbours_come_with_the_command_to_play_on(tmp_path, capsys):
-    path = write_results(tmp_path / "t.db", "ab", in_order("a", "b"), games=2)
+def test_two_bots_get_who_is_ahead_how_sure_and_what_next_in_about_ten_lines(tmp_path, capsys):
+    bots = [Entry(1, "a", "file"), "b"]
+    path = write_results(tmp_path / "t.db", bots, in_order("a", "b"), games=2, rank_by="wins")
     more = print_standings(path).rows[0].games_to_separate
-    text = capsys.readouterr().out
-    assert f"a and b: about {more} more games a pairing may settle it" in text
-    assert f"upcard resume {path} --games {more}" in text
+    lines = squeezed(capsys.readouterr().out)
+    assert lines[4:9] == [
+        f"a is ahead of b, but that may be chance: about {more} more games may settle it.",
+        "Ranked by score.",
+        f"To play more: upcard resume {path} --games {more}",
+        f"To take out the luck, and need fewer: upcard standings {path} --rank-by skill",
+        f"To see why a wins and loses: upcard analyze {path}",
+    ]
+    print_standings(write_results(tmp_path / "u.db", bots, in_order("a", "b"), games=40))
+    lines = [line for line in squeezed(capsys.readouterr().out) if line]
+    assert "a is ahead of b, by more than chance can explain." in lines
+    assert len(lines) <= 10
+
+
+def test_a_gauntlet_has_no_crosstable_of_dots(tmp_path, capsys):
+    names, seatings = [f"bot{n}" for n in range(22)], [(1, other) for other in range(2, 23)]
+    print_standings(write_results(tmp_path / "t.db", names, in_order(*names), seatings=seatings))
+    assert "·" not in capsys.readouterr().out
 
 
 def test_an_unfinished_tournament_says_what_is_left(tmp_path, capsys):
@@ -55,8 +79,9 @@ def test_an_unfinished_tournament_says_what_is_left(tmp_path, capsys):
     )
     print_standings(path)
     lines = squeezed(capsys.readouterr().out)
-    assert lines[3] == "3 c 0 0 0 0 0 - - - 8 -"
+    assert lines[3] == "3 c 0 0 0 - - - 8"
     assert "Provisional, with 8 games left to play." in lines
+    assert f"To play the rest: upcard resume {path}" in lines
 
 
 @pytest.mark.parametrize(("bots", "caption"), [(3, "Wins"), (14, "%"), (30, "90%"), (45, "best")])

@@ -1,12 +1,12 @@
 """Read text as users saved it, and make text from users and bots safe to show."""
 
-import codecs
 import os
 import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from upcard.decoding import decode
 from upcard_referee.errors import InputError
 
 # Controls that a terminal obeys, those that reorder a line, and lone surrogates.
@@ -56,19 +56,19 @@ def _quoted(word: str) -> str:
     return word if re.fullmatch(r"[\w@%+=:,./-]+", word) else shlex.quote(word)
 
 
-def decode(content: bytes) -> str:
-    """Decode UTF-8, UTF-16 with a byte order mark, or else Windows-1252. Lines end in LF."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = content.decode("utf-16", errors="replace")
-    else:
-        try:
-            text = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = content.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
 def read_text(path: Path, most_bytes: int) -> str:
+    """Return a file's text, with LF at the end of each line. Raises InputError."""
+    return re.sub(r"\r\n?", "\n", text_of(read_bytes(path, most_bytes), path))
+
+
+def text_of(content: bytes, path: Path) -> str:
+    try:
+        return decode(content)
+    except UnicodeError:
+        raise InputError(f"{path} is not text.", hint="Is it the right file?") from None
+
+
+def read_bytes(path: Path, most_bytes: int) -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(most_bytes + 1)
@@ -76,4 +76,4 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(content) > most_bytes:
         raise InputError(f"{path} is larger than {most_bytes:,} bytes. Is it the right file?")
-    return decode(content)
+    return content

@@ -1,6 +1,5 @@
 """An entrant's commands: `submit`, the start of `connect`, and `arena download`."""
 
-import hashlib
 import json
 import os
 import tempfile
@@ -19,7 +18,7 @@ from upcard_referee import console
 from upcard_referee.arena import upload
 from upcard_referee.arena.deadline import plain_time
 from upcard_referee.arena.quotas import UploadLimits
-from upcard_referee.bots.code_copy import bot_files
+from upcard_referee.bots.files import BotFiles
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
 from upcard_referee.limits import MIB
@@ -131,13 +130,7 @@ def _digest(bot: Entry) -> str:
     settings = ",".join(settings_of(bot))  # Other parameters make another version.
     if bot.kind == "house":
         return f"house {bot.source} {settings}"[:64].strip()
-    source, digest = Path(bot.source), hashlib.sha256(settings.encode())
-    root = source if bot.kind == "folder" else source.parent
-    for path in filter(Path.is_file, bot_files(source)):
-        with path.open("rb") as file:
-            content = hashlib.file_digest(file, "sha256").digest()
-        digest.update(os.fsencode(path.relative_to(root).as_posix()) + b"\0" + content)
-    return digest.hexdigest()
+    return BotFiles.of(Path(bot.source)).digest_with(settings)
 
 
 def print_info(info: dict[str, Any], *, as_json: bool) -> None:

@@ -37,7 +37,7 @@ def pieces(files: Mapping[str, Path]) -> Iterator[SubmitRequest]:
 
 def checked_files(bot: Entry, scratch: Path, limits: UploadLimits) -> dict[str, Path]:
     """Return the files to send for a bot. Raise at once if the arena would refuse them."""
-    from upcard_referee.bots.packing import files_to_upload, largest_files
+    from upcard_referee.bots.files import files_to_upload, largest_files
 
     files = files_to_upload(bot, scratch)
     try:

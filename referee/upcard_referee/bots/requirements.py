@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
@@ -14,10 +16,13 @@ from packaging.version import InvalidVersion
 from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.runtime import Installed
-from upcard_referee.bots.used_files import requirement_files, script_header
+from upcard_referee.bots.source import read_source
+from upcard_referee.bots.spec import find_file
 from upcard_referee.errors import InputError
 from upcard_referee.settings.toml_file import parse_toml
 from upcard_referee.text import read_text
+
+_INCLUDED = re.compile(r"(?m)^[ \t]*(?:-r|--requirement)[ =]*([^/\s]\S*)")
 
 
 @dataclass
@@ -57,6 +62,31 @@ def requirements_of(program: Program) -> Requirements:
                 found.add(line)
             break
     return found
+
+
+def script_header(script: Path) -> str | None:
+    """Return the TOML in a script's `# /// script` header (PEP 723), if it has one."""
+    lines = [line.rstrip() for line in read_source(script).replace("\u00a0", " ").splitlines()]
+    if "# /// script" not in lines:
+        return None
+    rest = lines[lines.index("# /// script") + 1 :]
+    header = takewhile(lambda line: line.startswith("#") and line != "# ///", rest)
+    return "\n".join(line[1:] for line in header)
+
+
+def requirement_files(folder: Path) -> list[Path]:
+    """Return a folder's requirements.txt, and the files inside the folder that it includes."""
+    files: list[Path] = []
+    with suppress(OSError, InputError, ValueError):
+        pending = [find_file(folder, "requirements.txt")]
+        while pending and len(files) < 20:
+            path = pending.pop()
+            inside = path and path.is_file() and path.resolve().is_relative_to(folder.resolve())
+            if path and inside and path not in files:
+                files.append(path)
+                names = _INCLUDED.findall(read_text(path, limits.MIB))
+                pending += [path.parent / name for name in names if ".." not in name]
+    return files
 
 
 def unmet(packages: list[Requirement], installed: Installed) -> list[str]:

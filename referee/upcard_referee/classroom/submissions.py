@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.bots.code_copy import copy_code
+from upcard_referee.bots.files import copy_code
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.classroom.grades import Grade
 from upcard_referee.errors import InputError
@@ -35,7 +35,7 @@ class Code(NamedTuple):
 def examine(entry: Entry, others: Sequence[Entry]) -> Code:
     """Look at the files that would play. `others` is as for `copy_code`."""
     with tempfile.TemporaryDirectory(prefix="upcard-", ignore_cleanup_errors=True) as scratch:
-        program = copy_code(entry, Path(scratch, "bot"), others)
+        program = copy_code(entry, Path(scratch, "bot"))
         if program.problem:
             return Code(program.entry, "", program.problem)
         parts: list[object] = [settings_of(entry)]

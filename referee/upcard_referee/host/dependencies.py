@@ -20,8 +20,8 @@ from platformdirs import user_cache_path
 
 from upcard_referee import limits
 from upcard_referee.bots.program import Program
+from upcard_referee.bots.requirements import requirement_files, script_header
 from upcard_referee.bots.runtime import Installed, installed_in
-from upcard_referee.bots.used_files import requirement_files, script_header
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.sandbox_tools import compile_folders
 from upcard_referee.text import one_line, some_of

@@ -13,8 +13,8 @@ from typing import Any
 
 from upcard_referee import limits
 from upcard_referee.bots.program import Program
+from upcard_referee.bots.source import parse
 from upcard_referee.bots.spec import settings_of
-from upcard_referee.bots.used_files import parse
 from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import with_requirements
 from upcard_referee.host.launcher import Launcher

@@ -18,7 +18,7 @@ from itertools import islice
 from pathlib import Path
 
 from upcard_referee.bots.program import Program
-from upcard_referee.bots.used_files import imported_names, parse
+from upcard_referee.bots.source import imported_names, is_code
 from upcard_referee.errors import InputError
 from upcard_referee.text import command_line, one_line, some_of
 
@@ -158,7 +158,6 @@ def compile_folders(python: Path, folders: list[str]) -> None:
 def _third_party_imports(program: Program) -> set[str]:
     if program.folder is None:
         return set()
-    files = list(islice(program.folder.rglob("*.py"), _MOST_FILES_READ))
-    trees = filter(None, (parse(path) for path in files if not path.is_symlink()))
-    names = {name for tree in trees for name in imported_names(tree)}
+    files = list(islice(filter(is_code, program.folder.rglob("*")), _MOST_FILES_READ))
+    names = {name for path in files if not path.is_symlink() for name in imported_names(path)}
     return names - sys.stdlib_module_names - {"upcard", *(path.stem for path in files)}

@@ -11,6 +11,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from upcard_referee.records.game import Entry
@@ -123,6 +124,12 @@ def _seatings_of_format_1(db: sqlite3.Connection, players: int) -> dict[str, Any
 def owners_by_name(bots: Iterable[Entry], invited: dict[str, int]) -> dict[int, int]:
     """Format 1 recorded no owners, and stored each bot under the name that was invited."""
     return {bot.id: invited[bot.name] for bot in bots if bot.name in invited}
+
+
+def is_clutter_of_format_2(path: Path) -> bool:
+    """The digests of formats 1 and 2 cover all of a bot's folder but these."""
+    caches = "__pycache__", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"
+    return path.name in (".git", ".hg", "__MACOSX", ".DS_Store", *caches)
 
 
 TOURNAMENT = History(

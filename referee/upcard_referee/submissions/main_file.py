@@ -11,10 +11,11 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from upcard.bots import HOUSE_BOTS, house_bot
+from upcard.decoding import decode
 from upcard_referee.errors import InputError
 from upcard_referee.limits import MIB
 from upcard_referee.submissions.archives import is_clutter
-from upcard_referee.text import decode, one_line, some_of
+from upcard_referee.text import one_line, some_of
 
 LARGEST_SOURCE = 4 * MIB
 """The most source that is parsed for one submission. A syntax tree is many times larger."""
@@ -33,7 +34,7 @@ def read_source(path: Path) -> str:
     """Return a script's text, or nothing if it cannot be read or is too large to be a script."""
     try:
         return decode(path.read_bytes()) if path.stat().st_size <= LARGEST_SOURCE else ""
-    except OSError:
+    except (OSError, UnicodeError):
         return ""
 
 

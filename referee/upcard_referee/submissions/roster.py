@@ -69,7 +69,7 @@ def _match_teams(
     by_name = {
         key: each for key, each in zip(keys, submissions, strict=True) if keys.count(key) == 1
     }
-    teams = {at: _joined(student.team) for at, student in enumerate(students)}
+    teams = {at: _joined("".join(student.groups[:1])) for at, student in enumerate(students)}
     return {at: by_name[team] for at, team in teams.items() if team and team in by_name}
 
 

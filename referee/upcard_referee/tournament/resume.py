@@ -135,7 +135,7 @@ def play_unfinished(
     new_bots = additions.new_bots(stored)
     check_deals(conditions, new_bots)
 
-    with run.code_copier([*stored, *new_bots], conditions) as copy:
+    with run.code_copier() as copy:
         new = [p for p in map(copy, new_bots) if not_yet_entered(p.entry, stored, observer.say)]
         if not (unfinished or new or additions.games):
             if Path(f"{path}-wal").exists():

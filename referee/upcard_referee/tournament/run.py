@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from upcard.rules.deals import seed_from_text
-from upcard_referee.bots.code_copy import copy_code
+from upcard_referee.bots.files import copy_code
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
 from upcard_referee.host.event_loop import run_referee
@@ -36,7 +36,7 @@ def run_tournament(plan: Plan, observer: Observer) -> Path:
     plan, launcher = _with_launcher(plan, observer.say)
     conditions = plan.conditions
     seed = secrets.token_bytes(32) if plan.seed is None else seed_from_text(plan.seed)
-    with code_copier(plan.bots, conditions) as copy:
+    with code_copier() as copy:
         programs = list(map(copy, plan.bots))
         _check_eaai_rules(plan, programs)
         if launches_here(plan.execution, plan.bots):
@@ -155,13 +155,11 @@ def prepare_launch(
 
 
 @contextmanager
-def code_copier(
-    field: Sequence[Entry], conditions: Conditions
-) -> Iterator[Callable[[Entry], Program]]:
-    """Give a function that copies a bot's code. A sandboxed bot gets no other bot's files."""
+def code_copier() -> Iterator[Callable[[Entry], Program]]:
+    """Give a function that copies a bot's code into a temporary folder."""
     with temporary_folder() as folder:
-        others, numbers = field if conditions.sandbox else (), count(1)
-        yield lambda bot: copy_code(bot, Path(folder, str(next(numbers))), others)
+        numbers = count(1)
+        yield lambda bot: copy_code(bot, Path(folder, str(next(numbers))))
 
 
 def reserve_a_name(stem: str = "tournament") -> Path:

@@ -1,7 +1,6 @@
 """Run a bot's file as `python bot.py` would, but without its `__main__` block."""
 
 import builtins
-import codecs
 import linecache
 import os
 import re
@@ -21,6 +20,8 @@ from importlib.util import decode_source, module_from_spec, spec_from_file_locat
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
+
+from upcard.decoding import decode
 
 # The package of a bot that uses relative imports.
 _PACKAGE = "upcard_bot_package"
@@ -76,13 +77,11 @@ def replaces_standard_module(path: Path, users: list[str]) -> bool:
 
 
 def _decode(content: bytes) -> str:
-    """Decode source as Python does, and also as Windows editors and shells save it."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace").replace("\r\n", "\n")
+    """Read source by Python's own rule. A file that Python would refuse is read as any text is."""
     try:
         return decode_source(content)
     except (SyntaxError, UnicodeDecodeError):
-        return content.decode("cp1252", errors="replace").replace("\r\n", "\n")
+        return decode(content).replace("\r\n", "\n")
 
 
 def _compile(source: str, file: str) -> CodeType:

@@ -9,7 +9,7 @@ from upcard.v1.arena_pb2 import SubmitRequest
 from upcard_referee.arena import quotas
 from upcard_referee.arena.errors import BadRequestError, OverLimitError
 from upcard_referee.arena.upload import Unpacker, checked_path, pieces
-from upcard_referee.bots.code_copy import copy_code
+from upcard_referee.bots.files import copy_code
 from upcard_referee.bots.spec import parse_bot
 
 

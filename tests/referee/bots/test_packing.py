@@ -1,5 +1,5 @@
 from tests.support.bot_files import write
-from upcard_referee.bots.packing import files_to_upload, largest_files
+from upcard_referee.bots.files import files_to_upload, largest_files
 from upcard_referee.bots.program import folder_program
 from upcard_referee.bots.spec import parse_bot
 
@@ -14,7 +14,7 @@ def as_received(given, tmp_path):
 def test_a_file_keeps_its_name_and_its_parameters(tmp_path):
     write(tmp_path, {"my bot.py": "import odds; open('logs/x')", "odds.py": "", "logs/": ""})
     names, program = as_received('my bot.py:Bold,motto="é\\"', tmp_path)
-    assert names == {"my bot.py", "odds.py", "logs/.keep", "bot.toml"}
+    assert names == {"my bot.py", "odds.py", "bot.toml"}
     assert program.script == "my bot.py"
     assert program.client_arguments()[3:] == ["Bold", 'motto="é\\"']
 

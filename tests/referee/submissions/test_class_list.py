@@ -118,3 +118,34 @@ def test_no_student_is_lost_for_sharing_a_name_or_for_having_an_odd_one(read):
 def test_one_name_in_two_orders_looks_like_one_person():
     names = ["Lee, Ann", "Bo Díaz", "Ann Lee", "Ann Li", "DIAZ Bo"]
     assert lookalikes(names) == [("Lee, Ann", "Ann Lee"), ("Bo Díaz", "DIAZ Bo")]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("gbk", ["张小明", "李小华"]),
+        ("big5", ["陳大文", "林志玲"]),
+        ("cp932", ["山田花子", "髙橋健"]),
+        ("cp949", ["김민수", "이서연"]),
+        ("cp1251", ["Иван Петров", "Анна Смирнова"]),
+        ("cp1250", ["Łukasz Wiśniewski", "Zdeněk Dvořák"]),
+        ("cp1252", ["Søren Åberg", "François Lefèvre"]),
+    ],
+)
+def test_a_code_page_is_read_even_among_many_plain_cells(tmp_path, encoding, names):
+    names = [f"Student {n}" for n in range(20)] + names
+    rows = [f"{name},{n},s{n}@example.edu,CS 480" for n, name in enumerate(names)]
+    path = tmp_path / "class.csv"
+    path.write_bytes("\r\n".join(["Name,ID,Email,Section", *rows]).encode(encoding))
+    found = read_class_list(path)
+    assert [student.name for student in found.students] == names
+    assert "is not UTF-8" in found.warnings[0]
+
+
+def test_the_sheet_keeps_every_cell_and_each_student_knows_their_rows(tmp_path):
+    rows = [["CS 480"], [], ["Student", "ID"], ["    Points Possible", ""], [" Lee,  Ann", "007"]]
+    rows += [["Bo", "12E45"], ["Lee, Ann", "007"]]
+    (tmp_path / "class.csv").write_text("\n".join(map(";".join, rows)))
+    found = read_class_list(tmp_path / "class.csv")
+    assert (found.sheet.rows, found.sheet.delimiter, found.sheet.heading_row) == (rows, ";", 2)
+    assert [student.rows for student in found.students] == [(4, 6), (5,)]

@@ -26,7 +26,7 @@ from upcard_referee.authoring.check.harness import (
     NotReachedError,
     Times,
 )
-from upcard_referee.bots.code_copy import copy_code
+from upcard_referee.bots.files import copy_code
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError
@@ -54,7 +54,7 @@ def check_bot(
         launcher = Launcher.prepare(
             conditions, execution.python, private, install=execution.install
         )
-        copy = copy_code(entry, Path(folder, "bot"), [entry] if conditions.sandbox else ())
+        copy = copy_code(entry, Path(folder, "bot"))
         (program,) = prepare_programs([copy], launcher, conditions, partial(print, file=sys.stderr))
         return run_referee(lambda: run_checks(checks_for(rules), program, conditions, launcher))
 

@@ -106,7 +106,7 @@ def play_in_browser(
     if port is not None and not 0 <= port <= 65535:
         raise InputError(f"--port must be from 0 to 65535, not {port}. 0 takes any free port.")
     address = None if port is None else f"127.0.0.1:{port}"
-    with listen(address) as listener, code_copier(plan.bots, plan.conditions) as copy:
+    with listen(address) as listener, code_copier() as copy:
         folder = (plan.out or Path("new")).resolve().parent
         programs = list(map(copy, plan.bots))
         launcher, programs = prepare_launch(plan.conditions, programs, plan.execution, folder, _say)

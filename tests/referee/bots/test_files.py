@@ -1,13 +1,15 @@
 import hashlib
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 from tests.support.bot_files import write
+from tests.support.submissions import notebook
 from tests.support.tournaments import write_tournament
 from upcard_referee import limits
-from upcard_referee.bots.code_copy import copy_code
+from upcard_referee.bots.files import BotFiles, copy_code
 from upcard_referee.bots.spec import parse_bot
 
 BOT = "import upcard\nclass Random(upcard.Bot): pass"
@@ -22,10 +24,9 @@ def home(tmp_path):
 def copy(home, tmp_path):
     numbers = count()
 
-    def copy(bot, others=(), digest=""):
+    def copy(bot, digest=""):
         entry = replace(parse_bot(bot, home), digest=digest)
-        field = [parse_bot(each, home) for each in others]
-        return copy_code(entry, tmp_path / str(next(numbers)), field)
+        return copy_code(entry, tmp_path / str(next(numbers)))
 
     return copy
 
@@ -43,20 +44,8 @@ def names_in(program):
         ("from . import a\nfrom .b import c", {"a.py": "", "b.py": "", "__init__.py": ""}),
         ("import lib.cards.odds", {"lib/cards/odds.py": ""}),
         ("import odds".encode("utf-16"), {"odds.py": ""}),
-        ("importlib.import_module('style')", {"style.py": "import odds", "odds.py": ""}),
-        ("importlib.import_module(f'style_{n}')", {"style_a.py": "", "style_b.py": ""}),
         ("from queue import Ranked", {"queue.py": "class Ranked: pass"}),
-        ("open('w[1].json')", {"w[1].json": ""}),
-        ("Path(__file__).parent / 'data' / name", {"data/a": "", "data/b/c": ""}),
-        ("open('./data/a')", {"data/a": ""}),
-        ("open(f'{HERE}/w_{n}.npz')", {"w_1.npz": "", "w_2.npz": ""}),
-        ("open(HERE + '/w.npz')", {"w.npz": ""}),
-        ("open('w%d.npz' % n)", {"w1.npz": ""}),
-        ("HERE.glob('*.npz')", {"w.npz": ""}),
-        ("Path(__file__).with_suffix('.json')", {"me.json": ""}),
-        ("open(f'logs/{pid}.txt', 'w')", {"logs/": ""}),
-        ("open('logs/new.txt', 'w')", {"logs/": ""}),
-        ("os.system('./engine --fast')", {"engine": ""}),
+        ("import tables", {"tables/__init__.py": "", "tables/odds.json": ""}),
         ("", {"requirements.txt": "-r more.txt", "more.txt": ""}),
     ],
 )
@@ -65,28 +54,18 @@ def test_a_file_comes_with_what_it_uses_and_nothing_else(home, copy, code, besid
     assert names_in(copy("me.py")) == {"me.py", *beside}
 
 
-def test_a_file_never_takes_hidden_files_seeds_or_what_is_outside_its_folder(home, copy):
-    named = {".env": "", "cup.toml": "bots = []", "arena/entrants.db": "", "../outside.txt": ""}
-    write(home, {**named, "me.py": f"x = {[*named, 'arena', 'cup.db', str(home / 'notes.txt')]}"})
-    write_tournament(home / "cup.db", {"a": "simple", "b": "simple"}, stop_after=0)
+def test_a_file_gets_nothing_by_naming_it(home, copy):
+    named = {"data/a": "", "grades.xlsx": "", "rival.py": "", "w.npz": ""}
+    write(home, {**named, "me.py": f"x = {{'data': 0}}, {list(named)}, glob('*.npz')"})
     assert names_in(copy("me.py")) == {"me.py"}
 
 
-def test_in_a_sandbox_a_file_gets_nothing_of_another_entrants(home, copy):
-    theirs = ["ann.py", "ann_weights.npz", "bo/bot.py", "cy/hw/bot.py", "cy/essay.txt", "di.zip"]
-    code = f"import ann, bo, odds\nx = {[*theirs, 'link', 'me_weights.npz']}\nglob('*.txt')"
-    write(
-        home, dict.fromkeys([*theirs, "../di/bot.py", "odds.py", "me_weights.npz", "../secret"], "")
-    )
-    write(home, {"me.py": code})
-    (home / "link").symlink_to(home.parent / "secret")
-    program = copy("me.py", ["me.py", "v2=me.py:hope=1", "ann.py", "bo", "cy/hw", "../di"])
-    assert names_in(program) == {"me.py", "odds.py", "me_weights.npz"}
-    assert "takes me_weights.npz, odds.py into the sandbox" in program.notices[0]
-    assert (
-        "names ann.py, ann_weights.npz, bo, cy, di.zip, link and 1 more, which"
-        in program.notices[1]
-    )
+def test_a_notebook_comes_with_the_modules_that_it_imports(home, copy):
+    cells = "!pip install x\nimport odds, os", "from tables import (\n    big,\n)", "ls"
+    write(home, {"me.ipynb": notebook(*cells), "odds.py": "", "tables.py": "", "rival.py": ""})
+    assert BotFiles.of(home / "me.ipynb").paths == [
+        *map(Path, ["me.ipynb", "odds.py", "tables.py"])
+    ]
 
 
 def test_the_digest_of_a_file_covers_its_modules_but_not_its_data(home, copy):
@@ -98,23 +77,35 @@ def test_the_digest_of_a_file_covers_its_modules_but_not_its_data(home, copy):
     assert copy("me.py", digest=first).entry.digest != first
 
 
-def test_a_file_that_release_1_sandboxed_alone_resumes_alone(home, copy):
+def test_a_folder_that_was_stored_with_more_clutter_keeps_its_digest(home, copy):
+    files = {".vscode/settings.json": b"{}", "bot.py": b""}
+    write(home / "me", files)
+    parts = (name.encode() + b"\0" + hashlib.sha256(data).digest() for name, data in files.items())
+    stored = hashlib.sha256(b"".join(parts)).hexdigest()
+    assert copy("me").entry.digest != stored == copy("me", digest=stored).entry.digest
+    write(home / "me", {"bot.py": "changed"})
+    assert copy("me", digest=stored).entry.digest != stored
+
+
+def test_a_file_that_was_stored_without_its_modules_resumes_without_them(home, copy):
     write(home, {"me.py": "import odds", "odds.py": ""})
     stored = hashlib.sha256(b"me.py\0" + hashlib.sha256(b"import odds").digest()).hexdigest()
-    program = copy("me.py", ["me.py"], digest=stored)
+    program = copy("me.py", digest=stored)
     assert (program.entry.digest, names_in(program)) == (stored, {"me.py"})
 
 
 def test_a_folder_comes_whole_but_for_caches_venvs_and_tournament_files(home, copy):
     clutter = ["__pycache__/bot.pyc", ".git/HEAD", "env/pyvenv.cfg", "cup.db-wal"]
-    write(home / "me", dict.fromkeys(["bot.py", "data/own.db", "logs/", *clutter], ""))
+    write(
+        home / "me", dict.fromkeys(["bot.py", "data/own.db", "logs/", "config.toml", *clutter], "")
+    )
     write_tournament(home / "me" / "cup.db", {"a": "simple", "b": "simple"}, stop_after=0)
     program = copy("me")
-    assert names_in(program) == {"bot.py", "data/own.db", "logs/"}
+    assert names_in(program) == {"bot.py", "data/own.db", "logs/", "config.toml"}
     assert (program.folder / "bot.py").stat().st_mtime == (home / "me/bot.py").stat().st_mtime
 
 
-def test_an_oversized_folder_is_refused_and_oversized_data_is_passed_over(home, copy):
+def test_an_oversized_folder_is_refused(home, copy):
     write(home / "me", {"bot.py": "print('huge')"})
     with (home / "me" / "huge").open("wb") as file:
         file.truncate(limits.BOT_FOLDER_BYTES + 1)

@@ -1,6 +1,7 @@
 """The knock-out format: a seeded bracket, in which the loser of a match is out.
 
-Bots are seeded in the order in which they were entered.
+Bots are seeded in the order in which they were entered. If both bots forfeit every game of a
+match, neither goes on, and whoever would have met its winner has a bye.
 """
 
 from collections.abc import Sequence
@@ -23,7 +24,7 @@ PLAY_OFFS = 3
 def knockout(results: Results) -> list[NewPairing]:
     """Return the play-offs that the latest round needs, or else the matches of the next round."""
     rounds = rounds_so_far(results)
-    if rounds and (tied := [match for match in rounds[-1] if match.winner is None]):
+    if rounds and (tied := [match for match in rounds[-1] if not match.finished]):
         return [NewPairing(match.bots, results.players, len(rounds)) for match in tied]
     return [
         NewPairing(bots, results.contests_a_pairing, len(rounds) + 1)
@@ -39,26 +40,42 @@ def number_of_rounds(bots: int) -> int:
 def rounds_so_far(results: Results) -> list[Round]:
     """Return the rounds that have begun, each with its matches and byes in bracket order."""
     rounds: list[Round] = []
-    for matches in played_matches(results):
+    played = played_matches(results)
+    while opponents := _next_opponents(results.bots, rounds):
+        pairs = {bots for bots in opponents if len(bots) == 2}
+        if pairs and not played:
+            break
+        matches = played.pop(0) if pairs else []
         by_bots = {match.bots: _with_tie_broken(match, results.bots) for match in matches}
-        opponents = _next_opponents(results.bots, rounds)
-        if by_bots.keys() != {bots for bots in opponents if len(bots) == 2}:
-            raise InputError(
-                f"The file is damaged: round {len(rounds) + 1} does not follow from the results "
-                "before it. `upcard verify` checks the whole file."
-            )
-        rounds.append([by_bots[bots] if len(bots) == 2 else bye(*bots) for bots in opponents])
+        if by_bots.keys() != pairs:
+            raise _does_not_follow(len(rounds) + 1)
+        rounds.append([by_bots.get(bots) or bye(*bots) for bots in opponents])
+    if played:
+        raise _does_not_follow(len(rounds) + 1)
     return rounds
 
 
-def rounds_won(bots: Sequence[int], rounds: Sequence[Round]) -> dict[int, float]:
-    """Count how far each bot has come. One that is still in a round is ahead of its losers."""
-    won = dict.fromkeys(bots, 0.0)
+def _does_not_follow(number: int) -> InputError:
+    return InputError(
+        f"The file is damaged: round {number} does not follow from the results before it.",
+        hint="`upcard verify` checks the whole file.",
+    )
+
+
+def rounds_won(results: Results, rounds: Sequence[Round]) -> dict[int, float]:
+    """Count how far each bot has come. One that is still in a round is ahead of its losers.
+
+    A bot that has forfeited every game is behind all others, however many byes it had.
+    """
+    won = dict.fromkeys(results.bots, 0.0)
     for number, matches in enumerate(rounds):
         for match in matches:
             for bot in match.bots:
-                won[bot] = number + (0.5 if match.winner is None else bot == match.winner)
-    return won
+                won[bot] = number + (bot == match.winner if match.finished else 0.5)
+    scores = results.scores().items() if rounds else ()
+    seated = {bot for (_, bot), _ in scores}
+    has_played = {bot for (_, bot), score in scores if score.forfeits < score.contests}
+    return won | dict.fromkeys(seated - has_played, -1.0)
 
 
 def round_name(number: int, rounds: int) -> str:
@@ -68,8 +85,13 @@ def round_name(number: int, rounds: int) -> str:
 
 
 def _next_opponents(seeded: Sequence[int], rounds: Sequence[Round]) -> list[tuple[int, ...]]:
-    """Return who meets whom after these rounds. A bot on its own has a bye."""
+    """Return who meets whom after these rounds. A bot on its own has a bye.
+
+    A place that no bot has reached stays in the list, so that the bracket keeps its shape.
+    """
     if rounds:
+        if not all(match.finished for match in rounds[-1]):
+            return []
         slots = [match.winner for match in rounds[-1]]
     else:
         slots = [seeded[at] if at < len(seeded) else None for at in _bracket(len(seeded))]
@@ -92,8 +114,10 @@ def _with_tie_broken(match: Match, seeded: Sequence[int]) -> Match:
     """A match that is level after its play-offs goes to the most points, then to the top seed."""
     if not match.finished or match.winner is not None:
         return match
+    if match.is_double_forfeit:
+        return match
     if len(match.pairings) <= PLAY_OFFS:
-        return match._replace(finished=False)
+        return match._replace(finished=False, decided_by=None)
     if (winner := leader(match.bots, match.points)) is not None:
         return match._replace(winner=winner, decided_by="points")
     return match._replace(winner=min(match.bots, key=seeded.index), decided_by="seed")

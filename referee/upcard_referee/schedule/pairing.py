@@ -1,8 +1,7 @@
-"""Pairings and their contests. Every id follows from the schedule, not the order of play.
+"""What every format works with: pairings, their contests, their results, and matches.
 
-What a tournament format is told of the tournament so far.
-
-The matches of a tournament in rounds. They are worked out from the pairings, never stored.
+Every id follows from the schedule, and never from the order of play. Matches are worked out from
+the pairings, and are not stored.
 """
 
 from __future__ import annotations
@@ -112,6 +111,7 @@ class Score(NamedTuple):
     draws: int = 0
     points: int = 0
     """The sum of its totals, which include the bonuses."""
+    forfeits: int = 0
 
 
 Scores = Mapping[tuple[int, int], Score]
@@ -140,7 +140,7 @@ class Results:
 Format = Callable[[Results], list[NewPairing]]
 
 
-DecidedBy = Literal["games", "points", "play-off", "seed", "bye"]
+DecidedBy = Literal["games", "points", "play-off", "seed", "bye", "forfeit"]
 
 
 class Match(NamedTuple):
@@ -155,13 +155,20 @@ class Match(NamedTuple):
     finished: bool = False
     winner: int | None = None
     decided_by: DecidedBy | None = None
+    """With "forfeit", both bots forfeited every game, and there is no winner."""
+
+    @property
+    def is_double_forfeit(self) -> bool:
+        """A stored match that went to play-offs all the same is decided as it was then."""
+        return self.decided_by == "forfeit" and len(self.pairings) == 1
 
 
 Round = list[Match]
 
 
-def bye(bot: int) -> Match:
-    return Match((bot,), finished=True, winner=bot, decided_by="bye")
+def bye(bot: int | None = None) -> Match:
+    """Without a bot, it is a place in a bracket that double forfeits have left empty."""
+    return Match(() if bot is None else (bot,), finished=True, winner=bot, decided_by="bye")
 
 
 def played_matches(results: Results) -> list[Round]:
@@ -185,6 +192,8 @@ def _match(results: Results, pairings: list[Pairing]) -> Match:
     scores = tuple(sum(each.wins + each.draws / 2 for each in own) for own in by_bot)
     points = tuple(sum(each.points for each in own) for own in by_bot)
     finished = sum(each.contests for each in by_bot[0]) == sum(each.contests for each in pairings)
+    if finished and not any(scores):
+        return Match(bots, pairings, scores, points, True, None, "forfeit")
     by_points = results.conditions.rank_by == "points"
     winner = leader(bots, points if by_points else scores) if finished else None
     how: DecidedBy = "play-off" if len(pairings) > 1 else "points" if by_points else "games"

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from upcard_referee.schedule import knockout, swiss
-from upcard_referee.schedule.pairing import Results, Round
+from upcard_referee.schedule.pairing import Results, Round, played_matches
 
 
 class Rounds(NamedTuple):
@@ -24,7 +24,7 @@ def rounds_of(results: Results) -> Rounds:
     if conditions.format == "knockout":
         count, begun = knockout.number_of_rounds(len(bots)), knockout.rounds_so_far(results)
         names = [knockout.round_name(number, count) for number in range(1, count + 1)]
-        return Rounds(names, begun, knockout.rounds_won(bots, begun))
+        return Rounds(names, begun, knockout.rounds_won(results, begun))
     return Rounds([], [], {})
 
 
@@ -33,7 +33,9 @@ def still_playing(results: Results) -> set[int]:
     if results.conditions.format != "knockout":
         return set(results.bots) if results.conditions.has_rounds else set()
     latest = knockout.rounds_so_far(results)[-1]
-    return {bot for match in latest for bot in match.bots if match.winner in (None, bot)}
+    return {
+        bot for match in latest for bot in match.bots if not match.finished or bot == match.winner
+    }
 
 
 def contests_to_come(results: Results) -> int:
@@ -44,6 +46,7 @@ def contests_to_come(results: Results) -> int:
     if conditions.format == "swiss":
         matches = bots // 2 * swiss.number_of_rounds(conditions, bots)
     else:
-        matches = bots - 1
+        played = (match for each in played_matches(results) for match in each)
+        matches = bots - 1 - sum(match.is_double_forfeit for match in played)
     begun = {(pairing.round, pairing.bots) for pairing in results.pairings}
-    return (matches - len(begun)) * results.contests_a_pairing
+    return max(0, matches - len(begun)) * results.contests_a_pairing

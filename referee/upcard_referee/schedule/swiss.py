@@ -25,7 +25,7 @@ def swiss(results: Results) -> list[NewPairing]:
 
 
 def number_of_rounds(conditions: Conditions, bots: int) -> int:
-    """The default is as many rounds as a knock-out has; docs/contest.md gives the reason."""
+    """The default is as many rounds as a knock-out has, so that at most one bot wins all."""
     most = bots - 1 + bots % 2
     if conditions.rounds and conditions.rounds > most:
         raise InputError(
@@ -51,7 +51,7 @@ def match_points(bots: Sequence[int], rounds: Sequence[Round]) -> dict[int, floa
         for bot in match.bots:
             if match.winner is not None:
                 points[bot] += bot == match.winner
-            elif any(match.scores):  # If both forfeited every game, neither earned a draw.
+            elif match.decided_by != "forfeit":
                 points[bot] += 0.5
     return points
 

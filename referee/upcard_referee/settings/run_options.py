@@ -239,9 +239,6 @@ class Settings:
     def _chosen(self, group: Any) -> dict[str, Any]:
         return {name: value for name, value in vars(group).items() if name in self.given}
 
-    def with_conditions(self, **changes: Any) -> "Settings":
-        return replace(self, conditions=replace(self.conditions, **changes))
-
 
 OPTIONS = {
     each.name: each

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from upcard_referee.host.luck_meter import LuckMeter
 from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNews, Printed, Report
-from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.records.progress import Progress
 from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import Pairing
@@ -89,6 +89,9 @@ class Observer:
     def round_began(self, path: Path) -> None:
         """The next round or play-off of a Swiss or knock-out tournament is in the file."""
 
+    def faulted(self, game: GameRecord, fault: FaultRecord) -> None:
+        """A bot has just forfeited a game, which may not be visible in the file for a while."""
+
     def printed(self, bot: int) -> None:
         """A launched bot has printed something for the first time."""
 
@@ -155,6 +158,9 @@ class Coordinator:
             if found and found[0].add(report.place, report.games):
                 self._changed.add(report.pairing)
                 self._count_ended(1)
+                for game in report.games:
+                    for fault in game.faults:
+                        self._observer.faulted(game, fault)
         elif isinstance(report, Failed):
             self._failure = self._failure or report.error
             self._commit_now.set()

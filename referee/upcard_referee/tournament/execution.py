@@ -10,7 +10,7 @@ from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.metering import usable_cores
-from upcard_referee.match.messages import CannotStart, Failed, Finished, Report, Reporter
+from upcard_referee.match.messages import CannotStart, Failed, Finished, Printed, Report, Reporter
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
@@ -52,6 +52,8 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
     awaited = {p.entry.id: p.entry for p in run.programs if p.entry.id in run.must_start}
 
     def report(report: Report) -> None:
+        if isinstance(report, Printed) and run.execution.bot_output:
+            return  # The user has said where it goes.
         if isinstance(report, CannotStart) and report.bot in awaited:
             report = Failed(_no_longer_starts(awaited[report.bot], report.fault))
         elif isinstance(report, Finished) and awaited:

@@ -1,7 +1,7 @@
 """A plan: the bots, the conditions and the first pairings of a run that is about to start."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,8 @@ class Plan:
     """JSON that a run of this kind needs in order to go on. It is stored as `meta("details")`."""
     pairings: Sequence[NewPairing] | None = None
     """A schedule that takes the place of the format's."""
+    is_contest: bool = False
+    """Whether its bots may have different authors, so that the user must hear of the sandbox."""
     sandbox_is_optional: bool = False
     """Whether to play without the sandbox where it cannot work."""
     rules_were_chosen: bool = True
@@ -73,20 +75,20 @@ def make_plan(
         entered += entries_in(settings.entries, say, (settings.out or Path("new")).parent)
     listen_settings(settings.execution)
     check_deals(settings.conditions, entered)
-    is_optional = False
-    if settings.command == "run" and "sandbox" not in settings.given:
-        own = {Path(each).resolve() for each in own_code}
-        others = [bot for bot in entered if Path(bot.source).resolve() not in own]
-        is_optional = not settings.entries and has_rivals(others)
-        settings = settings.with_conditions(sandbox=is_optional or bool(settings.entries))
+    own = {Path(each).resolve() for each in own_code}
+    others = [bot for bot in entered if Path(bot.source).resolve() not in own]
+    is_contest = settings.command == "run" and bool(settings.entries or has_rivals(others))
+    by_default = is_contest and "sandbox" not in settings.given
+    conditions = replace(settings.conditions, sandbox=settings.conditions.sandbox or by_default)
     return Plan(
         numbered(entered or map(parse_bot, HOUSE_BOTS)),
-        settings.conditions,
+        conditions,
         settings.execution,
         settings.seed,
         settings.out,
         settings.force,
-        sandbox_is_optional=is_optional,
+        is_contest=is_contest,
+        sandbox_is_optional=by_default and not settings.entries,
         rules_were_chosen="rules" in settings.given,
     )
 

@@ -7,14 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from upcard_referee import console
+from upcard_referee.errors import flag
 from upcard_referee.match.messages import CannotStart, LinkNews
-from upcard_referee.records.game import Entry, FaultRecord
+from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.records.progress import Progress, speed_and_time_left
 from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import stored_results
 from upcard_referee.text import one_line, plural
 from upcard_referee.tournament.coordinator import Observer
+from upcard_referee.tournament.plan import has_rivals
 
 TRACEBACK_LINES = 12
 
@@ -28,11 +30,12 @@ def describe_fault(name: str, fault: FaultRecord) -> str:
 
 
 class BotNewsPrinter(Observer):
-    """Prints which remote bots are awaited, which came or went, and which bots cannot start."""
+    """Prints each bot's first fault, and which remote bots are awaited, came or went."""
 
     def __init__(self) -> None:
         self._bots: Mapping[int, Entry] = {}
         self._reported: set[int] = set()
+        self._has_printed = False
 
     def say(self, text: str, style: str = "") -> None:
         console.say(text, style)
@@ -43,6 +46,19 @@ class BotNewsPrinter(Observer):
     def invite(self, bot: Entry, connect_line: str) -> None:
         self.say(f"Waiting for {bot.name}. On its machine, with its file in place of BOT, run:")
         self.say(f"  {connect_line}", "bold")
+
+    def faulted(self, game: GameRecord, fault: FaultRecord) -> None:
+        if (bot := game.seats[fault.seat].bot) not in self._reported:
+            self._reported.add(bot)
+            self.say(describe_fault(f"In game {game.id}, {self._bots[bot].name}", fault), "red")
+
+    def printed(self, bot: int) -> None:
+        if not self._has_printed:
+            self._has_printed = True
+            self.say(
+                f"{self._bots[bot].name} prints, but what a bot prints is shown only with a fault. "
+                f"{flag('bot_output', 'DIR')} saves it, and self.note(...) explains a move."
+            )
 
     def news(self, report: CannotStart | LinkNews) -> None:
         name = self._bots[report.bot].name
@@ -74,6 +90,7 @@ class ProgressBar(BotNewsPrinter):
         super().began(path, bots, done, planned)
         with open_store(path) as store:
             best_of, seed = store.conditions.rules.best_of, store.seeds()[-1]
+            is_secret = not (seed.published or store.meta("chosen_seed"))
             results = stored_results(store)
         current = set(results.bots)
         tables = {each.bots for each in results.pairings if current.issuperset(each.bots)}
@@ -84,8 +101,12 @@ class ProgressBar(BotNewsPrinter):
         size = f"{plural(len(current), 'bot')}, {parts}, {plural(planned, unit)}"
         so_far = f" ({done:,} played already)" if done else ""
         if self._heading:
-            self.say(f"{size}{so_far}, into {one_line(str(path))}")
-            self.say(f"Seed hash {seed.hash}", "dim")
+            sandbox = "" if results.conditions.sandbox else ", no sandbox"
+            self.say(f"{size}{so_far}{sandbox}, into {one_line(str(path))}")
+            # Only other people need proof that the deals were fixed in advance.
+            has_remote = any(bot.kind == "remote" for bot in bots.values())
+            if is_secret and (has_remote or has_rivals(list(bots.values()))):
+                self.say(f"Seed hash {seed.hash}", "dim")
         if rounds:
             self.round_began(path)
         self.progressed(Progress(done, planned))

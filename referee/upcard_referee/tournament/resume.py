@@ -27,7 +27,7 @@ from upcard_referee.text import command_line, plural
 from upcard_referee.tournament import run
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.execution import PreparedRun
-from upcard_referee.tournament.plan import check_deals, listen_settings
+from upcard_referee.tournament.plan import check_deals, has_rivals, listen_settings
 
 
 @dataclass(frozen=True)
@@ -74,8 +74,8 @@ def resume_tournament(
         _refuse_other_kinds(store)
         execution, bots = resumed_execution(store, settings), store.bots()
         additions.check(store.conditions)
-        say = observer.say
-        run.say_whether_sandboxed(store.conditions, [b for b in bots.values() if b.current], say)
+        is_contest = has_rivals([bot for bot in bots.values() if bot.current])
+        run.say_whether_sandboxed(store.conditions, is_contest, observer.say)
     ids = {bot.name.casefold(): bot.id for bot in bots.values() if bot.current}
     for name in additions.forfeit:
         if name.casefold() not in ids:

@@ -20,12 +20,13 @@ from upcard_referee.records.game import Entry
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.store.files import check_destination
-from upcard_referee.store.writer import create_store
+from upcard_referee.store.reader import open_store
+from upcard_referee.store.writer import create_store, pending_contests
 from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import command_line
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.execution import PreparedRun, execute
-from upcard_referee.tournament.plan import Plan, has_rivals
+from upcard_referee.tournament.plan import Plan
 
 
 def run_tournament(plan: Plan, observer: Observer) -> Path:
@@ -61,7 +62,7 @@ def run_tournament(plan: Plan, observer: Observer) -> Path:
 def _with_launcher(plan: Plan, say: Callable[[str], object]) -> tuple[Plan, Launcher]:
     """Settle whether the bots are sandboxed, and tell the user if that matters."""
     if not (launches_here(plan.execution, plan.bots) or plan.sandbox_is_optional):
-        say_whether_sandboxed(plan.conditions, plan.bots, say)
+        say_whether_sandboxed(plan.conditions, plan.is_contest, say)
         return plan, Launcher()
     try:
         launcher = make_launcher(plan.conditions, plan.bots, plan.execution, plan.folder)
@@ -76,7 +77,7 @@ def _with_launcher(plan: Plan, say: Callable[[str], object]) -> tuple[Plan, Laun
             raise InputError(str(error), hint=way_out) from None
         say(f"{_NOT_SANDBOXED} {error}")
     else:
-        say_whether_sandboxed(plan.conditions, plan.bots, say)
+        say_whether_sandboxed(plan.conditions, plan.is_contest, say)
     return plan, launcher
 
 
@@ -85,11 +86,11 @@ _NOT_SANDBOXED = "The bots are not sandboxed, so they can read your files and ea
 
 
 def say_whether_sandboxed(
-    conditions: Conditions, bots: Sequence[Entry], say: Callable[[str], object]
+    conditions: Conditions, is_contest: bool, say: Callable[[str], object]
 ) -> None:
     if conditions.sandbox:
         say(_SANDBOXED)
-    elif has_rivals(bots):
+    elif is_contest:
         say(_NOT_SANDBOXED)
 
 
@@ -116,12 +117,21 @@ def play(run: PreparedRun, observer: Observer) -> Path:
     except (KeyboardInterrupt, UpcardError) as error:
         if not made or isinstance(error, InputError):
             raise
-        way_on = f"The stored games are safe. Go on with: {command_line('upcard', 'resume', *made)}"
+        way_on = _way_on(made[0])
         if isinstance(error, UpcardError):
             raise UpcardError(str(error), hint=way_on) from None
         raise InterruptedRunError("Stopped.", hint=way_on) from None
     open_to_all(path)
     return path
+
+
+def _way_on(path: Path) -> str:
+    waiting = 0
+    with suppress(UpcardError), open_store(path) as store:
+        waiting = pending_contests(store)
+    hidden = f" {waiting:,} of them will be shown once the games before them are played."
+    command = command_line("upcard", "resume", path)
+    return f"The stored games are safe.{hidden if waiting else ''} Go on with: {command}"
 
 
 def launches_here(execution: ExecutionOptions, bots: Sequence[Entry]) -> bool:

@@ -5,6 +5,7 @@ Both give the same results in every Python version, compiled or not.
 
 import hashlib
 import hmac
+import re
 from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
@@ -16,6 +17,9 @@ _WORD: Final = (1 << 32) - 1
 
 
 def seed_from_text(text: str) -> bytes:
+    """The 64 hex digits that a run prints stand for that run's seed. Any other text is hashed."""
+    if re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
+        return bytes.fromhex(text.strip())
     return hashlib.sha256(b"upcard seed " + text.encode("utf-8", "surrogateescape")).digest()
 
 

@@ -6,13 +6,12 @@ descendant at the end. So it runs in a child process, and the caller's process i
 
 import atexit
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -28,6 +27,7 @@ from upcard_referee.host.child import Child
 from upcard_referee.records.game import checked_name, unique_names
 from upcard_referee.settings.run_options import Settings, read_settings
 from upcard_referee.submissions.layouts import UNPACKED_FOLDER
+from upcard_referee.temporary import temporary_folder
 from upcard_referee.tournament.duel import defaults as duel_defaults
 
 BotLike = str | os.PathLike[str] | type[Bot]
@@ -109,15 +109,15 @@ def _prepared(
 
 
 @cache
-def _temporary_folder() -> str:
-    folder, owner = tempfile.mkdtemp(prefix="upcard-"), os.getpid()
+def _temporary_folder() -> Path:
+    stack, owner = ExitStack(), os.getpid()
 
     @atexit.register
     def remove() -> None:
         if os.getpid() == owner:  # A forked child must not remove its parent's files.
-            shutil.rmtree(folder, ignore_errors=True)
+            stack.close()
 
-    return folder
+    return stack.enter_context(temporary_folder())
 
 
 def _in_child(*job: Any, out: Path | None) -> Any:

@@ -35,7 +35,7 @@ from upcard_referee.host.launcher import Launcher
 from upcard_referee.match.messages import CannotStart, Failed, LinkNews, Report
 from upcard_referee.records.game import Entry
 from upcard_referee.referee import Referee
-from upcard_referee.schedule.pairing import NewPairing, Pairing, Results
+from upcard_referee.schedule.pairing import NewPairing, Pairing, Results, dealt_again
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import versions
 from upcard_referee.store.entrants import Entrant
@@ -149,7 +149,7 @@ class Ladder(Observer):
                     self._find_environment(bot)
                     self._enter(bot)
             done = Counter(writer.contests_done())
-            unfinished = self._reopen_pairings(done)
+            unfinished = dealt_again(self._reopen_pairings(done))
             unfinished += self._schedule(self._playing)
         for pairing in unfinished:
             self._play(pairing, done[pairing.id])
@@ -249,7 +249,7 @@ class Ladder(Observer):
         """Return the unfinished pairings that can go on, and cut the others short.
 
         One with a remote bot cannot go on, because that bot has seen cards of its open games. An
-        uploaded bot remembers nothing, and its code was fixed before the seed was drawn.
+        uploaded bot's code was fixed before the seed was drawn.
         """
         writer, unfinished = self._writer, []
         secret_seeds = {seed.id for seed in writer.seeds() if not seed.published}

@@ -75,12 +75,8 @@ def print_results(path: Path, as_json: bool) -> None:
     from upcard_referee.text import command_line, one_line
 
     print_standings(path, as_json)
-    for line in (
-        f"Saved in {path}",
-        f"  List the games:  {command_line('upcard', 'log', path)}",
-        f"  Replay them:     {command_line('upcard', 'watch', path, '--web')}",
-    ):
-        print(one_line(line), file=sys.stderr if as_json else sys.stdout)
+    line = f"Saved in {path}. To replay the games: {command_line('upcard', 'watch', path, '--web')}"
+    print(one_line(line), file=sys.stderr if as_json else sys.stdout)
 
 
 COMMANDS: list[Callable[..., None]] = [run, resume]

@@ -100,6 +100,7 @@ class Dispatcher:
             bots = [self.route(bot).bot for bot in pairing.bots]
             self._pairings[pairing.id] = _Waiting(GameQueue(pairing, self._deals), bots)
         waiting = self._pairings[pairing.id]
+        waiting.queue.pairing = pairing  # It may have other cards now; see `dealt_again`.
         for session in sorted(waiting.queue.add(event.places)):
             self._pool.holds_legs(self._pool.members[session], now)
         if event.first and event.places:

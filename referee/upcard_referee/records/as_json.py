@@ -15,6 +15,7 @@ def game_json(game: GameRecord, rules: Rules, bots: Mapping[int, Entry]) -> dict
     """Return a game's JSON. It holds no times, so a repeated run gives the same text."""
     return {
         **result_json(game, rules, bots),
+        **({"redeal": game.redeal} if game.redeal else {}),
         "faults": [fault._asdict() for fault in game.faults],
         "notes": [note._asdict() for note in game.notes],
         "hands": [hand_json(hand) for hand in replay(game, rules).hands],

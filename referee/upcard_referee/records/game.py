@@ -101,6 +101,8 @@ class GameRecord:
     notes: tuple[Note, ...] = ()
     luck: float | None = field(default=None, compare=False)
     """Seat 0's luck in a game of two players, in wins. Seat 1's is its negative."""
+    redeal: int = 0
+    """The `Pairing.redeal` that its cards were derived with."""
 
     @property
     def hands(self) -> list[HandRecord]:

@@ -79,6 +79,7 @@ class Series:
                 seats=tuple(seats),
                 faults=tuple(faults),
                 notes=tuple(notes),
+                redeal=contest.pairing.redeal,
             )
         )
 

@@ -7,7 +7,7 @@ import hashlib
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
@@ -30,6 +30,7 @@ from upcard_referee.text import one_line, plural
 
 _GAME_FACTS = {
     "pairing": "pairing", "contest": "place in the schedule", "pair": "pair", "leg": "leg",
+    "redeal": "number of its new deal",
     "hand_count": "number of hands", "decisions": "number of decisions",
 }  # fmt: skip
 _SEAT_FACTS = {
@@ -53,6 +54,10 @@ def recount(
     contest: Contest, rules: Rules, stored: Sequence[GameRecord], checksums: Mapping[int, bytes]
 ) -> None:
     """Check the games that the file has under this contest's ids, or raise BadGameError."""
+    if stored and stored[0].redeal:
+        if not isinstance(stored[0].redeal, int) or not contest.pairing.can_be_dealt_again:
+            raise BadGameError(stored[0].id, "was altered: its deal cannot have been replaced")
+        contest = replace(contest.pairing, redeal=stored[0].redeal).contest(contest.place)
     series, by_id = Series(contest, []), {game.id: game for game in stored}
     while not series.over:
         game_id = contest.game_id(len(series.games), rules.best_of)
@@ -117,8 +122,8 @@ def _compare(stored: GameRecord, true: GameRecord, *, dealt: bool) -> None:
 
 
 def _same_facts(stored: object, true: object, facts: Mapping[str, str], whose: str) -> None:
-    for field, words in facts.items():
-        have, want = getattr(stored, field), getattr(true, field)
+    for name, words in facts.items():
+        have, want = getattr(stored, name), getattr(true, name)
         if have != want:
             raise _AlteredError(f"{whose} {words} should be {want}, not {have!s:.40}")
 
@@ -145,6 +150,8 @@ class Findings:
     hands: int = 0
     undealt: int = 0
     """How many games come from a seed that the file does not hold."""
+    redeals: Counter[int] = field(default_factory=Counter)
+    """How many games were dealt after each interruption."""
 
 
 def print_verification(path: Path) -> None:
@@ -280,6 +287,7 @@ def _check_chunk(path: Path, pairing: Pairing, places: range, findings: Findings
             if stored or not findings.excerpt:
                 recount(contest, rules, stored, audit.checksums(store, first, last))
             findings.games += len(stored)
+            findings.redeals.update(game.redeal for game in stored if game.redeal)
             findings.hands += sum(game.hand_count for game in stored)
             findings.undealt += 0 if pairing.seed else len(stored)
 
@@ -299,6 +307,11 @@ def _report(findings: Findings) -> Iterator[str]:
         )
     else:
         yield "There are no games to verify."
+    if redeals := findings.redeals:
+        yield (
+            f"{plural(redeals.total(), 'game')} got other cards from the seed, "
+            f"after {plural(len(redeals), 'interruption')}."
+        )
     if findings.undealt:
         yield (
             f"The deals of {plural(findings.undealt, 'game')} could not be checked, "

@@ -6,9 +6,11 @@ the pairings, and are not stored.
 
 from __future__ import annotations
 
+import hmac
+import secrets
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import permutations
 from typing import Literal, NamedTuple
@@ -55,13 +57,31 @@ class Pairing:
 
     The number takes the place of the pairing's id when the deals are derived.
     """
+    chosen_seed: bool = False
+    """Whether the user gave the seed, and so wants the same cards every time."""
+    redeal: int = 0
+    """Any number but 0 gives other cards. It is stored with each game; see `dealt_again`."""
 
     @property
     def legs(self) -> int:
         return len(self.bots) if self.paired else 1
 
+    @property
+    def can_be_dealt_again(self) -> bool:
+        """Deals that are meant to be repeated keep their cards after an interruption."""
+        return not (self.paired or self.chosen_seed) and self.shared_deals is None
+
     def contest(self, index: int) -> Contest:
         return Contest(self, index)
+
+
+def dealt_again(pairings: Iterable[Pairing]) -> list[Pairing]:
+    """Give interrupted pairings other cards, since a bot may remember the games that were open.
+
+    The number is random, so that it differs from every earlier one, even if none was stored.
+    """
+    number = 1 + secrets.randbelow(10**9)
+    return [replace(each, redeal=number) if each.can_be_dealt_again else each for each in pairings]
 
 
 class Contest(NamedTuple):
@@ -96,7 +116,10 @@ class Contest(NamedTuple):
     def deal(self, game_in_series: int) -> Deal:
         pairing = self.pairing
         name = pairing.id if pairing.shared_deals is None else pairing.shared_deals
-        return _shared_deal(pairing.seed, name, self.place // pairing.legs, game_in_series)
+        seed = pairing.seed
+        if pairing.redeal:
+            seed = hmac.digest(seed, b"redeal %d" % pairing.redeal, "sha256")
+        return _shared_deal(seed, name, self.place // pairing.legs, game_in_series)
 
     def game_id(self, game_in_series: int, best_of: int) -> int:
         """Return a game's id. A series that ends early leaves the rest of its ids unused."""

@@ -146,6 +146,7 @@ TOURNAMENT = History(
         ],
         3: [
             "games.luck",
+            "games.redeal",
             "owners.label",
         ],
     },

@@ -66,9 +66,9 @@ class Store:
         """Return the pairings. Each holds its secret seed, so never show one to a user."""
         rows = self.db.execute(
             "SELECT pairings.id, bots, paired, contests, first_contest, first_pair, seed, secret,"
-            " round, shared_deals FROM pairings JOIN seeds ON seeds.id = seed"
+            " round, shared_deals, ? FROM pairings JOIN seeds ON seeds.id = seed"
             " WHERE pairings.id > ? ORDER BY pairings.id",
-            (after,),
+            (bool(self.meta("chosen_seed")), after),
         )
         return [
             Pairing(id_, tuple(json.loads(bots)), bool(paired), *rest)
@@ -87,12 +87,12 @@ class Store:
         """Yield the games whose ids are in that range, in order."""
         rows = self.db.execute(
             "SELECT id, pairing, contest, pair, leg, ended_at, games.hands, decisions, plays.hands,"
-            " luck FROM games JOIN plays ON game = id WHERE id BETWEEN ? AND ? ORDER BY id",
+            " luck, redeal FROM games JOIN plays ON game = id WHERE id BETWEEN ? AND ? ORDER BY id",
             [max(0, min(bound, 2**62)) for bound in (first, last)],
         )
-        for *row, luck in rows:
+        for *row, luck, redeal in rows:
             try:
-                yield GameRecord(*row, **self._parts(row[0]) | {"luck": luck})
+                yield GameRecord(*row, **self._parts(row[0]) | {"luck": luck, "redeal": redeal})
             except ValueError as error:
                 raise damaged(self.path, f"game {row[0]}: {error}") from None
 

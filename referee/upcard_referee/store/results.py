@@ -142,7 +142,7 @@ def stored_results(store: Store) -> Results:
     @cache
     def scores() -> Scores:
         return {
-            key: Score(each.contests, each.wins, each.draws, each.points)
+            key: Score(each.contests, each.wins, each.draws, each.points, each.forfeits)
             for key, each in tallies(store).items()
         }
 

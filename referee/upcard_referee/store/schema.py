@@ -51,7 +51,8 @@ CREATE TABLE games (
     id INTEGER PRIMARY KEY, pairing INTEGER NOT NULL, contest INTEGER NOT NULL, pair INTEGER,
     leg INTEGER NOT NULL, ended_at REAL NOT NULL, hands INTEGER NOT NULL,
     decisions INTEGER NOT NULL, checksum BLOB NOT NULL,
-    luck REAL DEFAULT NULL  -- seat 0's, in a game of two players
+    luck REAL DEFAULT NULL,  -- seat 0's, in a game of two players
+    redeal INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX games_by_end ON games (ended_at);
 

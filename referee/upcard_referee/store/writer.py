@@ -108,7 +108,7 @@ class Writer(Store):
     def add_games(self, games: Sequence[GameRecord]) -> None:
         heads = [
             (g.id, g.pairing, g.contest, g.pair, g.leg, g.ended_at, g.hand_count, g.decisions,
-             checksum(g), g.luck)
+             checksum(g), g.luck, g.redeal)
             for g in games
         ]  # fmt: skip
         with self.transaction():
@@ -311,12 +311,13 @@ class PendingContests:
 
 def _row(game: GameRecord) -> tuple[Any, ...]:
     head = game.pair, game.leg, game.ended_at, game.hand_count, game.decisions
-    facts = json.dumps((head, game.seats, game.faults, game.notes))
+    facts = json.dumps((head, game.seats, game.faults, game.notes, game.redeal))
     return game.id, game.pairing, game.contest, facts, game.packed_hands
 
 
 def _game(id_: int, pairing: int, contest: int, facts: str, hands: bytes) -> GameRecord:
-    (pair, leg, ended_at, hand_count, decisions), seats, faults, notes = json.loads(facts)
+    head, seats, faults, notes, *redeal = json.loads(facts)  # Format 2 has no redeal.
+    pair, leg, ended_at, hand_count, decisions = head
     return GameRecord(
         id_, pairing, contest, pair, leg, ended_at, hand_count, decisions, hands,
         tuple(
@@ -325,4 +326,5 @@ def _game(id_: int, pairing: int, contest: int, facts: str, hands: bytes) -> Gam
         ),
         tuple(FaultRecord(seat, FaultKind(kind), *rest) for seat, kind, *rest in faults),
         tuple(map(Note._make, notes)),
+        redeal=redeal[0] if redeal else 0,
     )  # fmt: skip

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -14,7 +14,7 @@ from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNew
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.records.progress import Progress
 from upcard_referee.schedule.formats import chosen_format
-from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.schedule.pairing import Pairing, dealt_again
 from upcard_referee.store.results import SPEED_KEY, read_progress, stored_results
 from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.open_pairing import OpenPairing
@@ -291,11 +291,18 @@ class Coordinator:
 
 
 def add_unfinished(
-    writer: Writer, coordinator: Coordinator, executor_of: Callable[[Pairing], Executor]
+    writer: Writer,
+    coordinator: Coordinator,
+    executor_of: Callable[[Pairing], Executor],
+    interrupted: Collection[int] = (),
 ) -> None:
-    """Have the coordinator play the unfinished pairings, and then any rounds that follow."""
-    done = writer.contests_done()
-    for pairing in writer.pairings():
+    """Have the coordinator play the unfinished pairings, and then any rounds that follow.
+
+    `interrupted` has the ids of the pairings that an earlier run may have begun.
+    """
+    done, stored = writer.contests_done(), writer.pairings()
+    again = dealt_again(each for each in stored if each.id in interrupted)
+    for pairing in *again, *(each for each in stored if each.id not in interrupted):
         if done.get(pairing.id, 0) < pairing.contests:
             coordinator.add(pairing, executor_of(pairing), done.get(pairing.id, 0))
 

@@ -43,6 +43,8 @@ class PreparedRun:
     """Called only when all else is in place, so that bad input leaves nothing behind."""
     must_start: Collection[int] = ()
     """The bots whose failure to start stops the run."""
+    interrupted: Collection[int] = ()
+    """The ids of the pairings that an earlier run left unfinished."""
 
 
 async def execute(run: PreparedRun, observer: Observer) -> Path:
@@ -83,7 +85,7 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
             # Remote bots dial this process, so their games stay here.
             return outside if outside and referee.remote_bots.isdisjoint(pairing.bots) else referee
 
-        add_unfinished(writer, coordinator, executor_of)
+        add_unfinished(writer, coordinator, executor_of, run.interrupted)
         progress = read_progress(writer)
         observer.began(path, writer.bots(), progress.done, progress.planned)
         for program in run.programs:

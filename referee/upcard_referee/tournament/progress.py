@@ -101,8 +101,8 @@ class ProgressBar(BotNewsPrinter):
         size = f"{plural(len(current), 'bot')}, {parts}, {plural(planned, unit)}"
         so_far = f" ({done:,} played already)" if done else ""
         if self._heading:
-            sandbox = "" if results.conditions.sandbox else ", no sandbox"
-            self.say(f"{size}{so_far}{sandbox}, into {one_line(str(path))}")
+            sandbox = "" if results.conditions.sandbox else " (not sandboxed)"
+            self.say(f"{size}{so_far}, into {one_line(str(path))}{sandbox}")
             # Only other people need proof that the deals were fixed in advance.
             has_remote = any(bot.kind == "remote" for bot in bots.values())
             if is_secret and (has_remote or has_rivals(list(bots.values()))):

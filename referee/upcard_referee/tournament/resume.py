@@ -172,7 +172,8 @@ def play_unfinished(
         added = len(old) * (len(new) * conditions.games + len(old) * (additions.games or 0) // 2)
         contests = progress.planned - progress.done + added
         prepared = PreparedRun(conditions, programs, contests, launcher, execution, update_file)
-        run.play(replace(prepared, must_start=must_start), observer)
+        interrupted = {pairing.id for pairing in unfinished}
+        run.play(replace(prepared, must_start=must_start, interrupted=interrupted), observer)
 
 
 def not_yet_entered(bot: Entry, stored: Sequence[Entry], say: Callable[[str], object]) -> bool:

@@ -16,6 +16,7 @@ from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, 
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.preparation import prepare_programs
+from upcard_referee.host.sandbox_tools import SandboxError
 from upcard_referee.records.game import Entry
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
@@ -66,16 +67,13 @@ def _with_launcher(plan: Plan, say: Callable[[str], object]) -> tuple[Plan, Laun
         return plan, Launcher()
     try:
         launcher = make_launcher(plan.conditions, plan.bots, plan.execution, plan.folder)
-    except InputError as error:
-        if not plan.conditions.sandbox:
-            raise
-        # If this fails too, the sandbox was not the cause.
-        plan = replace(plan, conditions=replace(plan.conditions, sandbox=False))
-        launcher = make_launcher(plan.conditions, plan.bots, plan.execution, plan.folder)
+    except SandboxError as error:
         if not plan.sandbox_is_optional:
             way_out = f"If you trust every bot with your files, give {flag('sandbox', False)}."
-            raise InputError(str(error), hint=way_out) from None
+            raise SandboxError(str(error), hint=way_out) from None
         say(f"{_NOT_SANDBOXED} {error}")
+        plan = replace(plan, conditions=replace(plan.conditions, sandbox=False))
+        launcher = make_launcher(plan.conditions, plan.bots, plan.execution, plan.folder)
     else:
         say_whether_sandboxed(plan.conditions, plan.is_contest, say)
     return plan, launcher

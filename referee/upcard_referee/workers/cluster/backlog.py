@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from upcard import FaultKind
 from upcard_referee.match.messages import CannotStart, Finished, Reporter
 from upcard_referee.records.game import GameRecord
-from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.schedule.pairing import Pairing, dealt_again
 from upcard_referee.workers.cluster.polls import BOTS_AT_ONCE
 from upcard_referee.workers.jobs import Assign, Cancel
 
@@ -86,6 +86,8 @@ class Backlog:
     def release(self, state: AgentState) -> None:
         """Hand out a lost agent's unfinished contests again."""
         self._lost.remove(state)
+        for pairing in dealt_again(self._pairings[id_] for id_, held in state.held.items() if held):
+            self._pairings[pairing.id] = pairing
         for pairing_id, places in *state.held.items(), *state.to_replay.items():
             for place in places:
                 heapq.heappush(self._waiting[pairing_id], place)

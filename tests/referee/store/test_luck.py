@@ -11,7 +11,6 @@ from tests.support.sample_files import output_of
 from tests.support.tournaments import write_tournament
 from upcard import Rules
 from upcard_referee import load
-from upcard_referee.bots.spec import numbered, parse_bot
 from upcard_referee.errors import InputError
 from upcard_referee.stats.luck import game as model
 from upcard_referee.stats.skill import RESULTS
@@ -39,7 +38,7 @@ def run(path, most=10**9, **options):
         "rank_by": "skill",
         **options,
     }
-    play_on(start(path, numbered(map(parse_bot, BOTS)), **options), most)
+    play_on(start(path, list(BOTS), **options), most)
     return path
 
 

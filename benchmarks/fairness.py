@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.measure import print_machine, print_table, run_upcard
 from tests.support.proxy import Proxy
 from tests.support.runs import BOTS, started
-from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.machine import usable_cores
 from upcard_referee.store.reader import open_store
 
 ROUND_TRIP = 0.05

@@ -20,10 +20,11 @@ from typing import Any, Self
 import grpc
 
 from upcard.v1 import referee_pb2 as pb
+from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.host.event_loop import Clock
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.machine import free_memory, usable_cores
 from upcard_referee.host.supervisor import Supervisor
 from upcard_referee.match import messages as commands
 from upcard_referee.match import messages as events
@@ -31,8 +32,8 @@ from upcard_referee.match.match_core import MatchCore
 from upcard_referee.match.messages import Failed, Finished, Printed, Reporter
 from upcard_referee.net.listener import local_server
 from upcard_referee.net.play_service import PlayService, Stream
+from upcard_referee.records.game import GameRecord
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.settings import defaults
 from upcard_referee.settings.conditions import Conditions
 
 
@@ -51,9 +52,10 @@ class Referee:
         *,
         cores: int | None = None,
         processes: int | None = None,
+        memory_share: float = 1.0,
         absent_forfeit: bool = True,
     ) -> None:
-        """Without `processes`, the limit on bot processes rises while memory is plentiful.
+        """It keeps as many bot processes as fit in its share of the free memory, up to `processes`.
 
         Without `absent_forfeit`, the games of a remote bot that has gone wait for it.
         """
@@ -62,13 +64,13 @@ class Referee:
         self.core = MatchCore(
             conditions,
             cores=cores or usable_cores(),
-            processes=processes or defaults.PROCESSES,
+            processes=processes or limits.BOTS,
             absent_forfeit=absent_forfeit,
         )
         self.supervisor = Supervisor(launcher, self.handle, self._spawn)
         self.remote_bots: set[int] = set()
         self._report = report
-        self._limit_may_rise = processes is None
+        self._memory_share = memory_share
         self._programs: dict[int, Program] = {}
         self._streams: dict[int, Stream] = {}
         self._sampled: set[int] = set()
@@ -151,12 +153,9 @@ class Referee:
             await stack.enter_async_context(self.supervisor.open(address, self._programs.values()))
             self._exit_stack = stack.pop_all()
         self.clock.on_tick.append(self._tick)
-        self._tick(self.clock.now())
+        self.handle(events.MemorySample(self._memory_share * free_memory(), {}))
         self._spawn(self.clock.run())
-        if self.launcher.sandbox:
-            self._spawn(self.supervisor.watch_memory(self.launcher.sandbox.memory_bytes))
-        if self._limit_may_rise:
-            self._spawn(self.supervisor.raise_process_limit())
+        self._spawn(self.supervisor.watch_memory(self._memory_share))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -171,6 +170,7 @@ class Referee:
         """Give the core an event, and perform its commands. Events that they cause come next."""
         if self._closed:
             return
+        self.wake()
         self._events.append(event)
         if self._handling:
             return
@@ -185,6 +185,11 @@ class Referee:
         finally:
             self._handling = False
 
+    def wake(self) -> None:
+        """An idle referee's clock does not tick. Start it, and have the core learn the date."""
+        if self.clock.wake():
+            self._events.append(events.TimerFired(time.time()))
+
     def perform(self, command: commands.Command) -> None:
         if isinstance(command, commands.Send):
             self._sampled.discard(command.session)
@@ -192,7 +197,10 @@ class Referee:
             if stream := self._streams.get(command.session):
                 stream.send(command.data)
         elif isinstance(command, Finished):
-            self._report(self._with_own_paths(command))
+            self._report(command._replace(games=list(map(self._explained, command.games))))
+        elif isinstance(command, commands.CannotStart):
+            fault = self.launcher.explain(self._programs[command.bot], command.fault)
+            self._report(command._replace(fault=fault))
         elif isinstance(command, commands.SampleCpu):
             if command.before_answers:
                 self._sampled.add(command.session)
@@ -236,8 +244,9 @@ class Referee:
         self._failed = True
         self._report(Failed(error))
 
-    def _tick(self, now: float) -> None:
+    def _tick(self, now: float) -> bool:
         self.handle(events.TimerFired(time.time()))
+        return not self.core.is_idle
 
     def _sample(self, session: int) -> None:
         use = self.supervisor.cpu_use(session)
@@ -250,17 +259,12 @@ class Referee:
                 self._printed.add(bot)
                 self._report(Printed(bot))
 
-    def _with_own_paths(self, report: Finished) -> Finished:
-        """Name the bots' files in tracebacks as their authors know them."""
-        for number, game in enumerate(report.games):
-            if game.faults:
-                faults = list(game.faults)
-                for place, fault in enumerate(faults):
-                    program = self._programs[game.seats[fault.seat].bot]
-                    detail = self.launcher.with_own_paths(program, fault.detail)
-                    faults[place] = fault._replace(detail=detail)
-                report.games[number] = replace(game, faults=tuple(faults))
-        return report
+    def _explained(self, game: GameRecord) -> GameRecord:
+        faults = []
+        for fault in game.faults:
+            seat = game.seats[fault.seat]
+            faults.append(self.launcher.explain(self._programs[seat.bot], fault, seat.answers))
+        return replace(game, faults=tuple(faults)) if faults else game
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from random import Random
-from typing import Self
+from typing import ClassVar, Self
 
 from upcard.events import GameEnd, GameStart, HandEnd, HandStart, Move
 from upcard.rules.cards import Card, CardsLike
@@ -45,6 +45,11 @@ class Bot:
     one table. A process may have hundreds of games open, but calls only one at a time.
     """
 
+    shared_caches: ClassVar[Iterable[str]] = ()
+    """The names of globals and class attributes that change in play, but hold no game's state.
+
+    A bot that changes any other is given one game at a time, which is slower.
+    """
     _upcard_note = ""
 
     @cached_property

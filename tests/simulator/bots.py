@@ -37,6 +37,12 @@ class Style:
     """nap, hog, stall at end, stall in replay, drop link, come and go."""
     pranks: int = 0
     """How many times it does something odd at a random moment, whether or not it is on turn."""
+    shared: tuple[str, ...] | None = None
+    """The variables that it reports after its first game. With None it does not watch."""
+    memory: int = 20 * limits.MIB
+    """What a process holds from its first decision on."""
+    load: float = 0.0
+    """The CPU time that it takes to start, beyond a moment."""
 
 
 class Game:
@@ -62,6 +68,7 @@ class Client:
         self.link = None
         """Stands for the present stream. A message on any other stream is lost."""
         self.work = None
+        self.has_reported = False
         self.replies = []
         self.sent = 0
         if style.pranks:
@@ -90,6 +97,7 @@ class Client:
     def connect(self, key=""):
         self.link = object()
         hello = pb.Hello(version=1, tables=self.style.tables, session=key)
+        hello.watches_state, self.has_reported = self.style.shared is not None, False
         self.world.handle(events.Connected(self.session, hello, f"key{self.world.now}"))
 
     def send(self, event):
@@ -138,12 +146,16 @@ class Client:
                 owed, flushed = 0.0, self.world.now
             if ask == pb.ASK_NOTHING:
                 yield from self.game_ends(self.games.pop(table, None))
+                if self.style.shared is not None and not self.has_reported:
+                    self.has_reported, found = True, pb.SharedState(variables=self.style.shared)
+                    self.send(events.Received(self.session, pb.PlayRequest(shared_state=found)))
                 self.replies.append((id_, pb.ACTION_PASS, 0))
                 continue
+            most = 1 if self.style.shared else self.style.tables
             if (
-                self.style.tables
+                most
                 and not self.style.pranks  # it may have ignored the end of a game
-                and len(self.games) - list(batch.asks).count(pb.ASK_NOTHING) > self.style.tables
+                and len(self.games) - list(batch.asks).count(pb.ASK_NOTHING) > most
             ):
                 self.world.violations.append(f"bot {self.bot} has more tables than it asked for")
             game = self.games[table]
@@ -229,10 +241,14 @@ class LocalBot(Client):
         world.after(0.0, self._step, self.work)
 
     def _start(self):
-        yield from self.compute(0.01 + 0.1 * self.world.rng.random())
+        yield from self.compute(self.style.load + 0.01 + 0.1 * self.world.rng.random())
         if self.style.fault == "no start":
             yield from self.fail("crash" if self.style.repeats else "hang")
         self.connect()
+
+    @property
+    def memory(self):
+        return self.style.memory if self.asked else limits.MIB
 
     def receive(self, message):
         self.sampled = False

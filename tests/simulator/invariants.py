@@ -11,7 +11,7 @@ def check_seed(seed):
     try:
         simulate(from_seed(seed))
     except Exception as error:
-        error.add_note(f"Repeat it with: python -m benchmarks.simulate --first {seed} --count 1")
+        error.add_note(f"Repeat it with tests.simulator.invariants.check_seed({seed})")
         raise
 
 
@@ -20,6 +20,7 @@ def simulate(scenario):
     world = World(scenario).run()
     assert not world.violations, world.violations[0]
     assert world.most_processes <= scenario.processes, "the process limit was passed"
+    assert world.most_memory <= scenario.memory, "the machine ran out of memory"
     _every_contest_ends_once(world)
     forfeits = forfeits_of(world)
     for bot, style in scenario.bots.items():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tests.simulator.bots import Style
 from upcard import Rules
+from upcard_referee.limits import MIB
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 
@@ -34,6 +35,12 @@ class Scenario:
     cancellations: list[tuple[float, int]] = field(default_factory=list)
     withdrawals: list[tuple[float, int]] = field(default_factory=list)
     """When a bot leaves for good, as in an arena."""
+    holds: list[tuple[float, float]] = field(default_factory=list)
+    """When the referee is held, and for how long."""
+    falls_idle: bool = False
+    """Whether it is left alone after its games, as an arena is, until it needs no more ticks."""
+    memory: int = 0
+    """The bytes that are free at the start. With 0, the core is told nothing of memory."""
     absent_forfeit: bool = True
     cores: int = 2
     processes: int = 64
@@ -111,7 +118,21 @@ def from_seed(seed):
         if rng.random() < 0.08:
             scenario.cancellations.append((at + rng.random(), number))
     _add_disorder(scenario, random.Random(f"disorder {seed}"))
+    _add_limits(scenario, random.Random(f"limits {seed}"))
     return scenario
+
+
+def _add_limits(scenario, rng):
+    """Add bots that share state or are large, a small machine, and an arena's pauses."""
+    for bot, style in scenario.bots.items():
+        if not (style.trick or style.remote) and rng.random() < 0.4:
+            style = replace(style, shared=rng.choice([(), (), ("seen",)]))
+        scenario.bots[bot] = replace(style, memory=rng.choice([20, 1500]) * MIB)
+    if rng.random() < 0.3:
+        scenario.memory = (scenario.conditions.rules.players + rng.choice([0, 2, 20])) * 2048 * MIB
+    if rng.random() < 0.1:
+        scenario.holds.append((rng.random(), rng.choice([0.1, 3])))
+    scenario.falls_idle = rng.random() < 0.1
 
 
 def _add_disorder(scenario, rng):

@@ -38,7 +38,7 @@ class World:
         self.withdrawn = set()
         self.pranks = Counter()
         self.launches = Counter()
-        self.most_processes = 0
+        self.most_processes = self.most_memory = 0
         self.messages = self.requests = 0
         self.faults = Counter()
         """How many faults each bot has committed."""
@@ -73,6 +73,11 @@ class World:
             if style.remote:
                 session = self.core.session_of(bot).id
                 self.clients[session] = RemoteBot(self, session, bot, style)
+        if scenario.memory:
+            self._sample_memory()
+        for at, seconds in scenario.holds:
+            self.after(at, self.handle, events.Held(True))
+            self.after(at + seconds, self.handle, events.Held(False))
         for assignment in scenario.assignments:
             self.after(assignment.at, self._assign, assignment)
         for at, pairing in scenario.cancellations:
@@ -80,6 +85,9 @@ class World:
         for at, bot in scenario.withdrawals:
             self.after(at, self._withdraw, bot)
         self._run_while(lambda: self._unfinished or self._assigned < len(scenario.assignments))
+        if scenario.falls_idle:
+            self._run_while(lambda: self.core.next_deadline() is not None)
+            assert not any(isinstance(each, LocalBot) for each in self.clients.values())
         self.handle(events.Finishing("The end."))
         self._run_while(lambda: not self.core.is_finished)
         return self
@@ -105,6 +113,13 @@ class World:
                 self.now = max(self.now + 1e-4, deadline)
                 self.handle(events.TimerFired(self.now))
             assert self.now < LONGEST_RUN, f"the run is stuck with {sorted(self._unfinished)[:9]}"
+
+    def _sample_memory(self):
+        clients = self.clients.items()
+        held = {session: each.memory for session, each in clients if isinstance(each, LocalBot)}
+        self.most_memory = max(self.most_memory, sum(held.values()))
+        self.handle(events.MemorySample(self.scenario.memory - sum(held.values()), held))
+        self.after(0.1, self._sample_memory)
 
     def _assign(self, assignment):
         self._assigned += 1

@@ -17,7 +17,7 @@ from upcard_referee.arena.upload import Unpacker
 from upcard_referee.bots.program import Program
 from upcard_referee.host.dependencies import INSTALL_ADVICE
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.match.messages import CannotStart, Failed, Finished, Report, Reporter
 from upcard_referee.records.game import Entry, FaultRecord

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from upcard_referee.classroom.feedback import Author, write_feedback
 from upcard_referee.classroom.grades import Grade, Result
 from upcard_referee.host.child import Pool
-from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.machine import usable_cores
 from upcard_referee.store.grading import Tally
 from upcard_referee.store.luck import skill_sums
 from upcard_referee.store.reader import open_store

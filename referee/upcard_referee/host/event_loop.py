@@ -28,9 +28,11 @@ class Clock:
     """
 
     def __init__(self) -> None:
-        self.on_tick: list[Callable[[float], None]] = []
+        self.on_tick: list[Callable[[float], bool]] = []
+        """Each returns whether it needs more ticks. If none does, there are none until `wake`."""
         self._time = 0.0
         self._created = self._last_tick = time.perf_counter()
+        self._awake = asyncio.Event()
 
     def now(self) -> float:
         return self._time + min(time.perf_counter() - self._last_tick, LONGEST_STEP)
@@ -39,12 +41,22 @@ class Clock:
         """Return how long the clock has stood still, in all."""
         return time.perf_counter() - self._created - self.now()
 
+    def wake(self) -> bool:
+        """Go on ticking. Return True if the ticks had stopped."""
+        if self._awake.is_set():
+            return False
+        self._awake.set()
+        self._time += time.perf_counter() - self._last_tick
+        self._last_tick = time.perf_counter()
+        return True
+
     async def run(self) -> None:
-        while True:
+        while await self._awake.wait():
             await asyncio.sleep(TICK)
             self._time, self._last_tick = self.now(), time.perf_counter()
-            for callback in self.on_tick:
-                callback(self._time)
+            needs = [callback(self._time) for callback in self.on_tick]
+            if not any(needs):
+                self._awake.clear()
 
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -75,7 +87,7 @@ async def reap_orphans() -> None:
         return
     seen: set[int] = set()
     while True:
-        await asyncio.sleep(1)
+        await asyncio.sleep(2)
         # Whoever launched a process waits for it at once, so one that lingers is nobody's.
         before, seen = seen, zombies(os.getpid())
         for pid in before & seen:

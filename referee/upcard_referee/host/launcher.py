@@ -13,16 +13,20 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from upcard import FaultKind
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.runtime import find_python, python_in
 from upcard_referee.bots.spec import as_json
 from upcard_referee.bots.windows import find_program
 from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import find_uv
-from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox
+from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox, sandbox_advice
+from upcard_referee.records.game import FaultRecord
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.text import one_line
 
+FIRST_TURN = 3
+"""A first turn has at most this many decisions: the offer, a draw and a discard."""
 HASH_SEED = "0"
 """With one seed, sets of strings iterate alike in every process, so runs repeat."""
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -121,6 +125,17 @@ class Launcher:
         if self.sandbox:
             return text.replace(f'"{BOT_FOLDER}/', f'"{own}')
         return text.replace(f"{program.folder}{os.sep}", own)
+
+    def explain(self, program: Program, fault: FaultRecord, decisions: int = 0) -> FaultRecord:
+        """Add advice to the fault of a bot that had made that many decisions in its game."""
+        advice = ""
+        if fault.kind is FaultKind.TIMEOUT:
+            if program.script and decisions < FIRST_TURN:
+                advice = "Load models and tables in setup, which has its own clock"
+        elif self.sandbox and program.folder:
+            advice = sandbox_advice(fault.detail or fault.message)
+        message = f"{fault.message.rstrip('.')}. {advice}" if advice else fault.message
+        return fault._replace(message=message, detail=self.with_own_paths(program, fault.detail))
 
     def _launch(self, program: Program, command: list[str], socket: Path | None) -> Launch:
         folder = None  # A single file runs where the user is, as `python mybot.py` would.

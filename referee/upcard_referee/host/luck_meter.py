@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.child import Pool
-from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.machine import usable_cores
 from upcard_referee.records.game import GameRecord
 from upcard_referee.store.luck import measure_games, store_luck, unmeasured_games, with_luck
 from upcard_referee.store.writer import Writer

@@ -1,6 +1,6 @@
-"""Read what Linux knows of a process and its descendants. Other systems tell nothing.
+"""Read the CPU time and the memory of a process and its descendants, from Linux's /proc.
 
-Measure the memory of a process and its descendants through /proc. Elsewhere it is 0.
+Other systems give only a rough figure for the memory.
 """
 
 import os
@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from upcard_referee import limits
 
@@ -110,15 +112,6 @@ def zombies(pid: int) -> set[int]:
     return found
 
 
-def usable_cores() -> int:
-    """Return the cores that this process may use, within a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores or 1, -(-int(quota) // int(period)))
-    return cores or 1
-
-
 def _threads(pid: int) -> Iterator[tuple[int, int]]:
     """Yield the process id and thread id of every thread of the process and its descendants."""
     # Under Wine, /proc can be read too, but the same number names an unrelated process there.
@@ -158,7 +151,7 @@ _SHARED_MAPPING = re.compile(
 _SCRATCH_FOLDERS = "tmp", "dev/shm", "bot"
 
 
-def memory_bytes(pid: int, limit: int = 0) -> int:
+def memory_bytes(pid: int, limit: float = 0) -> int:
     """Return the memory that a process and its descendants hold.
 
     A page that they share counts once. Their memfd files and the files in a sandbox's scratch
@@ -167,6 +160,11 @@ def memory_bytes(pid: int, limit: int = 0) -> int:
     An exact count makes the kernel walk every page. So a quick estimate, which is never too low,
     is returned if it is within `limit`.
     """
+    if sys.platform != "linux":
+        with suppress(psutil.Error):
+            process = psutil.Process(pid)
+            return sum(each.memory_info().rss for each in (process, *process.children(True)))
+        return 0
     if (estimate := _measure(pid, exact=False)) <= limit:
         return estimate
     # A child that has yet to exec seems to hold all of its parent's memory, so measure twice.

@@ -18,7 +18,8 @@ from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import with_requirements
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.metering import memory_bytes, usable_cores
+from upcard_referee.host.machine import usable_cores
+from upcard_referee.host.metering import memory_bytes
 from upcard_referee.host.sandbox_tools import compile_imports
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.text import one_line, some_of

@@ -1,10 +1,4 @@
-"""Find the programs that build a sandbox, and the files that a bot's toolchain needs in it.
-
-Compile the packages that sandboxed bots import.
-
-Uv installs no bytecode, and a sandbox cannot write any. A package as large as PyTorch would then
-be compiled at every start of a bot, and take longer than the start time allows.
-"""
+"""Find the programs that build a sandbox, and get ready what a bot's toolchain needs in it."""
 
 import json
 import os
@@ -127,7 +121,11 @@ print(json.dumps(sorted(folders)))
 def compile_imports(
     programs: Iterable[Program], python: Path, say: Callable[[str], object]
 ) -> None:
-    """Write the missing bytecode of the installed packages that these bots import."""
+    """Write the missing bytecode of the installed packages that these bots import.
+
+    Uv installs none, and a sandbox cannot write any. A package as large as PyTorch would then be
+    compiled at every start of a bot, and take longer than the start time allows.
+    """
     names = {name for program in programs for name in _third_party_imports(program)}
     folders: list[str] = []
     if names:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import errno
+import math
 import secrets
 import sys
+import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.bot_process import BotProcess
 from upcard_referee.host.forking import ForkServer
 from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.machine import free_memory
 from upcard_referee.host.metering import (
     CpuMeter,
     CpuUse,
@@ -25,10 +27,10 @@ from upcard_referee.host.metering import (
     memory_bytes,
     start_time_of,
 )
-from upcard_referee.match.messages import Event, Exited, Kill, MemoryToSpare, OutOfMemory
-from upcard_referee.settings import defaults
+from upcard_referee.match.messages import Event, Exited, Kill, MemorySample, OutOfMemory
 
-PROCESS_LIMIT_STEP = 16
+MEMORY_SECONDS = 1.0
+"""The longest time between two readings of a process's memory."""
 _OUR_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSPC)
 
 
@@ -41,7 +43,8 @@ class _Child:
     measured: int = 0
     """The id of the process whose CPU time and memory are read, with its descendants'."""
     meter: CpuMeter | None = None
-    has_connected: bool = False
+    launched: float = field(default_factory=time.monotonic)
+    next_measured: float = 0.0
     sandbox_processes: dict[int, int | None] = field(default_factory=dict)
     """The id and start time of each process that was in its sandbox at its Hello.
 
@@ -63,6 +66,7 @@ class Supervisor:
         self._handle = handle
         self._spawn = spawn
         self._children: dict[int, _Child] = {}
+        self._has_children = asyncio.Event()
         self._tokens: dict[str, int] = {}
         self._fork_server = ForkServer(launcher.python)
 
@@ -81,6 +85,7 @@ class Supervisor:
     def launch(self, session: int, program: Program) -> None:
         child = self._children[session] = _Child(program)
         self._tokens[child.token] = session
+        self._has_children.set()
         self._spawn(self._supervise(session, child))
 
     def session_of_token(self, token: str) -> int | None:
@@ -88,7 +93,6 @@ class Supervisor:
         session = self._tokens.pop(token, None)
         if session is not None:
             child = self._children[session]
-            child.has_connected = True
             if self._launcher.sandbox and child.process:
                 pids = family(child.process.pid)
                 child.sandbox_processes = {pid: start_time_of(pid) for pid in pids}
@@ -118,27 +122,26 @@ class Supervisor:
         child = self._children.get(session)
         return child.meter.read() if child and child.meter else CpuUse(0.0, {}, False)
 
-    async def watch_memory(self, limit: int) -> None:
-        """The kernel limits each process. This limits a bot's processes together."""
-        while True:
-            await asyncio.sleep(0.5)
-            for session, child in list(self._children.items()):
-                if child.measured and memory_bytes(child.measured, limit) > limit:
-                    self._handle(OutOfMemory(session))
-                await asyncio.sleep(0.005)
+    async def watch_memory(self, share: float) -> None:
+        """Tell the core what the bots hold, and what is left of this referee's `share` of memory.
 
-    async def raise_process_limit(self) -> None:
-        """Allow more processes, a few at a time, while over half of the memory is free.
-
-        A wide field plays several times faster when all of its bots are alive at once.
+        The kernel limits each process in a sandbox, and this limits a bot's processes together.
         """
-        limit = defaults.PROCESSES
-        while limit < limits.BOTS:
-            await asyncio.sleep(0.1)
-            started = sum(child.has_connected for child in self._children.values())
-            if started >= limit - 4 and _memory_is_plentiful():
-                limit += PROCESS_LIMIT_STEP
-                self._handle(MemoryToSpare(limit))
+        limit = self._launcher.sandbox.memory_bytes if self._launcher.sandbox else math.inf
+        while True:
+            held, now = {}, time.monotonic()
+            for session, child in list(self._children.items()):
+                if child.measured and child.next_measured <= now:
+                    held[session] = memory_bytes(child.measured, limit)
+                    # A process is measured most often while it is new, and may still be loading.
+                    child.next_measured = now + min((now - child.launched) / 8, MEMORY_SECONDS)
+                    if held[session] > limit:
+                        self._handle(OutOfMemory(session))
+                    await asyncio.sleep(0)
+            if held:
+                self._handle(MemorySample(share * free_memory(), held))
+            await asyncio.sleep(0.05)
+            await self._has_children.wait()
 
     async def _supervise(self, session: int, child: _Child) -> None:
         """Run one process from its launch until it and all of its children are gone."""
@@ -155,6 +158,8 @@ class Supervisor:
             output = self._launcher.with_own_paths(child.program, process.output)
         self._tokens.pop(child.token, None)
         del self._children[session]
+        if not self._children:
+            self._has_children.clear()
         self._handle(Exited(session, ending, output))
 
     async def _start(self, child: _Child) -> str | None:
@@ -193,18 +198,6 @@ class Supervisor:
 
 def _is_python(program: Program) -> bool:
     return not (program.command or program.problem or program.entry.kind == "remote")
-
-
-def _memory_is_plentiful() -> bool:
-    import psutil
-
-    memory = psutil.virtual_memory()
-    free, total = memory.available, memory.total
-    with suppress(OSError, ValueError), open("/sys/fs/cgroup/memory.max") as most:  # noqa: PTH123
-        total = min(total, int(most.read()))  # A container may have less than its machine.
-        with open("/sys/fs/cgroup/memory.current") as used:  # noqa: PTH123
-            free = min(free, total - int(used.read()))
-    return 2 * free > total
 
 
 def _allow_many_files() -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from upcard_referee import limits
 from upcard_referee.records.game import FaultRecord
+from upcard_referee.text import some_of
 
 BATCH_SECONDS = 0.025
 """A batch this long hides the cost of its message, and games still keep finishing."""
@@ -28,6 +29,7 @@ class BatchSizer:
         """A limit on tables that each crash lowers, since a crash means replaying all of them."""
         self.recent_wait = 0.0
         """The longest recent time for one answer. It fades with each batch."""
+        self.batches = 0
         self._move_time = move_time
         self._budget = min(BATCH_SECONDS, move_time / 4)
         self._round_trip = math.inf
@@ -57,6 +59,7 @@ class BatchSizer:
         self._budget = self._move_time / 4
 
     def measure(self, requests: int, seconds: float, *, remote: bool) -> None:
+        self.batches += 1
         self.recent_wait = max(seconds / requests, self.recent_wait * 0.7)
         self._recent_seconds = self._recent_seconds * 0.97 + seconds
         self._recent_answers = self._recent_answers * 0.97 + requests
@@ -90,6 +93,12 @@ class BotState:
     sizer: BatchSizer
     timeout_hint: str = ""
     """Advice that is added to the message of a timeout."""
+    shared_state: list[str] | None = None
+    """The variables that its games share, or None if it has not said. See `SharedState`."""
+    is_single_table: bool = False
+    """Whether it is launched, and each of its processes asks for one game at a time."""
+    memory: int = 0
+    """The most bytes that one of its processes has held."""
     has_started: bool = False
     start_seconds: float = 0.0
     """How long its latest process took to send Hello."""
@@ -99,3 +108,12 @@ class BotState:
     """Set if it cannot start, or has stayed away too long. Its games are then forfeited undealt."""
     ready_pairings: int = 0
     """How many of its pairings have a game that is ready to be dealt."""
+
+
+def describe_shared_state(variables: list[str]) -> tuple[str, str]:
+    """Return the rest of a sentence that starts with the bot's name, and the way out."""
+    return (
+        f"changes {some_of(variables)}, which all its games share, so it plays one game at a time",
+        "To play faster, keep a game's state on self. If it is only a cache, add this line to "
+        f'the class: shared_caches = ["{variables[0]}"]',
+    )

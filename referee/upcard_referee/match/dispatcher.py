@@ -50,7 +50,9 @@ class _Waiting:
 
 
 class Dispatcher:
-    def __init__(self, conditions: Conditions, pool: Pool, commands: list[Command]) -> None:
+    def __init__(
+        self, conditions: Conditions, pool: Pool, commands: list[Command], cores: int
+    ) -> None:
         self.attempts = 0
         """How often a pairing has been looked at, which is the measure of this class's work."""
         self.date = 0.0
@@ -61,8 +63,11 @@ class Dispatcher:
         self._conditions = conditions
         self._pool = pool
         self._commands = commands
-        self._routes: dict[int, tuple[Route, Route]] = {}
-        """For each bot, the route of most games and the route of games with a slow opponent."""
+        self._routes: dict[int, list[Route]] = {}
+        """For each bot: the route of most games, the route of games with a slow opponent, and any
+        further routes of a bot whose processes each play one game at a time."""
+        self._cores = cores
+        self._block_size = max(1, pool.limit // 2)
         self._pairings: dict[int, _Waiting] = {}
         self._deals: dict[DealKey, DealInUse] = {}
         self._to_try: deque[_Waiting] = deque()
@@ -79,11 +84,12 @@ class Dispatcher:
 
     def add_bot(self, bot: BotState) -> Route:
         route = Route(bot)
-        self._routes[bot.id] = route, route if bot.remote else Route(bot, for_slow_games=True)
+        self._routes[bot.id] = [route, route if bot.remote else Route(bot, for_slow_games=True)]
         return route
 
     def remove_bot(self, bot: int) -> None:
         self._routes.pop(bot, None)
+        self._pool.forget(bot)
 
     def route(self, bot: int) -> Route:
         return self._routes[bot][0]
@@ -142,6 +148,15 @@ class Dispatcher:
         # room, this one will, which ends the search.
         self._update(waiting)
 
+    def follow_limit(self) -> None:
+        """Group the bots anew if the number of processes that fit has changed much."""
+        size = max(1, self._pool.limit // 2)
+        if not 0.8 <= size / self._block_size <= 1.25:
+            self._block_size = size
+            waiting = (self._pairings[id_] for _, id_ in self._heap if id_ in self._pairings)
+            self._heap = sorted((self._order(each), each.queue.pairing.id) for each in waiting)
+        self.pool_changed = self.pool_changed or self.wants_processes
+
     def session_closed(self, member: Member) -> None:
         """Release the legs that waited for this session's process to exit."""
         for deal in member.deals:
@@ -155,23 +170,23 @@ class Dispatcher:
     def open_tables(self, now: float, most: int) -> int:
         """Begin up to `most` games, and return how many were begun."""
         begun = 0
-        while begun < most and (waiting := self._next_to_try()):
+        while begun < most and (waiting := self._next_to_try(now)):
             begun += self._try(waiting, now)
         return begun
 
-    def _next_to_try(self) -> _Waiting | None:
+    def _next_to_try(self, now: float) -> _Waiting | None:
         freed = self._pool.freed
         while not self._to_try:
             if freed:
                 route = next(iter(freed))
                 del freed[route]
-                member = route.member
+                member = self._or_another(route).member
                 full = member and not route.bot.forfeit and not self._pool.has_room(member)
                 if route.parked and not full:
                     freed[route] = None  # at the back, so that the routes take turns
                     return self._pairings[next(iter(route.parked)).pairing.id]
             elif self.pool_changed:
-                self._admit()
+                self._admit(now)
             else:
                 return None
         return self._to_try.popleft()
@@ -222,10 +237,27 @@ class Dispatcher:
 
     def _route_for(self, bot: BotState, waiting: _Waiting) -> Route:
         """A quick bot plays slow opponents in a second process, so that the first can exit soon."""
-        usual, slow = self._routes[bot.id]
+        usual, slow, *_ = self._routes[bot.id]
+        if bot.is_single_table:
+            return self._or_another(usual)
         is_held_up = any(map(takes_long, waiting.bots)) and not bot.sizer.plays_slowly
         has_spare = len(self._routes) < self._pool.limit
         return slow if is_held_up and has_spare and bot.has_started and not bot.timed_out else usual
+
+    def _or_another(self, route: Route) -> Route:
+        """A bot that plays one game at a time gets more processes while cores lack a game."""
+        pool, routes = self._pool, self._routes.get(route.bot.id, [])
+        if not route.bot.is_single_table:
+            return route
+        for each in routes:
+            if each.member and pool.has_room(each.member):
+                return each
+        most = min(pool.limit, self._cores * self._conditions.rules.players)
+        if len(pool.local) < most and sum(bool(each.member) for each in routes) < self._cores:
+            if all(each.member for each in routes):
+                routes.append(Route(route.bot))
+            return next(each for each in routes if not each.member)
+        return next((each for each in (route, *routes) if each.member), route)
 
     def _blocked_by(self, waiting: _Waiting, routes: list[Route]) -> Route | None:
         """Return a route whose session cannot take the game now."""
@@ -323,17 +355,19 @@ class Dispatcher:
         return -1 if waiting.queue.goes_first else self._block(bots[-1]), *bots
 
     def _block(self, bot: int) -> int:
-        return (bot - 1) // max(1, self._pool.limit // 2)
+        return (bot - 1) // self._block_size
 
-    def _admit(self) -> None:
+    def _admit(self, now: float) -> None:
         """Give sessions to the first pairing in the heap, or else start to make room for them."""
         pool = self._pool
         waiting = self._pairings.get(self._heap[0][1]) if self._heap else None
         routes = self._needed_routes(waiting) if waiting and waiting.queue.is_ready else []
         missing = [route for route in routes if route.member is None]
         if waiting and missing and not self._blocked_by(waiting, routes):
-            if len(pool.local) + len(missing) > pool.limit:
-                pool.make_room(len(missing), self._spare_sessions(waiting, routes))
+            new = [route.bot for route in missing]
+            if (is_early := pool.awaits_measuring(new, now)) or not pool.fits(new):
+                if not is_early:
+                    pool.make_room(new, self._spare_sessions(waiting, routes))
                 self.pool_changed = False
                 return
             for route in missing:

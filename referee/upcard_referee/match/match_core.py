@@ -35,7 +35,7 @@ class MatchCore:
         self._slots = CpuSlots(cores)
         processes = max(processes, conditions.rules.players)
         self.pool = Pool(conditions, self.changes, self._commands, self._slots, processes)
-        self.dispatcher = Dispatcher(conditions, self.pool, self._commands)
+        self.dispatcher = Dispatcher(conditions, self.pool, self._commands, cores)
         self._next_review = 0.0
         self._last_audited = 0
         self._goodbye: str | None = None
@@ -47,10 +47,23 @@ class MatchCore:
         """Whether every session has closed."""
         return not self.pool.members
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has no process and no game, and waits for no bot."""
+        if self.pool.local or self.dispatcher.has_work:
+            return False
+        sessions = (member.session for member in self.pool.members.values())
+        return all(each.is_unused and each.deadline == math.inf for each in sessions)
+
     def session_of(self, bot: int) -> Session:
-        """Return the session that takes the bot's new games, and add one if there is none."""
+        """Return the session that takes the bot's new games, and add one if there is none.
+
+        It is kept however long it is idle.
+        """
         route = self.dispatcher.route(bot)
-        return (route.member or self.pool.add_local(route)).session
+        member = route.member or self.pool.add_local(route)
+        member.is_kept = True
+        return member.session
 
     def answers(self, bot: int) -> int:
         """Return how many decisions the bot has made in its open games."""
@@ -61,11 +74,11 @@ class MatchCore:
     def next_deadline(self) -> float | None:
         """Return the time by which `TimerFired` is needed, or None if only events can matter.
 
-        The simulator jumps to that time. The real driver simply fires every 10 ms.
+        The simulator jumps to that time. The real driver fires every 10 ms, unless it is None.
         """
         if self.dispatcher.has_work:
             return 0.0
-        if not self.pool.members:
+        if self.is_idle:
             return None
         deadlines = (member.session.deadline for member in self.pool.members.values())
         return min(self._next_review, *deadlines)
@@ -91,9 +104,9 @@ class MatchCore:
             for member in self._members_of(event.bot):
                 self.pool.close(member, event.reason)
             self.dispatcher.remove_bot(event.bot)
-        elif isinstance(event, events.MemoryToSpare):
-            self.pool.limit = max(self.pool.limit, event.processes)
-            self.dispatcher.pool_changed = True
+        elif isinstance(event, events.MemorySample):
+            self.pool.note_memory(event)
+            self.dispatcher.follow_limit()
         else:
             self._goodbye = event.reason
             self._last_goodbye = now + self._conditions.move_time + KEEPALIVE_SECONDS

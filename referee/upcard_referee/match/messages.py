@@ -112,10 +112,12 @@ class CpuSample(NamedTuple):
     """How long the referee's clock has stood still in all, while processes ran on."""
 
 
-class MemoryToSpare(NamedTuple):
-    """The machine can hold more bot processes than the present limit."""
+class MemorySample(NamedTuple):
+    """The bytes that this referee's bots could still take, and those that some of them hold."""
 
-    processes: int
+    free: float
+    held: dict[int, int]
+    """By session, for the processes that have just been measured."""
 
 
 class TimerFired(NamedTuple):
@@ -139,7 +141,7 @@ Event = (
     | Assigned
     | Cancelled
     | Held
-    | MemoryToSpare
+    | MemorySample
     | TimerFired
     | Finishing
 )

@@ -1,17 +1,24 @@
-"""The sessions that are alive, within the limit on processes, and when each of them ends."""
+"""The sessions that are alive, within the limits on processes and memory, and when each ends.
+
+Each bot's memory is measured as it plays, and a process starts only if it fits beside the others.
+A bot that has not been measured yet might take all of `--memory`, so only as many of those start
+together as would then fit.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from upcard_referee import limits
 from upcard_referee.match.bot import BotState
 from upcard_referee.match.cpu_slots import CpuSlots
 from upcard_referee.match.game_queue import DealInUse, GameQueue
 from upcard_referee.match.local_session import LocalSession
-from upcard_referee.match.messages import Command
+from upcard_referee.match.messages import Command, MemorySample
 from upcard_referee.match.remote_session import RemoteSession
 from upcard_referee.match.session import Session, State
 from upcard_referee.match.table import Changes
@@ -32,6 +39,14 @@ IDLE_SECONDS = 1.0
 """A process with no game exits after this long, if other legs wait for that."""
 STALL_SECONDS = 0.25
 """A session that has had no request for this long is being held up by its opponents."""
+UNNEEDED_SECONDS = 5.0
+"""A process exits after this long with no game and none to come, or after a few start times."""
+MEMORY_SHARE = 0.75
+"""The share of the available memory that bots may hold. The rest is for them to grow into."""
+OVERDRAFT = 1.15
+"""Processes are ended once they have grown to this many times that share."""
+BATCHES_TO_LOAD = 6
+"""After this many batches a bot has drawn and discarded, and so has loaded what it needs."""
 NOT_NEEDED = "Not needed for now."
 
 
@@ -57,6 +72,8 @@ class Member:
     """The pairings that those deals belong to."""
     holds_legs_since: float | None = None
     """When another leg first had to wait for this session's process to exit."""
+    is_kept: bool = False
+    memory: int = 0
     extra_tables: int = 0
     """The tables that it may open beyond its usual number, because opponents hold it up."""
 
@@ -73,9 +90,14 @@ class Pool:
         changes: Changes,
         commands: list[Command],
         slots: CpuSlots,
-        limit: int,
+        most: int,
     ) -> None:
-        self.limit = limit
+        self.limit = self._most = most
+        """About how many processes can be alive at once: `most`, or fewer if bots are large."""
+        self._budget = math.inf
+        """The bytes that all processes together may hold."""
+        self._measured: dict[int, int] = {}
+        """The memory of each measured bot, by its id."""
         self.members: dict[int, Member] = {}
         """Every session that is not closed, by id."""
         self.local: dict[int, LocalSession] = {}
@@ -165,7 +187,7 @@ class Pool:
         for member in self.members.values():
             if member.is_draining:
                 continue
-            if _is_idle_and_holds_legs(member, now) or (
+            if _is_unneeded(member, now) or (
                 member.route not in draining and self._has_held_legs_too_long(member, now)
             ):
                 self.drain(member)
@@ -190,18 +212,61 @@ class Pool:
         else:
             member.extra_tables = 0
 
-    def make_room(self, wanted: int, spare: Iterable[Member]) -> None:
-        """Drain as many of the `spare` sessions as it takes to free `wanted` places."""
-        leaving = sum(
-            self.members[id_].is_draining and not self.is_slow(self.members[id_])
-            for id_ in self.local
+    def note_memory(self, sample: MemorySample) -> None:
+        for id_ in sample.held.keys() & self.local.keys():
+            member, bot = self.members[id_], self.local[id_].bot
+            member.memory = sample.held[id_]
+            bot.memory = max(bot.memory, member.memory)
+            if bot.sizer.batches >= BATCHES_TO_LOAD:
+                self._measured[bot.id] = bot.memory
+        alive = [self.members[id_] for id_ in self.local]
+        self._budget = MEMORY_SHARE * (sample.free + sum(each.memory for each in alive))
+        if total := sum(self._measured.values()):
+            fitting = int(self._budget * len(self._measured) / total)
+            self.limit = min(self._most, max(fitting, self._conditions.rules.players))
+        if sum(each.memory for each in alive) > OVERDRAFT * self._budget:
+            self.make_room([], reversed(alive))
+
+    def forget(self, bot: int) -> None:
+        self._measured.pop(bot, None)
+
+    def awaits_measuring(self, new: Sequence[BotState], now: float) -> bool:
+        """Return True if these bots can start only once the newest processes' sizes are known."""
+        unknown = sum(
+            each.bot.id not in self._measured
+            and not (each.is_unused and _idle_seconds(each, now) > IDLE_SECONDS)
+            and each.state is not State.STOPPED
+            for each in self.local.values()
         )
-        missing = len(self.local) - leaving + wanted - self.limit
+        bots = [*(each.bot for each in self.local.values()), *new]
+        known = sum(self._measured.get(bot.id, 0) for bot in bots)
+        most = max([self._conditions.memory * limits.MIB, *self._measured.values()])
+        strangers = unknown + sum(bot.id not in self._measured for bot in new)
+        return unknown > 0 and known + strangers * most > self._budget
+
+    def fits(self, new: Sequence[BotState], beside: Iterable[int] | None = None) -> bool:
+        """Return True if these bots fit beside those sessions, or all. One game always fits."""
+        bots = [self.local[id_].bot for id_ in (self.local if beside is None else beside)]
+        largest = max(self._measured.values(), default=0)
+        needed = sum(bot.memory for bot in bots)
+        needed += sum(self._measured.get(bot.id, largest) for bot in new)
+        count = len(bots) + len(new)
+        return count <= self._conditions.rules.players or (
+            count <= self._most and needed <= self._budget
+        )
+
+    def make_room(self, new: Sequence[BotState], spare: Iterable[Member]) -> None:
+        """Drain as many of the `spare` sessions as it takes for these bots to fit."""
+        staying = {
+            id_
+            for id_ in self.local
+            if not self.members[id_].is_draining or (new and self.is_slow(self.members[id_]))
+        }
         for member in spare:
-            if missing <= 0:
+            if self.fits(new, staying):
                 break
             self.drain(member)
-            missing -= 1
+            staying.discard(member.session.id)
 
     def _met_slow_opponent(self, member: Member) -> bool:
         """Return True if a process that is meant for quick games turns out to have a slow one."""
@@ -225,11 +290,16 @@ def _is_stalled(session: Session, now: float) -> bool:
     return _idle_seconds(session, now) > max(STALL_SECONDS, 4 * session.bot.sizer.recent_wait)
 
 
-def _is_idle_and_holds_legs(member: Member, now: float) -> bool:
-    """Return True if other legs wait for a session that has had no game for a while."""
-    session = member.session
-    is_unneeded = session.state is State.STOPPED or _idle_seconds(session, now) > IDLE_SECONDS
-    return member.holds_legs_since is not None and session.is_unused and is_unneeded
+def _is_unneeded(member: Member, now: float) -> bool:
+    """Return True if a process has long had no game, and holds up legs or has none to come."""
+    session, bot = member.session, member.session.bot
+    if not session.is_unused or session.state not in (State.IDLE, State.STOPPED):
+        return False
+    idle = math.inf if session.state is State.STOPPED else now - session.idle_since
+    if member.holds_legs_since is not None:
+        return idle > IDLE_SECONDS
+    is_wanted = member.is_kept or bot.remote or bot.ready_pairings
+    return not is_wanted and idle > max(UNNEEDED_SECONDS, 4 * bot.start_seconds)
 
 
 def takes_long(bot: BotState) -> bool:

@@ -128,6 +128,7 @@ class RemoteSession(Session):
                 self._charge_oldest(self.open.values(), fault(FaultKind.DISCONNECT, message))
             self.replay_games()
             self.key, self._has_answered = event.new_key, False
+            self.bot.shared_state = None  # its code may have changed
         self.bot.forfeit, self._leaving, self._overdue = None, False, False
         self._move_to(State.THINKING if self.open else State.IDLE)
         self._state_changed = now

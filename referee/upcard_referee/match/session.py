@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 
 from upcard.events import FaultKind
@@ -17,12 +17,13 @@ from upcard.v1 import referee_pb2 as pb
 from upcard.wire.codes import VERSION, write_rules
 from upcard_referee import limits
 from upcard_referee.match.batching import game_time_spent, play_answers, write_batch
-from upcard_referee.match.bot import BotState
+from upcard_referee.match.bot import BotState, describe_shared_state
 from upcard_referee.match.faults import oldest_game
-from upcard_referee.match.messages import Close, Command, Received, Send, SessionEvent
+from upcard_referee.match.messages import Close, Command, LinkNews, Received, Send, SessionEvent
 from upcard_referee.match.table import REPLAYED, Changes, Seat, SeatQueue, age
 from upcard_referee.records.game import FaultRecord, fault
 from upcard_referee.settings.conditions import Conditions
+from upcard_referee.text import one_line
 
 BATCH_SLACK = 1.05
 """In a batch, one answer may run this much over the move time if the others make up for it.
@@ -85,6 +86,7 @@ class Session(ABC):
         """When it last finished a batch, or connected."""
         self._conditions = conditions
         self._commands = commands
+        self._hello = pb.Hello()
         self._next_id = 1
         self._batch_size = 0
         self._batch_seconds = 0.0
@@ -147,7 +149,9 @@ class Session(ABC):
         self.bot.has_started = True
         self.idle_since = now
         self._empty_messages = 0
-        sizer.most_tables = min(hello.tables or conditions.tables, conditions.tables)
+        self._hello = hello
+        self._limit_tables()
+        self.bot.is_single_table = hello.tables == 1 and not self.bot.remote
         if hello.prefers_batches:
             sizer.prefer_batches()
         welcome = pb.Welcome(
@@ -155,12 +159,25 @@ class Session(ABC):
             name=self.bot.name,
             session=key,
             rules=write_rules(conditions.rules),
-            tables=sizer.most_tables,
+            tables=min(hello.tables or conditions.tables, conditions.tables),
             move_seconds=conditions.move_time if self.bot.timed else UNTIMED_SECONDS,
             game_seconds=self._game_time or 0,
             grace_seconds=conditions.grace,
         )
         self._commands.append(Send(self.id, pb.PlayResponse(welcome=welcome).SerializeToString()))
+
+    def _limit_tables(self) -> None:
+        hello, sizer, most = self._hello, self.bot.sizer, self._conditions.tables
+        may_mix_games = hello.watches_state and self.bot.shared_state != []
+        sizer.most_tables = 1 if may_mix_games else min(hello.tables or most, most)
+
+    def _note_shared_state(self, found: Sequence[str]) -> None:
+        if not self.bot.shared_state:
+            self.bot.shared_state = [one_line(name[: limits.NAME_LENGTH]) for name in found[:20]]
+            self._limit_tables()
+            if found and self._conditions.tables > 1:
+                text = ". ".join(describe_shared_state(self.bot.shared_state))
+                self._commands.append(LinkNews(self.bot.id, text))
 
     def _say_goodbye(self, reason: str) -> None:
         goodbye = pb.PlayResponse(goodbye=pb.Goodbye(reason=reason))
@@ -220,6 +237,8 @@ class Session(ABC):
             self._broke_protocol("flooded its stream with messages that answer nothing", now)
         else:
             self._empty_messages += 1
+            if event.message.HasField("shared_state"):
+                self._note_shared_state(event.message.shared_state.variables)
         return None
 
     def _play(self, event: Received, ids: list[int], seconds: float, now: float) -> int:

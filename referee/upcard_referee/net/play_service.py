@@ -58,6 +58,8 @@ class StreamHandler(Protocol):
 
     clock: Clock
 
+    def wake(self) -> None: ...
+
     def connected(self, session: int, stream: Stream, hello: pb.Hello) -> None: ...
 
     def received(self, session: int, message: pb.PlayRequest) -> None: ...
@@ -91,6 +93,7 @@ class PlayService:
             oldest = next(iter(self._waiting))
             del self._waiting[oldest]
             oldest.close(StatusCode.RESOURCE_EXHAUSTED, "too many streams have sent no Hello")
+        self._runner.wake()
         self._waiting[stream] = self._runner.clock.now()
         reader = asyncio.create_task(self._read(stream, context))
         try:
@@ -153,13 +156,14 @@ class PlayService:
             stream.close(StatusCode.UNAUTHENTICATED, reason)
         return None
 
-    def _close_silent_streams(self, now: float) -> None:
+    def _close_silent_streams(self, now: float) -> bool:
         for stream, since in list(self._waiting.items()):
             if now - since < limits.HANDSHAKE_SECONDS:
                 break
             del self._waiting[stream]
             reason = f"no Hello came within {limits.HANDSHAKE_SECONDS:g} seconds"
             stream.close(StatusCode.DEADLINE_EXCEEDED, reason)
+        return bool(self._waiting)
 
 
 _LINK_ERRORS = (grpc.aio.BaseError, asyncio.InvalidStateError)

@@ -97,7 +97,7 @@ class ExecutionOptions:
     processes: int | None = option(
         None,
         "N",
-        "Bot processes alive at once. By default they suit the memory.",
+        "The most bot processes alive at once. By default, as many as fit in memory.",
         section=MACHINES,
         commands="run resume duel tune grade serve final",
         limits=(4, 1_000_000_000),

@@ -9,7 +9,7 @@ from pathlib import Path
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.machine import usable_cores
 from upcard_referee.match.messages import CannotStart, Failed, Finished, Printed, Report, Reporter
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.referee import Referee

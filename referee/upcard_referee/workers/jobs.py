@@ -63,6 +63,8 @@ class Setup(NamedTuple):
     programs: Sequence[Program]
     cores: int
     processes: int | None
+    memory_share: float = 1.0
+    """The share of the machine's free memory that is for its bots."""
 
 
 class Assign(NamedTuple):
@@ -126,7 +128,7 @@ async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[W
     report = without_repeats(report)
     try:
         for _ in range(count):
-            worker = Child(work, setup)
+            worker = Child(work, setup._replace(memory_share=setup.memory_share / count))
             started.append(worker)
             readers.append(asyncio.create_task(_relay(worker, report)))
         executor = Workers(started)
@@ -169,9 +171,15 @@ def work(parent: Channel, setup: Setup) -> None:
 
 
 async def _follow_orders(parent: Channel, setup: Setup) -> None:
-    conditions, launcher, programs, cores, processes = setup
+    conditions, launcher, programs, cores, processes, share = setup
     async with Referee(
-        conditions, launcher, parent.send, programs, cores=cores, processes=processes
+        conditions,
+        launcher,
+        parent.send,
+        programs,
+        cores=cores,
+        processes=processes,
+        memory_share=share,
     ) as referee:
         async for order in parent:
             if isinstance(order, Assign):

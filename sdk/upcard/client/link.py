@@ -12,6 +12,7 @@ import grpc
 from upcard.bot import Bot, overrides
 from upcard.client.dialing import explain, open_channel
 from upcard.client.session import Session
+from upcard.client.shared_state import StateWatch
 from upcard.v1 import referee_pb2 as pb
 from upcard.v1.referee_pb2_grpc import RefereeServiceStub
 from upcard.wire.codes import VERSION
@@ -47,6 +48,8 @@ class Link:
         self._plaintext = plaintext
         self._say = say
         self._session: Session | None = None
+        is_house_bot = bot_class.__module__.startswith("upcard.")
+        self._watch = None if is_house_bot else StateWatch(bot_class)
         self._welcomes = 0
         self._leaving = False
         self._wake: SimpleQueue[Wake] = SimpleQueue()
@@ -89,6 +92,8 @@ class Link:
         for session, batch in batches:
             if session is self._session:
                 session.answer(batch, self._send_now)
+                if self._watch:
+                    self._watch.after_batch(batch.asks)
                 self._wake.put(True)
 
     def _send_now(self) -> None:
@@ -163,6 +168,7 @@ class Link:
             tables=self._tables,
             prefers_batches=overrides(self._bot_class, "decide_batch"),
             session=self._session.welcome.session if self._session else "",
+            watches_state=self._watch is not None,
         )
         yield pb.PlayRequest(hello=hello)
         welcomed.wait()
@@ -170,9 +176,12 @@ class Link:
         if session is None:
             return
         replies: list[Any] = []
-        sent, left = 0, False
+        sent, left, verdict = 0, False, None
         reason: Wake = True
         while reason:
+            if self._watch and self._watch.verdict != verdict:
+                verdict = self._watch.verdict
+                yield pb.PlayRequest(shared_state=pb.SharedState(variables=verdict))
             if replies is not session.replies:
                 replies, sent = session.replies, 0
             if fresh := replies[sent:]:

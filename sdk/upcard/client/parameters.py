@@ -57,7 +57,7 @@ def _defaults(bot_class: type[Bot]) -> dict[str, object]:
     return {
         name: value
         for name, value in values.items()
-        if not callable(value) and not hasattr(type(value), "__get__")
+        if name != "shared_caches" and not callable(value) and not hasattr(type(value), "__get__")
     }
 
 

@@ -255,6 +255,7 @@ class PlayRequest(google.protobuf.message.Message):
     HELLO_FIELD_NUMBER: builtins.int
     ANSWERS_FIELD_NUMBER: builtins.int
     LEAVE_FIELD_NUMBER: builtins.int
+    SHARED_STATE_FIELD_NUMBER: builtins.int
     @property
     def hello(self) -> global___Hello:
         """First, and only then."""
@@ -267,16 +268,21 @@ class PlayRequest(google.protobuf.message.Message):
     def leave(self) -> global___Leave:
         """A remote bot's wish to stop."""
 
+    @property
+    def shared_state(self) -> global___SharedState:
+        """What a bot that set Hello.watches_state has found."""
+
     def __init__(
         self,
         *,
         hello: global___Hello | None = ...,
         answers: global___Answers | None = ...,
         leave: global___Leave | None = ...,
+        shared_state: global___SharedState | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["answers", b"answers", "body", b"body", "hello", b"hello", "leave", b"leave"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["answers", b"answers", "body", b"body", "hello", b"hello", "leave", b"leave"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["body", b"body"]) -> typing.Literal["hello", "answers", "leave"] | None: ...
+    def HasField(self, field_name: typing.Literal["answers", b"answers", "body", b"body", "hello", b"hello", "leave", b"leave", "shared_state", b"shared_state"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["answers", b"answers", "body", b"body", "hello", b"hello", "leave", b"leave", "shared_state", b"shared_state"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["body", b"body"]) -> typing.Literal["hello", "answers", "leave", "shared_state"] | None: ...
 
 global___PlayRequest = PlayRequest
 
@@ -325,6 +331,7 @@ class Hello(google.protobuf.message.Message):
     TABLES_FIELD_NUMBER: builtins.int
     PREFERS_BATCHES_FIELD_NUMBER: builtins.int
     SESSION_FIELD_NUMBER: builtins.int
+    WATCHES_STATE_FIELD_NUMBER: builtins.int
     version: builtins.int
     """The protocol version that the bot speaks: 1."""
     token: builtins.str
@@ -342,6 +349,10 @@ class Hello(google.protobuf.message.Message):
     skips its notices and sends its answers again. If the session differs, the bot forgets all
     its tables. Returning in mid-game without the session forfeits one game.
     """
+    watches_state: builtins.bool
+    """Set if the bot does not know yet whether its games can run at once, and will say so in a
+    SharedState. It gets one game at a time until then, unless an earlier process has said it.
+    """
     def __init__(
         self,
         *,
@@ -350,10 +361,31 @@ class Hello(google.protobuf.message.Message):
         tables: builtins.int = ...,
         prefers_batches: builtins.bool = ...,
         session: builtins.str = ...,
+        watches_state: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["prefers_batches", b"prefers_batches", "session", b"session", "tables", b"tables", "token", b"token", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["prefers_batches", b"prefers_batches", "session", b"session", "tables", b"tables", "token", b"token", "version", b"version", "watches_state", b"watches_state"]) -> None: ...
 
 global___Hello = Hello
+
+@typing.final
+class SharedState(google.protobuf.message.Message):
+    """Says whether a bot's games can run at once. It may be sent again if more is found."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VARIABLES_FIELD_NUMBER: builtins.int
+    @property
+    def variables(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The variables that its games share. With any, it gets one game at a time from now on."""
+
+    def __init__(
+        self,
+        *,
+        variables: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["variables", b"variables"]) -> None: ...
+
+global___SharedState = SharedState
 
 @typing.final
 class Welcome(google.protobuf.message.Message):

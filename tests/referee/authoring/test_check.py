@@ -132,7 +132,7 @@ def test_a_bot_that_cannot_start_is_tried_no_further(tmp_path):
     assert {check["status"] for check in rest} == {"skipped"}
 
 
-def test_state_shared_between_tables_fails_in_batches_alone(tmp_path):
+def test_state_shared_between_tables_is_named_and_gets_no_batches(tmp_path):
     body = """
     def on_hand_start(self, start):
         Mine.dealt = start.hand
@@ -143,7 +143,8 @@ def test_state_shared_between_tables_fails_in_batches_alone(tmp_path):
         assert len(view.hand - Mine.dealt) < 4
         return view.drawn"""
     found = findings_for(python_bot(tmp_path, body), "opening offer", "batches")
-    assert [check.status for check in found.checks[:2]] == ["ok", "failed"]
+    assert [check.status for check in found.checks[:3]] == ["ok", "skipped", "warning"]
+    assert "changes Mine.dealt" in found.checks[2].message
 
 
 def test_an_error_at_the_end_of_a_game_is_a_warning(tmp_path):
@@ -162,7 +163,7 @@ def test_play_goes_on_after_the_wall_so_that_an_error_there_counts(tmp_path, nam
 
 def test_a_slow_move_is_a_warning_and_its_games_are_cut_short(tmp_path):
     body = """
-    naps = [4]
+    naps, shared_caches = [4], ["naps"]
     def draw(self, view):
         time.sleep(self.naps.pop() if self.naps else 0)
         return upcard.Pile.STOCK"""

@@ -1,5 +1,6 @@
 from upcard_referee import limits
-from upcard_referee.host.bot_process import OutputLog, log_path
+from upcard_referee.host.bot_process import OutputLog
+from upcard_referee.host.launcher import log_path
 
 
 def test_two_processes_share_a_file_by_whole_lines(tmp_path):

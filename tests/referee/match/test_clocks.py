@@ -10,7 +10,8 @@ import pytest
 
 from tests.support.commands import upcard_json, wait_until
 from tests.support.runs import BOTS, counted, started
-from upcard_referee.host.metering import CpuMeter, usable_cores
+from upcard_referee.host.machine import usable_cores
+from upcard_referee.host.metering import CpuMeter
 
 pytestmark = pytest.mark.slow
 

@@ -1,12 +1,14 @@
 """Which games are played when, and at what cost, on virtual time."""
 
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 
 from tests.simulator.bots import Style
 from tests.simulator.invariants import forfeits_of, games_of, simulate
 from tests.simulator.scenarios import field_of, round_robin
+from upcard_referee.limits import MIB
 from upcard_referee.match.pool import HOLD_SECONDS
 
 QUICK = Style()
@@ -136,3 +138,54 @@ def test_contests_that_come_late_and_out_of_order_do_not_block_the_urgent_ones()
     scenario.assignments.append(whole._replace(places=[0, 1, 6, 7]))
     scenario.assignments.append(whole._replace(at=0.01, places=[2, 3, 4, 5], first=False))
     assert len(simulate(scenario).finished) == 8
+
+
+def fresh_round_robin(*styles, games, **options):
+    scenario = field_of(*styles, **options)
+    for bots in combinations(scenario.bots, 2):
+        scenario.assign(bots, games, paired=False)
+    return scenario
+
+
+@pytest.mark.slow
+def test_heavy_bots_fit_in_memory_and_keep_the_cores_busy():
+    heavy = Style(think=0.1, turns=10, memory=1500 * MIB, load=0.5, shared=())
+    scenario = fresh_round_robin(*[heavy] * 20, games=2, processes=256)
+    scenario.memory = 12_000 * MIB
+    world = simulate(scenario)
+    thinking = sum(seat.thinking for game in games_of(world) for seat in game.seats)
+    assert world.now < 1.25 * thinking / scenario.cores
+
+
+def test_small_bots_all_stay_alive_on_a_machine_where_few_large_ones_would_fit():
+    scenario = fresh_round_robin(*[replace(QUICK, shared=())] * 12, games=8)
+    scenario.memory = 3000 * MIB
+    assert set(simulate(scenario).launches.values()) == {1}
+
+
+def test_a_bot_with_one_table_gets_a_process_for_each_core():
+    def play(cores):
+        scenario = fresh_round_robin(Style(think=0.1, tables=1), QUICK, games=40)
+        scenario.cores = cores
+        return simulate(scenario)
+
+    one, four = play(1), play(4)
+    assert (one.launches[1], four.launches[1]) == (1, 4)
+    assert four.now < one.now / 3
+
+
+def test_only_a_bot_that_shares_state_goes_on_with_one_table_and_is_named_once():
+    def play(*shared):
+        return simulate(round_robin(Style(shared=shared), QUICK, games=60))
+
+    clean, sharing = play(), play("seen")
+    assert not clean.news and clean.messages < sharing.messages / 2
+    assert [news.text[:13] for news in sharing.news] == ["changes seen,"]
+
+
+def test_a_held_referee_deals_nothing_and_an_idle_one_ends_its_processes():
+    scenario = field_of(QUICK, QUICK, Style(remote=True))
+    scenario.holds, scenario.falls_idle = [(0, 30)], True
+    pairing = scenario.assign((1, 2), 4, at=1, paired=False)
+    world = simulate(scenario)
+    assert 30 < min(ended(world, pairing)) < world.now < 40

@@ -1,5 +1,7 @@
 """Hundreds of seeded runs keep every invariant, and the simulator notices a wrong core."""
 
+import os
+
 import pytest
 
 from tests.simulator.invariants import check_seed, games_of
@@ -11,9 +13,17 @@ from upcard_referee.match.pool import Pool
 from upcard_referee.match.remote_session import RemoteSession
 
 
-@pytest.mark.parametrize("first", range(0, 300, 25))
+@pytest.mark.parametrize("first", range(0, 200, 25))
 def test_seeded_scenarios_keep_every_invariant(first):
     for seed in range(first, first + 25):
+        check_seed(seed)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("first", range(200, int(os.environ.get("UPCARD_SEEDS", 2000)), 500))
+def test_many_more_scenarios_keep_every_invariant(first):
+    """UPCARD_SEEDS sets how many. Before a release, run 100,000."""
+    for seed in range(first, first + 500):
         check_seed(seed)
 
 
@@ -47,7 +57,7 @@ def add_up_every_threads_wait(self):
 
 def one_process_too_many(self, *parts, original=Pool.__init__):
     original(self, *parts)
-    self.limit += 1
+    self._most += 1
 
 
 # What is replaced, the bug put in its place, and what the simulator must say.
@@ -59,6 +69,8 @@ PLANTED_BUGS = {
     "legs wait for ever": (game_queue.GameQueue, "make_ready", lambda *_: None, "stuck|nothing"),
     "a busy machine is charged": (clock.MoveClock, "_refund", lambda _: 0.0, "had 0 faults"),
     "the pool overflows": (Pool, "__init__", one_process_too_many, "process limit"),
+    "memory is ignored": (Pool, "note_memory", lambda *_: None, "out of memory"),
+    "games that share state mix": (session.Session, "_limit_tables", lambda _: None, "more tables"),
     "naps are refunded": (clock.MoveClock, "_refund", add_up_every_threads_wait, "got .* s, not"),
     "work between turns is free": (clock.CpuAccount, "add", lambda *_: None, "got .* s, not"),
     "replays are free": (session.Session, "_replay_limit", lambda _: 1e9, "got .* s, not"),
@@ -74,7 +86,7 @@ TRICKS = {
 }
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("bug", PLANTED_BUGS)
 def test_the_simulator_catches_a_planted_bug_and_names_the_seed(bug, monkeypatch):
     *where, planted, complaint = PLANTED_BUGS[bug]
@@ -84,4 +96,4 @@ def test_the_simulator_catches_a_planted_bug_and_names_the_seed(bug, monkeypatch
             # Only a bot with the right trick can show a bug that gives it time.
             if bug not in TRICKS or TRICKS[bug] in str(from_seed(seed).bots):
                 check_seed(seed)
-    assert "benchmarks.simulate --first" in caught.value.__notes__[0]
+    assert "check_seed(" in caught.value.__notes__[0]

@@ -13,7 +13,7 @@ from tests.support.in_process import play_on, start
 from tests.support.runs import counted
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
-from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.machine import usable_cores
 from upcard_referee.store.reader import open_store
 from upcard_referee.workers.cluster.polls import BATCH_BYTES
 

@@ -33,6 +33,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.preparation import prepare_programs
+from upcard_referee.match.bot import describe_shared_state
 from upcard_referee.match.messages import Failed, Report
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
@@ -70,6 +71,7 @@ async def run_checks(
             referee_failure.set_exception(report.error)
 
     harness: Harness | None = None
+    shared_state: list[str] | None = None
     async with AsyncExitStack() as stack:
         progress = stack.enter_context(console.progress_bar())
         referees = await stack.enter_async_context(AsyncExitStack())
@@ -92,8 +94,12 @@ async def run_checks(
                 task.cancel()
                 await asyncio.wait([task])
             (referee_failure if referee_failure.done() else task).result()
+            shared_state = shared_state or harness.session.bot.shared_state
             if findings.checks[-1].fault or harness.referee.sends_additions:
                 harness = None
+    if shared_state and not findings.cut_short:
+        message, advice = describe_shared_state(shared_state)
+        findings.checks.append(Finding("shared state", "warning", message, advice=advice))
     if findings.cut_short:
         findings.checks.append(Finding("speed", "skipped", "not tried"))
     else:

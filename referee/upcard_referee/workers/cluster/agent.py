@@ -18,6 +18,7 @@ from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.child import Channel
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.match.messages import CannotStart, Failed, Finished, Report
 from upcard_referee.workers.cluster import polls
@@ -67,7 +68,7 @@ def runner_setup(setup: AgentSetup, folder: Path) -> Setup:
     launcher = Launcher.prepare(
         setup.conditions,
         options.python,
-        [folder.parent],
+        [folder.parents[1]],
         install=options.install,
         output=options.bot_output,
     )
@@ -84,7 +85,9 @@ def runner_setup(setup: AgentSetup, folder: Path) -> Setup:
     ]
     cores = setup.cores // polls.runners_for(setup.cores)
     processes = polls.BOTS_AT_ONCE * setup.conditions.rules.players
-    return Setup(setup.conditions, launcher, programs, cores, processes)
+    return Setup(
+        setup.conditions, launcher, programs, cores, processes, setup.cores / usable_cores()
+    )
 
 
 class _Preparing:
@@ -151,4 +154,4 @@ def main(parent: Channel, folder: Path) -> None:
     except (UpcardError, OSError) as error:
         parent.send(pickle.dumps([Failed(error)]))
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(folder.parent, ignore_errors=True)  # Its Dask worker may have been killed.

@@ -3,17 +3,17 @@
 import asyncio
 import hashlib
 import os
-import shutil
 import socket
 import sys
-import tempfile
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import upcard
 from upcard_referee.host.child import Child
-from upcard_referee.host.metering import usable_cores
+from upcard_referee.host.machine import usable_cores
+from upcard_referee.temporary import temporary_folder
 from upcard_referee.workers.cluster.agent import main
 
 CLOSING_SECONDS = 5
@@ -55,19 +55,17 @@ def hashed_files() -> list[Path]:
 
 def open_agent(name: str) -> None:
     """Start an agent. It exits when its messages end, so it never outlives this worker."""
-    folder = tempfile.mkdtemp(prefix="upcard-bots-")
-    try:
+    with ExitStack() as stack:
+        folder = stack.enter_context(temporary_folder())
         # The referees' and bots' temporary files are deleted with the agent's folder.
-        environment = {"GRPC_VERBOSITY": "NONE", **os.environ, "TMPDIR": folder}
-        agent = _agents[name] = Child(main, Path(folder), env=environment)
-    except OSError:
-        Path(folder).rmdir()
-        raise
+        environment = {"GRPC_VERBOSITY": "NONE", **os.environ, "TMPDIR": str(folder)}
+        agent = _agents[name] = Child(main, folder, env=environment)
+        kept_folder = stack.pop_all()
 
     def clean_up() -> None:
         agent.process.wait()
         agent.close()
-        shutil.rmtree(folder, ignore_errors=True)  # A killed agent leaves its folder behind.
+        kept_folder.close()
         del _agents[name]
 
     threading.Thread(target=clean_up, daemon=True).start()

@@ -16,7 +16,7 @@ import asyncio, functools, gc, signal, subprocess, sys, upcard, upcard.bots
 import helpers
 from upcard_referee import run_duel, run_tournament
 
-QUICK = {"set": {"target": 1}, "start_time": 120, "move_time": 60}
+QUICK = {"rank_by": "wins", "set": {"target": 1}, "start_time": 120, "move_time": 60}
 
 @functools.cache
 def depth(n):
@@ -35,7 +35,7 @@ async def main():
     helpers.Base.label = "changed"
     before = state()
     bots = {"mine": Mine, "twin": upcard.bots.Simple}
-    results = await asyncio.to_thread(run_tournament, bots, games=2, seed="x", **QUICK)
+    results = await asyncio.to_thread(run_tournament, bots, games=2, deals="paired", **QUICK)
     assert state() == before and other.poll() is None
     print([(row["bot"], row["wins"]) for row in results.standings])
     print(next(results.decisions("mine")).note)
@@ -103,14 +103,19 @@ def test_what_cannot_play_is_refused_before_a_process_starts():
 
 
 def test_a_duel_refuses_the_options_that_only_a_tournament_has():
-    with pytest.raises(UpcardError, match="A duel has no option 'format'"):
+    with pytest.raises(UpcardError, match="`duel` has no option 'format'"):
         run_duel("simple", "random", format="swiss")
 
 
 @pytest.mark.slow
-def test_the_referees_error_is_raised_in_the_caller():
+def test_errors_name_keywords_in_place_of_flags_in_the_caller_and_in_the_referee(tmp_path):
     with pytest.raises(UpcardError, match=r'^`rounds` is for `format="swiss"`'):
         run_tournament(["random", "simple"], rounds=3)
+    (tmp_path / "--force").touch()
+    with pytest.raises(UpcardError) as refused:
+        run_tournament(["random", "simple"], out=tmp_path / "--force")
+    assert refused.value.message == f"{tmp_path / '--force'} exists already."
+    assert refused.value.hint == "Choose another name, or add `force=True`."
 
 
 @pytest.mark.slow
@@ -121,7 +126,7 @@ def test_an_interrupt_stops_the_referee_and_says_how_to_go_on(tmp_path, monkeypa
         pressed = False
 
         def write(self, text):
-            if "Seed hash" in text and not self.pressed:
+            if "1 pairing" in text and not self.pressed:
                 self.pressed = True
                 raise KeyboardInterrupt
 
@@ -130,7 +135,7 @@ def test_an_interrupt_stops_the_referee_and_says_how_to_go_on(tmp_path, monkeypa
 
     monkeypatch.setattr(sys, "stderr", Interrupting())
     with pytest.raises(KeyboardInterrupt) as stopped:
-        run_tournament(["simple", "random"], games=1_000_000, out=tmp_path / "t.db")
+        run_tournament(["simple", "random"], games=20_000, out=tmp_path / "t.db")
     assert "upcard resume" in stopped.value.__notes__[0]
     assert [path.name for path in tmp_path.iterdir()] == ["t.db"]
 

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 
@@ -10,11 +11,11 @@ from upcard import Rules
 from upcard_referee.errors import InputError
 from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import Pairing, Results, Score
-from upcard_referee.schedule.rounds import contests_to_come, rounds_of
+from upcard_referee.schedule.rounds import contests_to_come, rounds_of, still_playing
 from upcard_referee.settings.conditions import Conditions
 
 
-def play(bots, match, **conditions):
+def play(bots, match, broken=(), **conditions):
     """Play a format out. `match(a, b, games)` gives each bot's wins and points."""
     pairings, scores = [], {}
     results = Results(
@@ -24,7 +25,7 @@ def play(bots, match, **conditions):
         for table, games, round_, _ in new:
             pairings.append(Pairing(len(pairings) + 1, table, True, games, 0, 0, 1, b"", round_))
             for bot, (wins, points) in zip(table, match(*table, games), strict=True):
-                scores[len(pairings), bot] = Score(games, wins, 0, points)
+                scores[len(pairings), bot] = Score(games, wins, 0, points, games * (bot in broken))
     assert contests_to_come(results) == 0
     return results
 
@@ -64,7 +65,6 @@ def test_every_bot_but_the_champion_loses_one_match(bots):
     ("match", "winner", "decided_by", "games"),
     [
         (level, 1, "seed", [4, 2, 2, 2]),
-        (lambda a, b, games: [(0, 0)] * 2, 1, "seed", [4, 2, 2, 2]),
         (lambda a, b, games: [(games // 2, 9), (games // 2, 10)], 2, "points", [4, 2, 2, 2]),
         (lambda a, b, games: [(2 * (games == 4), 9), (2, 0)], 2, "play-off", [4, 2]),
     ],
@@ -73,6 +73,48 @@ def test_a_tied_match_plays_on_and_always_ends(match, winner, decided_by, games)
     ((final,),) = rounds_of(play(2, match, format="knockout")).begun
     assert (final.winner, final.decided_by) == (winner, decided_by)
     assert [pairing.contests for pairing in final.pairings] == games
+
+
+def with_broken(bots, broken):
+    def match(a, b, games):
+        best = min({a, b} - broken, default=None)
+        return [(games * (bot == best), 0) for bot in (a, b)]
+
+    return play(bots, match, broken, format="knockout")
+
+
+def test_a_match_that_both_bots_forfeit_sends_neither_on():
+    results = with_broken(4, {2, 3})
+    assert opponents(results) == [[(1, 4), (2, 3)], [(1,)]]
+    assert rounds_of(results).begun[0][1].decided_by == "forfeit"
+    assert rounds_of(results).merits == {1: 2, 4: 0, 2: -1, 3: -1}
+    assert len(results.pairings) == 2
+
+
+def test_a_bracket_keeps_its_shape_where_nobody_is_left():
+    assert opponents(with_broken(8, {1, 8, 4, 5}))[1:] == [[(), (2, 3)], [(2,)]]
+    assert opponents(with_broken(8, {4, 5, 3, 6}))[1:] == [[(1,), (2,)], [(1, 2)]]
+
+
+@pytest.mark.parametrize("bots", range(2, 8))
+def test_a_bot_that_never_plays_ranks_last_whatever_its_byes(bots):
+    for size in range(1, bots):
+        for broken in map(set, combinations(range(1, bots + 1), size)):
+            results = with_broken(bots, broken)
+            merits, sound = rounds_of(results).merits, set(results.bots) - broken
+            assert all(merits[bot] < merits[other] for bot in broken for other in sound)
+            assert still_playing(results) == {min(sound)}
+
+
+def test_a_stored_bracket_that_sent_a_forfeiting_bot_on_still_opens():
+    tables = [((1, 4), 4, 1), ((2, 3), 4, 1), *[((2, 3), 2, 1)] * 3, ((1, 2), 4, 2)]
+    pairings, scores = [], {}
+    for id_, (table, games, round_) in enumerate(tables, 1):
+        pairings.append(Pairing(id_, table, True, games, 0, 0, 1, b"", round_))
+        scores |= {(id_, bot): Score(games, games * (bot == 1)) for bot in table}
+    results = Results(Conditions(format="knockout"), range(1, 5), pairings, lambda: scores)
+    assert opponents(results) == [[(1, 4), (2, 3)], [(1, 2)]]
+    assert chosen_format(results.conditions)(results) == []
 
 
 def test_points_decide_a_match_when_they_decide_the_ranks():

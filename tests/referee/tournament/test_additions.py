@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support import in_process
 from tests.support.commands import upcard, upcard_json
 from tests.support.results import in_order, play_on, read_standings, write_results
 from tests.support.runs import PATIENT
@@ -50,6 +51,21 @@ def test_a_gauntlet_stays_a_gauntlet(tmp_path):
     path = write_results(tmp_path / "t.db", "abc", PLAY, seatings=[(1, 2), (1, 3)], gauntlet=True)
     assert change(path, add=["d=simple"]) == {"a-d": 4}
     assert change(path, replace=["a=random"]) == {"a-b": 4, "a-c": 4, "a-d": 4}
+
+
+def test_a_gauntlets_candidates_share_their_deals_and_so_does_a_late_one(tmp_path):
+    options = {"gauntlet": True, "deals": "shared", "games": 2, "set": ["target=1"], "seed": "s"}
+    path = in_process.start(tmp_path / "t.db", ["simple", "a=random", "b=expert"], **options)
+    change(path, games=2)
+    change(path, add=["c=gin-only"])
+    in_process.play_on(path)
+    deals = {name: set() for name in "abc"}
+    for game in stored_games(path):
+        seat = 1 - game["bots"].index("simple")
+        deals[game["bots"][seat]].add((seat, game["hands"][0]["stock"]))
+    assert deals["a"] == deals["b"] == deals["c"]
+    assert len({stock for _, stock in deals["a"]}) == 4
+    assert "Verified 12 games" in output_of("verify", path)
 
 
 def test_a_replacement_takes_the_old_games_out_of_the_standings(tmp_path):
@@ -100,7 +116,7 @@ def test_a_moved_tournament_takes_a_late_entry_and_a_correction(tmp_path):
     (old / "class" / "bo").mkdir(parents=True)
     (old / "class" / "ann.py").write_text(BOT.format("Simple"))
     (old / "class" / "bo" / "bot.py").write_text(BOT.format("Random"))
-    flags = "--games=2", "--set=target=1", "--out=t.db", *PATIENT
+    flags = "--games=2", "--set=target=1", "--out=t.db", "--rank-by=wins", "--no-sandbox", *PATIENT
     upcard("run", "class/ann.py", "class/bo", "simple", *flags, cwd=old)
     before = stored_games(old / "t.db")
     shutil.move(old, new)

@@ -1,10 +1,11 @@
-"""However a run is stopped, resuming it gives the games of an unbroken run."""
+"""However a run is stopped, resuming it goes on with what was started."""
 
 import json
 import random
 import resource
 import shutil
 import signal
+import sys
 import time
 
 import psutil
@@ -15,13 +16,15 @@ from tests.support.runs import BOTS, PATIENT, counted, started
 from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
+from upcard_referee.errors import InputError
+from upcard_referee.store.writer import open_writer
 
 pytestmark = pytest.mark.slow
 
 FIELD = {"a": "simple", "b": "random"}
 GAMES = 60
 RUN = ["run", f"a={BOTS / 'braked.py'}", "b=random", "--games", GAMES, "--seed", "again"]
-RUN += ["--out", "t.db", "--set", "target=1", "--tables", 2, *PATIENT]
+RUN += ["--out", "t.db", "--set", "target=1", "--tables", 2, "--rank-by", "wins", *PATIENT]
 SLOW_BOT = """
 import os, time, upcard.bots
 class Held(upcard.bots.Simple):
@@ -35,6 +38,16 @@ class Held(upcard.bots.Simple):
     def draw(self, view):
         self.note("VERSION")
         return super().draw(view)
+"""
+
+PEEKING_BOT = """
+import os, pathlib, time, upcard.bots
+class Peeks(upcard.bots.Simple):
+    def on_hand_start(self, start):
+        if os.path.exists("hold"):
+            pathlib.Path("draft").write_text(" ".join(map(str, start.hand)))
+            os.rename("draft", "seen")
+            time.sleep(60)
 """
 
 
@@ -51,7 +64,7 @@ def standings(path):
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     path = tmp_path_factory.mktemp("plain") / "t.db"
-    write_tournament(path, FIELD, seed="again", games=GAMES, rules=Rules(target=1))
+    write_tournament(path, FIELD, seed="again", games=GAMES, deals="fresh", rules=Rules(target=1))
     return stored_games(path), standings(path)["standings"]
 
 
@@ -59,7 +72,7 @@ def test_kills_at_seeded_moments_lose_nothing_and_repeat_nothing(unbroken, tmp_p
     rng, path, command, before = random.Random(7), tmp_path / "t.db", RUN, []
     for stop in signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
         with started(tmp_path, *command) as run:
-            run.said("Seed hash")
+            run.said("1 pairing")
             goal = counted(path) + rng.choice([2, 4])
             wait_until(lambda goal=goal: counted(path) >= goal)
             time.sleep(rng.random() / 10)
@@ -107,7 +120,17 @@ def test_changed_code_is_never_mixed_in_and_two_runs_cannot_share_a_file(tmp_pat
     bot, hold = tmp_path / "held.py", tmp_path / "hold"
     bot.write_text(SLOW_BOT.replace("VERSION", "old"))
     hold.touch()
-    args = ["run", "held.py", "random", "--games", 4, "--set", "target=1", *PATIENT, "--out"]
+    args = [
+        "run",
+        "held.py",
+        "random",
+        "--games",
+        4,
+        "--set=target=1",
+        "--rank-by=wins",
+        *PATIENT,
+        "--out",
+    ]
     with started(tmp_path, *args, "t.db") as run:
         wait_until((tmp_path / "held").exists)
         for second in ["resume", "t.db"], [*args, "t.db", "--force"]:
@@ -130,7 +153,17 @@ def test_changed_code_is_never_mixed_in_and_two_runs_cannot_share_a_file(tmp_pat
 
 def test_an_extension_deals_from_a_fresh_seed(tmp_path):
     path = tmp_path / "t.db"
-    flags = "--games", 4, "--set", "target=1", "--seed", 1, *PATIENT
+    flags = (
+        "--games",
+        4,
+        "--set",
+        "target=1",
+        "--seed",
+        1,
+        "--deals=paired",
+        "--rank-by=wins",
+        *PATIENT,
+    )
     upcard("run", "simple", "random", *flags, "--out", path)
     before = stored_games(path)
     result = upcard_json("resume", path, "--games", 6)
@@ -140,3 +173,63 @@ def test_an_extension_deals_from_a_fresh_seed(tmp_path):
     assert len({game["hands"][0]["stock"] for game in games}) == 5
     assert len({seed["seed"] for seed in result["seeds"]} - {None}) == 2
     assert "early" not in output_of("verify", path)
+
+
+def test_the_bots_python_is_remembered_and_a_bot_that_no_longer_starts_is_not_charged(tmp_path):
+    path, python, package = tmp_path / "t.db", tmp_path / "python", tmp_path / "lib" / "rare.py"
+    python.write_text(f'#!/bin/sh\nPYTHONPATH="{package.parent}" exec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    package.parent.mkdir()
+    package.touch()
+    bot = tmp_path / "bots" / "needs.py"
+    bot.parent.mkdir()
+    bot.write_text("import rare, upcard.bots\nclass Needs(upcard.bots.Simple):\n    pass\n")
+    flags = "--games=2", "--set=target=1", "--rank-by=wins", "--out=t.db", *PATIENT
+    upcard("run", bot, "random", "--python=./python", *flags, cwd=tmp_path)
+    result = upcard_json("resume", path, "--games=2")
+    assert (result["games"], result["faults"]) == (4, [])
+
+    package.unlink()
+    refused = upcard("resume", path, "--games=2", expect=2)
+    assert "No module named 'rare'" in refused.stderr and "--forfeit needs" in refused.stderr
+    assert (standings(path)["games"], standings(path)["faults"]) == (4, [])
+    assert upcard_json("resume", path, "--forfeit=Needs")["faults"][0]["games"] == 2
+
+    python.unlink()
+    with pytest.raises(InputError, match="which is not there now"):
+        output_of("resume", path, "--games=2")
+
+
+@pytest.mark.parametrize(
+    ("meta", "said"),
+    [
+        ({"arena": True}, "comes from an arena.* upcard serve"),
+        ({"grading": {}}, "comes from a grading.*`upcard grade`"),
+        ({"kind": "play"}, "comes from `upcard play`"),
+    ],
+)
+def test_what_another_command_started_is_left_to_that_command(meta, said, tmp_path):
+    path = write_tournament(tmp_path / "t.db", FIELD, stop_after=0)
+    with open_writer(path) as writer:
+        writer.set_meta(*meta.popitem())
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=said):
+        output_of("resume", path, "--games=2")
+    assert path.read_bytes() == before
+
+
+def test_a_game_that_was_open_at_a_kill_gets_other_cards_which_verify(tmp_path):
+    (tmp_path / "peeks.py").write_text(PEEKING_BOT)
+    (tmp_path / "hold").touch()
+    flags = "--games=2", "--set=target=1", "--rank-by=wins", "--out=t.db", *PATIENT
+    with started(tmp_path, "run", "peeks.py", "random", *flags) as run:
+        wait_until((tmp_path / "seen").exists)
+        run.process.kill()
+        run.wait(-9)
+    (tmp_path / "hold").unlink()
+    upcard("resume", "t.db", cwd=tmp_path)
+    games, seen = stored_games(tmp_path / "t.db"), (tmp_path / "seen").read_text().split()
+    hands = [set(hand.split()) for game in games for hand in game["hands"][0]["hands"]]
+    assert len(seen) == 10 and set(seen) not in hands
+    assert all(game["redeal"] for game in games)
+    assert "2 games got other cards" in output_of("verify", tmp_path / "t.db")

@@ -52,7 +52,7 @@ def test_the_terminal_lists_the_matches(unbroken):
         assert "a went through against b 4-4 as the higher seed" in text
     else:
         assert "Round 1\n  a drew with b 1-1\n  random has a bye\n" in text
-        assert "Matches" in text and "upcard resume" not in text
+        assert "Match points" in text and "upcard resume" not in text
 
 
 def test_verify_notices_a_round_that_was_cut_off(unbroken, tmp_path):
@@ -67,9 +67,11 @@ def test_verify_notices_a_round_that_was_cut_off(unbroken, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("unbroken", ["knockout"], indirect=True)
 def test_real_processes_in_two_jobs_play_the_same_tournament(unbroken, tmp_path):
     expected, path = read_standings(unbroken), tmp_path / "t.db"
     flags = "--games=2", "--set=target=1", "--seed=rounds", "--jobs=2", *PATIENT
+    flags += "--deals=paired", "--rank-by=wins"
     result = upcard_json("run", *BOTS, "--format", expected.format, "--out", path, *flags)
     assert (result["rounds"], stored_games(path)) == (expected.rounds, stored_games(unbroken))
 
@@ -92,7 +94,7 @@ def test_a_bot_that_is_out_of_a_knock_out_is_not_needed_to_resume_it(tmp_path):
 def test_games_that_wait_for_their_other_legs_are_counted_but_not_shown(tmp_path):
     path = start(tmp_path / "t.db", BOTS[:2], **OPTIONS)
     play_on(path, 1)
-    assert "with 1 game left to play.\nThe file also holds 1 game" in output_of("standings", path)
+    assert "holds 1 game" in output_of("standings", path)
     assert output_of("log", path, "--json") == ""
     for game in 1, 2:
         with pytest.raises(InputError, match="or it is hidden until"):

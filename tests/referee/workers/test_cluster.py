@@ -212,7 +212,7 @@ def test_the_manual_sets_up_tls_and_a_lost_scheduler_stops_the_run(tmp_path):
         slow = write_bot(tmp_path / "slow.py", "time.sleep(0.02)")
         arguments = [slow, "simple", *PATIENT, "--games", 2000, "--tables", 2, "--out", "t.db"]
         run = secure.upcard("run", *arguments, "--cluster", address)
-        wait_to_hear(run, "Seed hash")
+        wait_to_hear(run, " games, into ")
         wait_until(lambda: stored_games(tmp_path / "t.db"))
         scheduler.kill()
         output = outcome(run, 1)

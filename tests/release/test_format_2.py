@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.release.make_format_2 import FOLDER, summary
-from tests.support.arenas import TRUSTING, Arena
+from tests.support.arenas import TRUSTING, stored_arena
 from tests.support.in_process import play_on
 from tests.support.sample_files import output_of
 from upcard_referee.store.reader import open_store
@@ -37,11 +37,14 @@ def test_a_knock_out_with_waiting_legs_plays_on(tmp_path):
 
 @pytest.mark.slow
 def test_an_arena_plays_on_with_its_tokens_aliases_and_house_bot(tmp_path):
-    arena = Arena(tmp_path)
-    shutil.copytree(FOLDER / "arena", arena.folder, dirs_exist_ok=True)
-    arena.tokens = EXPECTED["tokens"]
+    arena = stored_arena(2, tmp_path)
+    before = arena.games()
     with arena.serving(TRUSTING):
+        info = arena.client("ben").info()
+        assert (info["deals"], info["rank_by"], info["alias"]) == ("paired", "wins", "Knocker")
         assert arena.accept("ben").version == 2
         rows = arena.wait_until_complete()
     found = {name: (row["version"], row["games"], row["forfeits"]) for name, row in rows.items()}
     assert found == {"ann": (2, 4, 0), "Knocker": (2, 4, 0), "random": (1, 4, 0)}
+    assert arena.games()[: len(before)] == before
+    assert "Verified" in output_of("verify", arena.folder)

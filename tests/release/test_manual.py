@@ -9,7 +9,7 @@ import pytest
 from tests.support.commands import ROOT, upcard
 from tests.support.runs import PATIENT, require_sandbox
 from upcard_referee import limits
-from upcard_referee.arena import quotas
+from upcard_referee.arena import submissions, upload
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 QUICK = "--set", "target=1", *PATIENT
@@ -64,9 +64,9 @@ def test_the_table_of_limits_has_the_referees_figures():
         "A note |": limits.NOTES_PER_GAME,
         "Sandbox: processes": limits.SANDBOX_TASKS,
         "Sandbox: `/tmp`": limits.SANDBOX_SCRATCH_BYTES // limits.MIB,
-        "An upload |": quotas.UploadLimits().sent // limits.MIB,
-        "A path in": quotas.PATH_BYTES,
-        "An entrant's": quotas.ATTEMPTS,
+        "An upload |": upload.UploadLimits().sent // limits.MIB,
+        "A path in": upload.PATH_BYTES,
+        "An entrant's": submissions.ATTEMPTS,
     }.items():
         (row,) = [row for row in rows if row.startswith(f"| {what}")]
         assert f"{figure:,}" in re.findall(r"\d(?:[\d,]*\d)?", row.split("|")[2]), what

@@ -1,18 +1,36 @@
 """A real arena in the background, and its entrants."""
 
 import json
+import shutil
 import urllib.request
 from contextlib import contextmanager
 
-from tests.support.commands import wait_until
+from tests.support.commands import ROOT, wait_until
 from tests.support.runs import PATIENT, started
 from upcard.v1.arena_pb2 import Accepted
 from upcard_referee.arena import invitations, upload
+from upcard_referee.arena.server import serve
+from upcard_referee.arena.site.server import SiteConfig
 from upcard_referee.net.arena_client import ArenaClient
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.reader import open_store
 
 SIMPLE = "from upcard.bots import Simple\n"
 TRUSTING = "--unsafe-no-sandbox"
+
+
+def serve_here(folder, house=(), upload_limit=None, **options):
+    """Call `serve` in this process, for a test that expects it to refuse."""
+    settings = read_settings("serve", {"listen": "127.0.0.1:0", **options})
+    serve(SiteConfig(folder, "127.0.0.1:0"), settings, house, upload_limit)
+
+
+def stored_arena(format_, home):
+    """Return a copy of the arena that an earlier release wrote, with its tokens."""
+    arena, stored = Arena(home), ROOT / "tests" / "release" / f"format-{format_}"
+    shutil.copytree(stored / "arena", arena.folder, dirs_exist_ok=True)
+    arena.tokens = json.loads((stored / "expected.json").read_text())["tokens"]
+    return arena
 
 
 class Arena:
@@ -52,7 +70,9 @@ class Arena:
     def submit(self, name, code=SIMPLE):
         path = self.home / f"{name}.py"
         path.write_text(code)
-        return self.client(name).submit(upload.pieces({"mybot.py": path}), lambda _: None)
+        return self.client(name).submit(
+            upload.pieces({"mybot.py": path}, "mybot.py"), lambda _: None
+        )
 
     def accept(self, name, code=SIMPLE):
         result = self.submit(name, code)
@@ -75,3 +95,19 @@ class Arena:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(f"http://{self.web}/api/{route}") as answer:
             return json.load(answer)
+
+
+def sign_in(page, url, token):
+    """Sign in on an arena's site, whose certificate no authority has signed."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Security.setIgnoreCertificateErrors", {"ignore": True})
+    page.clock.install()
+    page.goto(url.removesuffix("account/"))
+    page.get_by_role("link", name="Your bot").click()
+    page.get_by_label("Paste the token").fill(token)
+    page.get_by_role("button", name="Sign in").click()
+
+
+def choose(page, field, name, content):
+    content = content if isinstance(content, bytes) else content.encode()
+    page.set_input_files(field, {"name": name, "mimeType": "", "buffer": content})

@@ -1,62 +1,57 @@
-"""What an entrant can do on the site. The site calls these methods with a token's hash.
+"""Who is signed in on the site, and what an entrant can do there.
 
 A submission or a practice match may take longer than a browser or a proxy waits. So each runs as a
-job in the background, and the page asks for its state.
+job in the background, and the page asks for its state. A restart signs everyone out.
 """
 
 import asyncio
+import secrets
 import shutil
-import tempfile
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from upcard.bots import HOUSE_BOTS
 from upcard_referee.arena import practice, queries, upload
 from upcard_referee.arena.deadline import iso_time
-from upcard_referee.arena.errors import FAILED, ArenaError, NotFoundError, fault_detail
-from upcard_referee.arena.folder import Folder, uploaded_program
-from upcard_referee.arena.ladder import Ladder, describe
+from upcard_referee.arena.errors import ArenaError, NotFoundError, RevokedError, WrongTokenError
+from upcard_referee.arena.folder import UPLOADED, uploaded_entry
 from upcard_referee.arena.query_process import QueryProcess
-from upcard_referee.arena.quotas import RateLimit, UploadLimits
-from upcard_referee.arena.site.account import Dropped, pack_bot
-from upcard_referee.arena.submissions import Submissions, UploadChecker
-from upcard_referee.bots.program import Program
+from upcard_referee.arena.service import describe
+from upcard_referee.arena.site.account import Dropped
+from upcard_referee.arena.submissions import Job, RateLimit, Submissions, new_job, recording_failure
 from upcard_referee.records.game import Entry
 from upcard_referee.store.entrants import Entrant
 
-Job = dict[str, Any]
-"""A job as the page gets it. Its `state` is running, failed, accepted, rejected or played."""
+SESSION_SECONDS = 12 * 3600
+SESSIONS_PER_ENTRANT = 10
 _UNPACKING_AT_ONCE = 2
+
+
+class _Session(NamedTuple):
+    entrant: Entrant
+    """As they were when they signed in."""
+    proof: str
+    expires_at: float
 
 
 class Accounts:
     """Use it inside `async with accounts.open()`."""
 
-    def __init__(
-        self,
-        folder: Folder,
-        ladder: Ladder,
-        submissions: Submissions,
-        checker: UploadChecker,
-        query_process: QueryProcess,
-        say: Callable[[str], object],
-    ) -> None:
-        self._folder = folder
-        self._ladder = ladder
+    def __init__(self, submissions: Submissions, query_process: QueryProcess) -> None:
         self._submissions = submissions
-        self._checker = checker
+        self._ladder = submissions.ladder
+        self._folder = self._ladder.folder
         self._query_process = query_process
-        self._say = say
-        self._jobs: dict[int, dict[str, Job]] = defaultdict(dict)
-        """Each entrant's latest submission and practice match."""
+        self._sessions: dict[str, _Session] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._unpacking = asyncio.Semaphore(_UNPACKING_AT_ONCE)
         self._practising = asyncio.Semaphore(practice.AT_ONCE)
         self._practice_rate = RateLimit("practice matches")
+        self._practices: dict[int, tuple[Job, Entry]] = {}
+        """Each entrant's latest practice match, and its opponent."""
         self._practice_files: dict[int, Path] = {}
 
     @asynccontextmanager
@@ -68,182 +63,181 @@ class Accounts:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def state(self, token_hash: str) -> dict[str, Any]:
-        entrant, ladder = self._folder.owner_of(token_hash), self._ladder
-        current = ladder.current(entrant)
+    async def sign_in(self, token_hash: str) -> tuple[str, str]:
+        """Return a new session's key and proof. The oldest of too many sessions ends."""
+        entrant = self._folder.owner_of(token_hash)
+        same = [key for key, each in self._sessions.items() if each.entrant.id == entrant.id]
+        for key in same[: 1 - SESSIONS_PER_ENTRANT]:
+            del self._sessions[key]
+        key, proof = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
+        self._sessions[key] = _Session(entrant, proof, time.time() + SESSION_SECONDS)
+        return key, proof
+
+    async def sign_out(self, key: str) -> None:
+        self._sessions.pop(key, None)
+
+    async def in_session(self, key: str, proof: str, method: str, *arguments: object) -> Any:
+        """Call one of the methods below for the session's entrant, if their token still works."""
+        session = self._sessions.get(key)
+        if not session or session.proof != proof or session.expires_at <= time.time():
+            raise WrongTokenError("Your session has ended. Sign in again.")
+        entrant = self._folder.entrants.with_id(session.entrant.id)
+        if entrant.removed:
+            raise RevokedError("The organizer has removed you from this arena.")
+        if not entrant.token_hash:
+            raise RevokedError("The organizer has revoked your token. Ask them for a new one.")
+        if entrant.token_hash != session.entrant.token_hash:
+            raise RevokedError("The organizer has replaced your token. Sign in with the new one.")
+        return await getattr(self, method)(entrant, *arguments)
+
+    async def state(self, entrant: Entrant) -> dict[str, Any]:
+        ladder, jobs = self._ladder, {"submission": self._submissions.latest(entrant)}
+        if entrant.id in self._practices:
+            job, opponent = self._practices[entrant.id]
+            # The name is looked up each time, since the opponent may have been given an alias.
+            jobs["practice"] = job | {"opponent": ladder.bots.get(opponent.id, opponent).name}
+        current, bots = ladder.current(entrant), ladder.versions_of(entrant)
+        first_with_code = {bot.digest: bot.version for bot in reversed(bots)}
         return {
-            **describe(self._folder, entrant, ladder.conditions),
+            **describe(ladder, entrant),
             "members": [name for name, _ in entrant.members],
             "why_closed": self._folder.why_closed(entrant, time.time()),
             "games_left": ladder.games_left(current) if current else 0,
-            "versions": _describe_versions(ladder.versions_of(entrant)),
+            "versions": [
+                {
+                    "version": bot.version,
+                    "current": bot.current,
+                    "kind": bot.kind,
+                    "label": ladder.label_of(bot),
+                    "submitted_at": iso_time(bot.entered_at),
+                    "first_with_code": first_with_code[bot.digest],
+                }
+                for bot in reversed(bots)
+            ],
             "opponents": {"house": list(HOUSE_BOTS), "entrants": sorted(self._uploaded_bots())},
-            "jobs": self._jobs[entrant.id],
+            "jobs": jobs,
         }
 
-    async def check_open(self, token_hash: str) -> None:
-        self._submissions.check_open(self._folder.owner_of(token_hash), time.time())
+    async def packages(self, _: Entrant) -> dict[str, Any]:
+        return await self._query_process.ask(queries.environment, self._ladder.launcher.python)
 
-    async def upload_limits(self, token_hash: str) -> UploadLimits:
-        self._folder.owner_of(token_hash)
-        return self._folder.upload_limits
+    async def may_upload(
+        self, entrant: Entrant, to_submit: bool
+    ) -> tuple[int, upload.UploadLimits]:
+        if to_submit:
+            self._submissions.check_open(entrant, time.time())
+        return entrant.id, self._folder.upload_limits
 
-    async def bot_id(self, token_hash: str, version: int) -> int:
-        return self._version(self._folder.owner_of(token_hash), version).id
-
-    async def practice_file(self, token_hash: str) -> Path:
-        if path := self._practice_files.get(self._folder.owner_of(token_hash).id):
-            return path
-        raise NotFoundError("You have played no practice match since the arena started.")
-
-    async def submit(self, token_hash: str, dropped: Dropped) -> None:
-        entrant, folder = self._folder.owner_of(token_hash), self._take_over(dropped)
-        job: Job = {"label": ", ".join(dropped.names), "remarks": []}
-        work = self._submit(entrant, job, dropped.arrived_at, lambda: self._pack(folder, job))
-        self._start(entrant, "submission", job, work, folder)
-
-    async def restore(self, token_hash: str, version: int) -> None:
-        """Submit an earlier version's code again, as a new version."""
-        entrant = self._folder.owner_of(token_hash)
-        if (bot := self._version(entrant, version)).kind == "remote":
-            raise ArenaError("That version played from your own machine, so its code is not here.")
-        code = self._folder.layout.code_of(bot)
-        job: Job = {"label": f"The code of version {version}", "remarks": []}
-        work = self._submit(entrant, job, time.time(), lambda: asyncio.to_thread(_files_in, code))
-        self._start(entrant, "submission", job, work, None)
-
-    async def practise(self, token_hash: str, dropped: Dropped | None, opponent: str) -> None:
-        """`opponent` is "house:NAME" or "entrant:NAME". With no files, the bot in play plays."""
-        entrant = self._folder.owner_of(token_hash)
-        other, bot = self._opponent(opponent), self._ladder.current(entrant)
-        if not dropped and (not bot or bot.kind == "remote"):
-            raise ArenaError("You have no uploaded bot in play. Choose a file to practise with.")
-        if self._jobs[entrant.id].get("practice", {}).get("state") == "running":
-            raise ArenaError("Your last practice match is not over yet. Wait for it.")
-        self._practice_rate.count(entrant.id)
-        own = self._take_over(dropped) if dropped else bot
-        assert own
-        label = ", ".join(dropped.names) if dropped else f"Version {bot and bot.version}"
-        job: Job = {"label": label, "opponent": other.entry.name, "remarks": []}
-        work = self._practise(entrant, own, other, job)
-        self._start(entrant, "practice", job, work, own if isinstance(own, Path) else None)
-
-    def _start(
-        self, entrant: Entrant, kind: str, job: Job, work: Awaitable[Job], folder: Path | None
-    ) -> None:
-        """Run a job in the background, and then delete its folder."""
-
-        async def run() -> None:
-            try:
-                job.update(await work)
-            except ArenaError as error:
-                job.update(state="failed", reason=str(error))
-            except Exception as error:
-                self._say(f"{entrant.name}: a {kind} on the site failed: {error!r}")
-                job.update(state="failed", reason=FAILED)
-            finally:
-                if folder:
-                    await asyncio.to_thread(shutil.rmtree, folder, True)
-
-        job.update(state="running")
-        self._jobs[entrant.id][kind] = job
-        task = asyncio.create_task(run())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-
-    async def _submit(
-        self,
-        entrant: Entrant,
-        job: Job,
-        arrived_at: float,
-        files: Callable[[], Awaitable[dict[str, Path]]],
-    ) -> Job:
-        async def receive(unpacker: upload.Unpacker) -> float:
-            await _copy(await files(), unpacker)
-            return arrived_at
-
-        result = await self._submissions.submit(
-            entrant, receive, began_at=arrived_at, remarks=job["remarks"]
-        )
-        if isinstance(result, Entry):
-            return {"state": "accepted", "version": result.version}
-        if "ModuleNotFoundError" in result.message:
-            python = self._ladder.launcher.python
-            job["packages"] = (await self._query_process.ask(queries.environment, python))[
-                "packages"
-            ]
-        return {"state": "rejected", "reason": result.message, "detail": fault_detail(result)}
-
-    async def _practise(self, entrant: Entrant, own: Path | Entry, other: Program, job: Job) -> Job:
-        ladder, layout = self._ladder, self._folder.layout
-        async with self._practising, AsyncExitStack() as stack:
-            if isinstance(own, Entry):
-                program = ladder.program_of(own)
-            else:
-                code = await stack.enter_async_context(layout.scratch_folder())
-                unpacker = upload.Unpacker(code, self._folder.upload_limits)
-                await _copy(await self._pack(own, job), unpacker)
-                program = uploaded_program(unpacker.entry(entrant.public_name), code)
-                program = await self._checker.prepare(program, job["remarks"])
-            played = await stack.enter_async_context(layout.scratch_folder()) / "played.db"
-            await practice.play_practice(program, other, ladder.conditions, ladder.launcher, played)
-            out = Path(tempfile.mkdtemp(dir=layout.scratch.absolute()), "Practice match.db")
-            result = await asyncio.to_thread(practice.publish_practice, played, out)
-        if older := self._practice_files.get(entrant.id):
-            shutil.rmtree(older.parent, ignore_errors=True)
-        self._practice_files[entrant.id] = out
-        return {"state": "played", **result}
-
-    async def _pack(self, folder: Path, job: Job) -> dict[str, Path]:
-        async with self._unpacking:
-            packed = await self._query_process.ask(pack_bot, folder, self._folder.upload_limits)
-        job["remarks"] += packed.remarks
-        return packed.files
-
-    def _take_over(self, dropped: Dropped) -> Path:
-        """Move the files out of the site's folder, which is deleted when the request ends."""
-        return dropped.folder.rename(f"{dropped.folder}-job")
-
-    def _version(self, entrant: Entrant, version: int) -> Entry:
+    async def version(self, entrant: Entrant, version: int) -> Entry:
         for bot in self._ladder.versions_of(entrant):
             if bot.version == version:
                 return bot
         raise NotFoundError("You have no such version.")
 
-    def _uploaded_bots(self) -> dict[str, Entry]:
-        return {bot.name: bot for bot in self._ladder.in_play if bot.kind in ("file", "folder")}
+    async def practice_file(self, entrant: Entrant) -> tuple[int, Path]:
+        if path := self._practice_files.get(entrant.id):
+            return entrant.id, path
+        raise NotFoundError("You have played no practice match since the arena started.")
 
-    def _opponent(self, given: str) -> Program:
+    async def submit(self, entrant: Entrant, dropped: Dropped) -> None:
+        job = self._submissions.begin(entrant, ", ".join(dropped.names), dropped.arrived_at)
+        folder = _take_over(dropped)
+
+        async def receive(unpacker: upload.Unpacker) -> float:
+            await self._unpack(folder, job, unpacker)
+            return dropped.arrived_at
+
+        self._start(self._submissions.submit(entrant, job, receive), folder)
+
+    async def restore(self, entrant: Entrant, version: int) -> None:
+        """Submit an earlier version's code again, as a new version."""
+        bot, layout, asked_at = (
+            await self.version(entrant, version),
+            self._folder.layout,
+            time.time(),
+        )
+        if bot.kind == "remote":
+            raise ArenaError("That version played from your own machine, so its code is not here.")
+
+        async def receive(unpacker: upload.Unpacker) -> float:
+            if not await asyncio.to_thread(layout.has_intact_code, bot):
+                raise ArenaError("The arena's copy of that version is damaged. Upload it again.")
+            await asyncio.to_thread(
+                shutil.copytree, layout.code_of(bot), unpacker.folder, dirs_exist_ok=True
+            )
+            return asked_at
+
+        job = self._submissions.begin(entrant, self._ladder.label_of(bot), asked_at)
+        self._start(self._submissions.submit(entrant, job, receive))
+
+    async def practise(self, entrant: Entrant, dropped: Dropped | None, opponent: str) -> None:
+        """`opponent` is "house:NAME" or "entrant:NAME". With no files, the bot in play plays."""
+        other, bot = self._opponent(opponent), self._ladder.current(entrant)
+        if entrant.id in self._practices and self._practices[entrant.id][0]["state"] == "running":
+            raise ArenaError("Your last practice match is not over yet. Wait for it.")
+        self._practice_rate.count(entrant.id)
+        if dropped:
+            job, folder = new_job(", ".join(dropped.names)), _take_over(dropped)
+            self._start(self._practise(entrant, job, folder, other), folder)
+        elif bot and bot.kind in UPLOADED:
+            job = new_job(f"Version {bot.version}")
+            self._start(self._practise(entrant, job, bot, other))
+        else:
+            raise ArenaError("You have no uploaded bot in play. Choose a file to practise with.")
+        self._practices[entrant.id] = job, other
+
+    def _start(self, work: Awaitable[object], folder: Path | None = None) -> None:
+        """Do a job in the background, and then delete its folder. The job records any error."""
+
+        async def run() -> None:
+            with suppress(ArenaError):
+                await work
+            if folder:
+                await asyncio.to_thread(shutil.rmtree, folder, True)
+
+        task = asyncio.create_task(run())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _practise(self, entrant: Entrant, job: Job, own: Path | Entry, other: Entry) -> None:
+        ladder, layout = self._ladder, self._folder.layout
+        with recording_failure(job):
+            async with self._practising, layout.scratch_folder() as code:
+                if isinstance(own, Entry):
+                    program = ladder.program_of(own)
+                else:
+                    await self._unpack(own, job, upload.Unpacker(code, self._folder.upload_limits))
+                    bot = await asyncio.to_thread(uploaded_entry, code)
+                    program = await self._submissions.checker.prepare(bot, code, job["remarks"])
+                path, result = await practice.play(ladder, program, ladder.program_of(other))
+        if older := self._practice_files.get(entrant.id):
+            shutil.rmtree(older.parent, ignore_errors=True)
+        self._practice_files[entrant.id] = path
+        job.update(result, state="played")
+
+    async def _unpack(self, dropped: Path, job: Job, unpacker: upload.Unpacker) -> None:
+        """Pass the bot through the same pieces as a gRPC upload, so that the same rules apply."""
+        async with self._unpacking, self._folder.layout.scratch_folder() as scratch:
+            files, remarks = await self._query_process.ask(
+                queries.find_bot, dropped, scratch, self._folder.upload_limits
+            )
+            job["remarks"] += remarks
+            pieces = upload.pieces(files)
+            while piece := await asyncio.to_thread(next, pieces, None):
+                await asyncio.to_thread(unpacker.add, piece)
+
+    def _uploaded_bots(self) -> dict[str, Entry]:
+        return {bot.name: bot for bot in self._ladder.in_play if bot.kind in UPLOADED}
+
+    def _opponent(self, given: str) -> Entry:
         kind, _, name = given.partition(":")
         if kind == "house" and name in HOUSE_BOTS:
-            return Program(Entry(0, name, "house", name))
+            return Entry(0, name, "house", name)
         if kind == "entrant" and (bot := self._uploaded_bots().get(name)):
-            return self._ladder.program_of(bot)
+            return bot
         raise NotFoundError("That opponent has no uploaded bot in play. Choose another.")
 
 
-def _describe_versions(bots: list[Entry]) -> list[dict[str, Any]]:
-    """List the versions, newest first."""
-    first_with_code = {bot.digest: bot.version for bot in reversed(bots)}
-    return [
-        {
-            "version": bot.version,
-            "current": bot.current,
-            "kind": bot.kind,
-            "file": bot.source,
-            "submitted_at": iso_time(bot.entered_at),
-            "same_as": first if (first := first_with_code[bot.digest]) < bot.version else None,
-        }
-        for bot in reversed(bots)
-    ]
-
-
-def _files_in(code: Path) -> dict[str, Path]:
-    return {path.relative_to(code).as_posix(): path for path in code.rglob("*") if path.is_file()}
-
-
-async def _copy(files: Mapping[str, Path], unpacker: upload.Unpacker) -> None:
-    """Pass files through the same pieces as a gRPC upload, so that the same rules apply."""
-    pieces = upload.pieces(files)
-    while piece := await asyncio.to_thread(next, pieces, None):
-        await asyncio.to_thread(unpacker.add, piece)
+def _take_over(dropped: Dropped) -> Path:
+    """Move the files out of the site's folder, which is deleted when the request ends."""
+    return dropped.folder.rename(f"{dropped.folder}-job")

@@ -1,7 +1,4 @@
-"""The organizer's commands. They work on the folder, whether or not the arena is running.
-
-What the organizer's commands print.
-"""
+"""The organizer's commands. They work on the folder, whether or not the arena is running."""
 
 import json
 import os
@@ -17,18 +14,20 @@ from rich.cells import cell_len
 
 from upcard_referee.arena.deadline import EXAMPLE, Deadline, iso_time, plain_time
 from upcard_referee.arena.folder import (
+    NEWEST_BOT,
+    UPLOADED,
+    Changes,
+    CurrentBot,
     Folder,
     Layout,
-    in_play,
     open_folder,
-    pending_changes,
-    write_changes,
 )
 from upcard_referee.arena.invitations import Invitation
 from upcard_referee.errors import InputError
-from upcard_referee.records.game import Entry, checked_name
+from upcard_referee.records.game import checked_name
 from upcard_referee.store import versions
-from upcard_referee.store.entrants import Entrant
+from upcard_referee.store.entrants import Entrant, open_entrants
+from upcard_referee.store.files import replacing
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
@@ -49,10 +48,10 @@ def revoke(path: Path, names: Iterable[str]) -> list[str]:
 
 def withdraw(path: Path, names: Iterable[str]) -> list[str]:
     with open_folder(path) as folder:
-        entrants, owned = folder.named(names), folder.bots_by_entrant()
+        entrants, bots = folder.named(names), {each.id: bot for each, bot, _ in folder.roster()}
         with folder.entrants.transaction():
             for entrant in entrants:
-                if not (bot := in_play(entrant, owned[entrant.id])):
+                if not (bot := bots[entrant.id]):
                     raise InputError(
                         f"{entrant.name} has no bot in play, so nothing was withdrawn."
                     )
@@ -126,50 +125,42 @@ def extend(path: Path, name: str, text: str) -> list[str]:
 
 def overview(path: Path) -> dict[str, Any]:
     with open_folder(path) as folder:
-        owned, deadline = folder.bots_by_entrant(), folder.deadline()
+        deadline = folder.deadline()
+        zone = deadline.zone if deadline else None
         return {
             "running": has_writer(folder.layout.games),
             "closed": folder.why_closed(None, time.time()) is not None,
             "deadline": deadline and iso_time(*deadline),
-            "time_zone": deadline and deadline.zone,
+            "time_zone": zone,
             "house": folder.house_bots,
-            "entrants": [
-                _describe(folder, entrant, owned[entrant.id], deadline)
-                for entrant in folder.active_entrants()
-            ],
+            "entrants": [_describe(folder.layout, each, zone) for each in folder.roster()],
         }
 
 
 def back_up(path: Path, target: Path) -> None:
     """Copy the games first. Code and entrants are added before the games that refer to them."""
-    with open_folder(path) as folder:
-        if os.path.lexists(target):
-            raise InputError(f"{target} exists already. Give the name of a new folder.")
-        source, draft = folder.layout, Layout(target.with_name(f"{target.name}.upcard-draft"))
-        try:
-            draft.path.mkdir(0o700, parents=True)
-        except OSError as error:
-            raise InputError(f"Cannot make {draft.path}: {error.strerror}.") from None
-        try:
-            draft.versions.mkdir(0o700)
-            if source.games.exists():
-                with open_store(source.games) as store:
-                    bots = store.bots().values()
-                    versions.copy_whole(store, draft.games)
-                for bot in bots:
-                    if bot.kind in ("file", "folder"):
-                        shutil.copytree(source.code_of(bot), draft.code_of(bot), symlinks=True)
-            folder.entrants.copy_to(draft.entrants)
-            draft.path.rename(target)
-        finally:
-            shutil.rmtree(draft.path, ignore_errors=True)
+    if os.path.lexists(target):
+        raise InputError(f"{target} exists already. Give the name of a new folder.")
+    with suppress(OSError):  # `replacing` says what is wrong.
+        target.parent.mkdir(parents=True, exist_ok=True)
+    with open_folder(path) as folder, replacing(target) as draft:
+        folder.current_bots()  # Damaged code must not be taken for a good backup.
+        source, copy, bots = folder.layout, Layout(draft), {}
+        draft.mkdir(0o700)
+        if source.games.exists():
+            with open_store(source.games) as store:
+                bots = store.bots()
+                versions.copy_whole(store, copy.games)
+        for bot in bots.values():
+            if bot.kind in UPLOADED and source.code_of(bot).exists():
+                shutil.copytree(source.code_of(bot), copy.code_of(bot), symlinks=True)
+        folder.entrants.copy_to(copy.entrants)
+        with open_entrants(copy.entrants) as entrants:
+            entrants.change_setting(NEWEST_BOT, max(bots, default=0))
 
 
-def _describe(
-    folder: Folder, entrant: Entrant, bots: list[Entry], deadline: Deadline | None
-) -> dict[str, Any]:
-    bot, zone = in_play(entrant, bots), deadline and deadline.zone
-    submitted_at = bot.entered_at if bot else None
+def _describe(layout: Layout, current: CurrentBot, zone: str | None) -> dict[str, Any]:
+    entrant, bot, late = current
     return {
         "name": entrant.name,
         "alias": entrant.alias,
@@ -177,10 +168,10 @@ def _describe(
         "members": [name for name, _ in entrant.members],
         "revoked": entrant.token_hash is None,
         "version": bot and bot.version,
-        "code": str(folder.layout.code_of(bot)) if bot and bot.kind != "remote" else None,
-        "submitted_at": iso_time(submitted_at, zone or None),
-        "late": bool(deadline and submitted_at and not deadline.allows(submitted_at)),
-        "extension": entrant.extension and iso_time(entrant.extension[0], zone or None),
+        "code": str(layout.code_of(bot)) if bot and bot.kind != "remote" else None,
+        "submitted_at": bot and iso_time(bot.entered_at, zone),
+        "late": late,
+        "extension": entrant.extension and iso_time(entrant.extension[0], zone),
     }
 
 
@@ -200,13 +191,13 @@ def _apply_changes(folder: Folder) -> None:
     games, give_up = folder.layout.games, time.monotonic() + _APPLIED_WITHIN_SECONDS
     while games.exists() and time.monotonic() < give_up:
         with open_store(games) as store:
-            if not pending_changes(store, folder.entrants.all()):
+            if not any(Changes.pending(store, folder.entrants.all())):
                 return
         if has_writer(games):
             time.sleep(0.05)
             continue
         with suppress(InputError), open_writer(games) as writer:  # The arena may just have started.
-            write_changes(writer, pending_changes(writer, folder.entrants.all()))
+            Changes.pending(writer, folder.entrants.all()).write(writer)
 
 
 def _is_none(text: str) -> bool:

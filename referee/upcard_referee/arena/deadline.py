@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
-from upcard_referee.errors import InputError, suggestion
+from upcard_referee.errors import InputError, closest
 
 EXAMPLE = '"2027-01-15 23:59 Europe/Berlin"'
 _FORM = re.compile(
@@ -76,11 +76,10 @@ def _zone_name(given: str) -> str:
     cities = [name for key, name in names.items() if key.endswith(f"/{wanted}")]
     if wanted in names or len(cities) == 1:
         return names.get(wanted) or cities[0]
-    hint = suggestion(given, names.values())
-    hint = hint if hint.startswith("Did") else "Give a region and a city, as in America/New_York,"
+    near = closest(given, names.values())
+    hint = f"Did you mean {near}?" if near else "Give a region and a city, as in America/New_York."
     raise InputError(
-        f"{given!r} is not a time zone. {hint}"
-        f"{' Or give' if hint.endswith('?') else ' or'} an offset such as -05:00."
+        f"{given!r} is not a time zone.", hint=f"{hint} An offset such as -05:00 works too."
     )
 
 

@@ -1,15 +1,12 @@
-"""An entrant's commands: `submit`, the start of `connect`, and `arena download`."""
+"""An entrant's commands: `submit`, the start of `connect`, `arena download` and `arena info`."""
 
 import json
 import os
-import tempfile
 import textwrap
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
-
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from upcard import Rules
 from upcard.client.link import FIRST_DIAL_SECONDS
@@ -17,26 +14,27 @@ from upcard.v1 import arena_pb2 as pb
 from upcard_referee import console
 from upcard_referee.arena import upload
 from upcard_referee.arena.deadline import plain_time
-from upcard_referee.arena.quotas import UploadLimits
 from upcard_referee.bots.files import BotFiles
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
 from upcard_referee.limits import MIB
 from upcard_referee.net.arena_client import ArenaClient, NotAnArenaError
 from upcard_referee.records.game import Entry
+from upcard_referee.store.files import replacing
+from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import command_line, lines, one_line, plural, some_of
 
 
-def submit(bot: Entry, arena: ArenaClient, *, as_json: bool) -> bool:
+def submit(bot: Entry, label: str, arena: ArenaClient, *, as_json: bool) -> bool:
     """Print the result, and return whether the bot was accepted."""
     if bot.kind == "remote":
         raise InputError("Give a file or a folder. To play from this machine, use upcard connect.")
     allowed = arena.info()["limits"]
-    limits = UploadLimits(allowed["upload_bytes"], allowed["unpacked_bytes"])
-    with tempfile.TemporaryDirectory(prefix="upcard-") as scratch:
-        result = _send(upload.checked_files(bot, Path(scratch), limits), arena)
+    limits = upload.UploadLimits(allowed["upload_bytes"], allowed["unpacked_bytes"])
+    with temporary_folder() as scratch:
+        result = _send(upload.checked_files(bot, scratch, limits), label, arena)
     for remark in result.remarks:
-        console.progress().print(one_line(remark), soft_wrap=True)
+        console.say(one_line(remark))
     if isinstance(result, pb.Accepted):
         _print_accepted(result, arena, as_json)
         return True
@@ -55,42 +53,28 @@ def announce(bot: Entry, arena: ArenaClient) -> None:
         left = plural(entered.games_left, "game")
         link = arena.reachable(entered.link)
         news = f"{state} version {entered.version}, with {left} to play: {link}"
-        console.progress().print(one_line(news), soft_wrap=True)
+        console.say(one_line(news))
 
 
 def download(arena: ArenaClient, out: Path, game_id: int | None, *, force: bool) -> None:
-    if out.is_dir() or (os.path.lexists(out) and not force):
-        raise InputError(f"{out} exists already. Choose another name, or add --force.")
-    draft = out.with_name(f"{out.name}.upcard-draft")
-    try:
-        draft.touch()
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another place.") from None
-    try:
+    with replacing(out, tournament=True, force=force) as draft:
         games = arena.download(draft, game_id)
-        draft.replace(out)
-    finally:
-        draft.unlink(missing_ok=True)
     print(one_line(f"Saved {plural(games, 'game')} in {out}"))
     print(one_line(f"  List them:    {command_line('upcard', 'log', out)}"))
     print(one_line(f"  Replay them:  {command_line('upcard', 'watch', out, '--web')}"))
 
 
-def _send(files: dict[str, Path], arena: ArenaClient) -> pb.Accepted | pb.Rejected:
+def _send(files: dict[str, Path], label: str, arena: ArenaClient) -> pb.Accepted | pb.Rejected:
     size = sum(path.stat().st_size for path in files.values())
-    stderr = console.progress()
-    stderr.print(f"Sending {plural(len(files), 'file')}, {plural(size, 'byte')}.")
+    console.say(f"Sending {plural(len(files), 'file')}, {plural(size, 'byte')}.")
     if len(files) > 1:
-        stderr.print(one_line(f"  {some_of(sorted(files), 10)}"), markup=False, soft_wrap=True)
-    columns = TextColumn("{task.description}"), BarColumn(), DownloadColumn(binary_units=True)
-    with Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal) as bar:
-        task = bar.add_task("Sending", total=size)
+        console.say(one_line(f"  {some_of(sorted(files), 10)}"))
+    with console.progress_bar() as bar:
 
         def progress(received: int) -> None:
-            doing = "Sending" if received < size else "The arena is trying it"
-            bar.update(task, completed=received, description=doing)
+            bar(received, size, "Sending" if received < size else "The arena is trying it")
 
-        return arena.submit(upload.pieces(files), progress)
+        return arena.submit(upload.pieces(files, label), progress)
 
 
 def _print_accepted(result: pb.Accepted, arena: ArenaClient, as_json: bool) -> None:
@@ -121,8 +105,7 @@ def _print_rejected(result: pb.Rejected, as_json: bool) -> None:
     print(one_line(f"The bot is rejected: it {result.reason}"))
     if result.detail:
         print(f"\n{lines(result.detail)}\n")
-    if "ModuleNotFoundError" in result.reason:
-        print("`upcard arena info` lists the packages that this arena has.")
+    print("`upcard arena info` lists this arena's clocks and packages.")
     print(f"Version {version} stays in play." if version else "You have no bot in play yet.")
 
 
@@ -145,10 +128,10 @@ def print_info(info: dict[str, Any], *, as_json: bool) -> None:
     game_time = f", {info['game_time']:g} s a game" if info["game_time"] else ""
     facts = {
         "You": f"{info['name']}, with {f'version {version}' if version else 'no bot'} in play",
-        "Alias": info.get("alias"),
+        "Alias": info["alias"],
         "Entries": "closed" if info["closed"] else "open",
-        "Deadline": info.get("deadline") and f"{plain_time(info['deadline'])} {info['time_zone']}",
-        "House": ", ".join(info.get("house", ())),
+        "Deadline": info["deadline"] and f"{plain_time(info['deadline'])} {info['time_zone']}",
+        "House": ", ".join(info["house"]),
         "Site": info["site"],
         "Games": f"{games} in each pairing, ranked by {info['rank_by']}",
         "Clocks": f"{info['move_time']:g} s a move{game_time}, {info['start_time']:g} s to start, "
@@ -159,8 +142,7 @@ def print_info(info: dict[str, Any], *, as_json: bool) -> None:
         "Uploads": f"{limits['upload_bytes'] // MIB} MiB compressed, "
         f"{limits['unpacked_bytes'] // MIB} MiB unpacked, {limits['files']:,} files; "
         f"{limits['submissions']} in {limits['submissions_minutes']} minutes",
-        "Python": info["python"]
-        + ", and the wheels that your bot requires" * info.get("install", 0),
+        "Python": info["python"] + ", and the wheels that your bot requires" * info["install"],
         "Packages": ", ".join(f"{name} {number}" for name, number in info["packages"].items()),
     }
     wrapper = textwrap.TextWrapper(

@@ -1,38 +1,46 @@
-"""The errors that an entrant is shown when a call is refused or a bot fails."""
+"""What an entrant is told when a call is refused or a bot fails, and the organizer's log."""
+
+import time
 
 from grpc import StatusCode
 
+from upcard_referee import console
 from upcard_referee.errors import UpcardError
 from upcard_referee.records.game import FaultRecord
-from upcard_referee.text import lines
-
-FAILED = "The arena failed to do that. Try again, and then tell the organizer."
-"""What an entrant is told of any other error, whose own message may name the arena's files."""
+from upcard_referee.text import lines, one_line
 
 
 class ArenaError(UpcardError):
+    """An error that an entrant may read."""
+
     status = StatusCode.FAILED_PRECONDITION
     http_status = 409
 
 
+class ClosedError(ArenaError):
+    """Entries are closed to this entrant."""
+
+
 class WrongTokenError(ArenaError):
-    status = StatusCode.UNAUTHENTICATED
-    http_status = 401
+    status, http_status = StatusCode.UNAUTHENTICATED, 401
+
+
+class RevokedError(ArenaError):
+    """A session's token has stopped working."""
+
+    http_status = 403
 
 
 class BadRequestError(ArenaError):
-    status = StatusCode.INVALID_ARGUMENT
-    http_status = 400
+    status, http_status = StatusCode.INVALID_ARGUMENT, 400
 
 
 class OverLimitError(ArenaError):
-    status = StatusCode.RESOURCE_EXHAUSTED
-    http_status = 429
+    status, http_status = StatusCode.RESOURCE_EXHAUSTED, 429
 
 
 class StalledError(ArenaError):
-    status = StatusCode.DEADLINE_EXCEEDED
-    http_status = 408
+    status, http_status = StatusCode.DEADLINE_EXCEEDED, 408
 
 
 class SupersededError(ArenaError):
@@ -40,8 +48,17 @@ class SupersededError(ArenaError):
 
 
 class NotFoundError(ArenaError):
-    status = StatusCode.NOT_FOUND
-    http_status = 404
+    status, http_status = StatusCode.NOT_FOUND, 404
+
+
+def for_entrant(error: Exception) -> ArenaError:
+    """Return the error if an entrant may read it. Any other may name our files, and is logged."""
+    if isinstance(error, ArenaError):
+        return error
+    log(f"A request failed: {error if isinstance(error, UpcardError) else repr(error)}")
+    failure = ArenaError("The arena failed to do that. Try again, and then tell the organizer.")
+    failure.status, failure.http_status = StatusCode.INTERNAL, 500
+    return failure
 
 
 def fault_detail(fault: FaultRecord) -> str:
@@ -52,3 +69,7 @@ def fault_detail(fault: FaultRecord) -> str:
         fault.legal_moves and f"Legal moves: {fault.legal_moves}",
     ]
     return lines("\n".join(filter(None, parts)))
+
+
+def log(news: str) -> None:
+    console.say(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {one_line(news)}")

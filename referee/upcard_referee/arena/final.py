@@ -24,26 +24,20 @@ def plan_final(path: Path, chosen: Settings, top: int | None, say: Callable[[str
             raise InputError(f"The arena in {path} has never run, so it has no bots.")
         with open_store(folder.layout.games) as store:
             conditions = chosen.over(store.conditions)
-        bots, in_play = [], folder.bots_in_play()
-        if absent := [e.name for e in folder.active_entrants() if e.public_name not in in_play]:
+        bots, roster = [], sorted(folder.current_bots(), key=lambda each: each.entrant.public_name)
+        if absent := [entrant.name for entrant, bot, _ in roster if not bot]:
             say(f"Left out, with no bot in play: {', '.join(absent)}.")
-        for name, bot in sorted(in_play.items()):
-            if bot.kind != "remote":
-                bots.append(replace(bot, source=str(folder.layout.code_of(bot) / bot.source)))
-            elif execution.listen:
-                bots.append(replace(bot, digest=""))
-            else:
+        for entrant, bot, _ in roster:
+            name = entrant.public_name
+            if bot and (bot.kind != "remote" or execution.listen):
+                bots.append(replace(bot, name=name, digest=""))
+            elif bot:
                 say(f"{name} plays from their own machine, and is left out. --listen lets them in.")
         if top is not None or conditions.has_rounds:
             bots = _best_first(bots, folder.layout.games, top, say)
         if len(bots) < (players := conditions.rules.players):
             raise InputError(f"A final needs {players} bots, and has {plural(len(bots), 'bot')}.")
-        launcher = prepare_launcher(
-            folder,
-            conditions,
-            execution.python,
-            execution.install if "install" in chosen.given else None,
-        )
+        launcher = prepare_launcher(folder, conditions, chosen)
         execution = replace(execution, python=launcher.python, install=launcher.install)
     return Plan(numbered(bots), conditions, execution, out=chosen.out, force=chosen.force)
 

@@ -1,9 +1,14 @@
-"""An arena's folder, which is all of its state."""
+"""An arena's folder, which is all of its state, and the checks that it is whole.
+
+The organizer's commands write only entrants.db, since a running arena is the sole writer of
+arena.db. Whoever can write arena.db then brings it into line, so a kill in between loses nothing.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import os
+import secrets
 import shutil
 import tempfile
 from collections import defaultdict
@@ -15,16 +20,22 @@ from typing import NamedTuple
 
 from upcard_referee.arena.deadline import Deadline
 from upcard_referee.arena.errors import WrongTokenError
-from upcard_referee.arena.quotas import UploadLimits
+from upcard_referee.arena.upload import UploadLimits, flush_to_disk
+from upcard_referee.bots.files import BotFiles
 from upcard_referee.bots.program import Program, folder_program
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.net.identity import Identity
 from upcard_referee.records.game import Entry, checked_name
 from upcard_referee.store import versions
-from upcard_referee.store.entrants import Entrant, EntrantStore, open_entrants
+from upcard_referee.store.entrants import RESTORE, Entrant, EntrantStore, open_entrants
 from upcard_referee.store.reader import ARENA_FILE, Store, open_store
 from upcard_referee.store.writer import Writer
 from upcard_referee.text import command_line
+
+UPLOADED = "file", "folder"
+"""The kinds of bot whose code is in the folder."""
+NEWEST_BOT = "newest_bot"
+"""The setting with the id of the last accepted bot, which shows an arena.db that is too old."""
 
 
 class Layout:
@@ -33,18 +44,33 @@ class Layout:
         self.games = path / ARENA_FILE
         """An ordinary tournament file."""
         self.entrants = path / "entrants.db"
-        self.versions = path / "versions"
+        self.versions = path.absolute() / "versions"
         """A folder of code for each accepted upload, named by its entry's id."""
-        self.scratch = path / "scratch"
+        self.scratch = path.absolute() / "scratch"
         """Uploads and downloads in progress. It is emptied at each start."""
         self.certificate = path / "certificate.pem"
 
     def code_of(self, bot: Entry) -> Path:
-        return self.versions.absolute() / str(bot.id)
+        return self.versions / str(bot.id)
+
+    def has_intact_code(self, bot: Entry) -> bool:
+        return self.code_of(bot).is_dir() and upload_files(self.code_of(bot)).digest == bot.digest
+
+    def copy_for_play(self, code: Path) -> Path:
+        """A bot plays from a copy, so that neither it nor its stored code can change the other."""
+        return upload_files(code).copy_to(self.scratch / f"bot-{secrets.token_hex(8)}").root
+
+    def keep_code(self, bot: Entry, upload: Path) -> None:
+        """Move an upload into place. What a killed arena may have left there is set aside."""
+        home = self.code_of(bot)
+        if os.path.lexists(home):
+            home.rename(Path(tempfile.mkdtemp(prefix="unrecorded-", dir=self.versions), home.name))
+        upload.rename(home)
+        flush_to_disk(self.versions)
 
     @asynccontextmanager
     async def scratch_folder(self) -> AsyncIterator[Path]:
-        path = Path(tempfile.mkdtemp(dir=self.scratch.absolute()))
+        path = Path(tempfile.mkdtemp(dir=self.scratch))
         try:
             yield path
         finally:
@@ -119,7 +145,7 @@ class Folder:
             if not (entrant := known.get(name.casefold())):
                 real = [each.name for each in entrants]
                 hint = suggestion(name, real) if real else "Nobody is invited yet."
-                raise InputError(f"There is no entrant {name}. {hint}")
+                raise InputError(f"There is no entrant {name}.", hint=hint)
             found[entrant.id] = entrant
         return list(found.values())
 
@@ -136,39 +162,85 @@ class Folder:
                 uses[entrant.name.casefold()] = "another entrant's"
         return uses
 
-    def bots_by_entrant(self) -> dict[int, list[Entry]]:
-        if not self.layout.games.exists():
-            return {entrant.id: [] for entrant in self.entrants.all()}
-        with open_store(self.layout.games) as store:
-            return bots_by_entrant(store, self.entrants.all())
-
-    def current_bots(self) -> list[CurrentBot]:
+    def roster(self) -> list[CurrentBot]:
         """List the entrants in the order of their invitations, without the removed ones."""
-        owned, deadline, found = self.bots_by_entrant(), self.deadline(), []
-        for entrant in self.active_entrants():
-            bot = in_play(entrant, owned[entrant.id])
+        entrants, deadline, found = self.active_entrants(), self.deadline(), []
+        owned: dict[int, list[Entry]] = defaultdict(list)
+        if self.layout.games.exists():
+            with open_store(self.layout.games) as store:
+                owned = bots_by_entrant(store, entrants)
+        for entrant in entrants:
+            bot = _in_play(entrant, owned[entrant.id])
             late = bool(deadline and bot and bot.entered_at and not deadline.allows(bot.entered_at))
-            if bot and bot.kind != "remote":
+            if bot and bot.kind in UPLOADED:
                 bot = replace(bot, source=str(self.layout.code_of(bot) / bot.source))
             found.append(CurrentBot(entrant, bot, late))
         return found
 
-    def bots_in_play(self) -> dict[str, Entry]:
-        """Return the entrants' current bots, by their public names. House bots are left out."""
-        entrants, owned = self.entrants.all(), self.bots_by_entrant()
-        bots = {each.public_name: in_play(each, owned[each.id]) for each in entrants}
-        return {name: replace(bot, name=name) for name, bot in bots.items() if bot}
+    def current_bots(self) -> list[CurrentBot]:
+        """Return the roster, after checking that each bot's code is what was submitted."""
+        roster = self.roster()
+        for entrant, bot, _ in roster:
+            if bot and bot.kind in UPLOADED and not self.layout.has_intact_code(bot):
+                out = command_line("upcard", "arena", "withdraw", self.layout.path, entrant.name)
+                raise InputError(
+                    f"The code in {self.layout.code_of(bot)} is missing or has changed since "
+                    f"{entrant.name} submitted it as version {bot.version}.",
+                    hint="Restore that folder from a backup. Or take the bot out, so that they "
+                    f"can submit it again: {out}",
+                )
+        return roster
+
+
+class Changes(NamedTuple):
+    """The organizer's changes that have not been applied to arena.db yet."""
+
+    withdrawn: list[Entry]
+    renamed: list[tuple[Entry, Entrant]]
+
+    @staticmethod
+    def pending(store: Store, entrants: Sequence[Entrant]) -> Changes:
+        changes, owned = Changes([], []), bots_by_entrant(store, entrants)
+        for entrant in entrants:
+            bots = owned[entrant.id]
+            if bots and bots[-1].current and not _in_play(entrant, bots):
+                changes.withdrawn.append(bots[-1])
+            changes.renamed.extend((b, entrant) for b in bots if b.name != entrant.public_name)
+        return changes
+
+    def write(self, writer: Writer) -> None:
+        with writer.transaction():
+            for bot in self.withdrawn:
+                writer.retire_bot(bot.id)
+            for bot, entrant in self.renamed:
+                versions.set_owner(writer, bot.id, entrant.id)
+                versions.rename(writer, bot.id, entrant.public_name)
+
+
+def bots_by_entrant(store: Store, entrants: Sequence[Entrant]) -> dict[int, list[Entry]]:
+    """Return every entrant's versions, oldest first, by the entrant's id. 0 stands for nobody."""
+    owners, found = versions.owners(store, entrants), defaultdict(list)
+    for bot in store.bots().values():
+        if bot.kind != "house":
+            found[owners.get(bot.id, 0)].append(bot)
+    return found
+
+
+def _in_play(entrant: Entrant, bots: Sequence[Entry]) -> Entry | None:
+    """Return the entrant's current bot, unless the organizer has withdrawn it."""
+    latest = bots[-1] if bots and not entrant.removed else None
+    return latest if latest and latest.current and latest.version > entrant.withdrawn else None
 
 
 @contextmanager
 def open_folder(path: Path, *, create: bool = False) -> Iterator[Folder]:
+    """Raises InputError if the folder's files are missing or do not belong together."""
     layout = Layout(path)
-    if not os.path.isfile(layout.entrants):  # noqa: PTH113 - Path's raises on an overlong name
-        if not create:
-            start = command_line("upcard", "invite", path, "NAME")
-            raise InputError(f"{path} is not an arena. Check the path, or start one: {start}")
-        _create(layout)
+    if not os.path.isfile(layout.entrants) or not layout.entrants.stat().st_size:  # noqa: PTH113
+        _create(layout, create)
     with open_entrants(layout.entrants) as entrants:
+        if cause := _damage(layout, entrants):
+            raise InputError(f"The arena in {path} is damaged: {cause}.", hint=RESTORE)
         yield Folder(layout, entrants)
 
 
@@ -184,69 +256,70 @@ def current_bots(path: Path) -> list[CurrentBot]:
         return folder.current_bots()
 
 
+def upload_files(code: Path) -> BotFiles:
+    """An upload is all of its files, but for any that Python compiled when the bot ran there."""
+    return BotFiles.of(code, lambda path: path.name == "__pycache__")
+
+
+def uploaded_entry(code: Path) -> Entry:
+    """Describe an upload as a bot: either a single Python file, or a folder."""
+    files = upload_files(code)
+    if (
+        len(files.code) == 1
+        and (lone := files.code[0]).suffix.lower() == ".py"
+        and not lone.parent.name
+    ):
+        return Entry(0, "", "file", lone.name, files.digest)
+    return Entry(0, "", "folder", "", files.digest)
+
+
 def uploaded_program(bot: Entry, code: Path) -> Program:
     """Run an upload inside its folder, so that tracebacks show the author's own file names."""
     entry = replace(bot, kind="folder", source="")
     return Program(entry, code, bot.source) if bot.kind == "file" else folder_program(entry, code)
 
 
-def _create(layout: Layout) -> None:
+def _damage(layout: Layout, entrants: EntrantStore) -> str | None:
+    """Compare the files. Each is read before those that a running arena writes ahead of it."""
+    newest, was_served = entrants.setting(NEWEST_BOT) or 0, layout.certificate.exists()
+    stored = [int(each.name) for each in layout.versions.glob("*") if each.name.isdecimal()]
+    if was_served and not entrants.setting("identity"):
+        return "entrants.db has lost its contents"
+    if not layout.games.is_file() or not layout.games.stat().st_size:
+        return "arena.db is missing or empty" if newest or stored or was_served else None
+    try:
+        with open_store(layout.games) as store:
+            last, everyone = max(store.bots(), default=0), entrants.all()
+            owners = bots_by_entrant(store, everyone).keys()
+    except InputError as error:
+        return error.message.removesuffix(".")
+    if max(newest, max(stored, default=0) - 1) > last:  # A kill may leave one upload unrecorded.
+        return "arena.db lacks bots that were accepted, so it is older than the other files"
+    if owners - {each.id for each in everyone}:
+        return "entrants.db lacks entrants who have bots, so it is older than arena.db"
+    return None
+
+
+def _create(layout: Layout, wanted: bool) -> None:
+    """Start a new arena, unless the folder holds the remains of one, or another program's files."""
+    ours = layout.games, layout.versions, layout.scratch, layout.certificate
+    taken = [path.name for path in ours if os.path.lexists(path)]
+    if ARENA_FILE in taken or len(taken) > 1:
+        raise InputError(
+            f"The arena in {layout.path} is damaged: entrants.db is missing or empty.", hint=RESTORE
+        )
+    if not wanted:
+        start = command_line("upcard", "invite", layout.path, "NAME")
+        raise InputError(f"{layout.path} is not an arena. Check the path, or start one: {start}")
+    if taken:
+        raise InputError(
+            f"{layout.path} is not an arena, and has a {taken[0]} of its own. "
+            "Choose a new or empty folder."
+        )
     try:
         layout.path.mkdir(0o700, parents=True, exist_ok=True)
-        ours = layout.games, layout.versions, layout.scratch, layout.certificate
-        taken = [path for path in ours if os.path.lexists(path)]
-        if taken and not layout.entrants.exists():
-            raise InputError(
-                f"{layout.path} is not an arena, and has a {taken[0].name} of its own. "
-                "Choose a new or empty folder."
-            )
         layout.entrants.touch(0o600)
     except OSError as error:
         raise InputError(
             f"Cannot make an arena in {layout.path}: {error.strerror}. Choose another folder."
         ) from None
-
-
-def bots_by_entrant(store: Store, entrants: Sequence[Entrant]) -> dict[int, list[Entry]]:
-    """Return every entrant's versions, oldest first, by the entrant's id."""
-    owners = versions.owners(store, entrants)
-    found: dict[int | None, list[Entry]] = defaultdict(list)
-    for bot in store.bots().values():
-        if bot.kind != "house":
-            found[owners.get(bot.id)].append(bot)
-    return {each.id: found[each.id] for each in entrants}
-
-
-def in_play(entrant: Entrant, bots: Sequence[Entry]) -> Entry | None:
-    """Return the entrant's current bot, unless the organizer has withdrawn it."""
-    latest = bots[-1] if bots and not entrant.removed else None
-    return latest if latest and latest.current and latest.version > entrant.withdrawn else None
-
-
-class Changes(NamedTuple):
-    """The organizer's changes that have not been applied to arena.db yet."""
-
-    withdrawn: list[Entry]
-    renamed: list[tuple[Entry, Entrant]]
-
-    def __bool__(self) -> bool:
-        return bool(self.withdrawn or self.renamed)
-
-
-def pending_changes(store: Store, entrants: Sequence[Entrant]) -> Changes:
-    changes, owned = Changes([], []), bots_by_entrant(store, entrants)
-    for entrant in entrants:
-        bots = owned[entrant.id]
-        if bots and bots[-1].current and not in_play(entrant, bots):
-            changes.withdrawn.append(bots[-1])
-        changes.renamed.extend((bot, entrant) for bot in bots if bot.name != entrant.public_name)
-    return changes
-
-
-def write_changes(writer: Writer, changes: Changes) -> None:
-    with writer.transaction():
-        for bot in changes.withdrawn:
-            writer.retire_bot(bot.id)
-        for bot, entrant in changes.renamed:
-            versions.set_owner(writer, bot.id, entrant.id)
-            versions.rename(writer, bot.id, entrant.public_name)

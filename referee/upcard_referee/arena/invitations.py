@@ -1,7 +1,4 @@
-"""Invite entrants by name or from a class list, and issue their tokens.
-
-Make up public names for entrants whose real names must stay private.
-"""
+"""Invite entrants by name or from a class list, with their tokens and aliases."""
 
 import random
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -47,9 +44,12 @@ def invite(
     column: str | None,
     say: Callable[[str], object],
     *,
-    aliases: bool = False,
+    aliases: bool | None = None,
 ) -> list[Invitation]:
-    """If a class list is given again, only its new names get tokens. The rest are updated."""
+    """If a class list is given again, only its new names get tokens. The rest are updated.
+
+    Unless `aliases` says otherwise, those on a list get aliases, and typed names are public.
+    """
     typed, listed = _read_names(given, column, say)
     with open_folder(path, create=True) as folder, folder.entrants.transaction():
         identity, entrants = folder.identity(), folder.entrants
@@ -84,14 +84,18 @@ def invite(
                 continue
             if key in taken:
                 raise InputError(f"The name {student.name} is {taken[key]}. Choose another.")
-            alias = new_alias(taken.keys() | wanted) if aliases else None
+            hidden = student not in typed if aliases is None else aliases
+            alias = new_alias(taken.keys() | wanted) if hidden else None
             token = new_token(identity)
             known[key] = entrants.add(student.name, token_hash(token), alias=alias, **details)
             taken |= dict.fromkeys([key, (alias or key).casefold()], "in use")
             invitations.append(Invitation(known[key], token))
     new = [each.entrant.name for each in invitations]
     _warn_of_lookalikes(path, [each.name for each in before], new, listed, say)
-    if new and not aliases and before and all(each.alias for each in before):
+    public = [each for each in invitations if not each.entrant.alias]
+    if aliases is None and len(public) < len(new):
+        say("The public pages show these entrants under aliases. --real-names would show names.")
+    if public and before and all(each.alias for each in before):
         alias = command_line("upcard", "arena", "alias", path, "NAME", "ALIAS")
         say(f"Everyone else has an alias, but these names will be public. To hide one: {alias}")
     return invitations

@@ -1,38 +1,29 @@
-"""Which bots are in play, and the pairings that keep their round robin complete.
-
-The arena's tournament format: a round robin that gains pairings as bots enter.
-
-Pause the round robin while uploads wait to be checked.
-"""
+"""Which bots are in play, and the pairings that keep their round robin complete."""
 
 import math
 import secrets
-import shutil
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from upcard_referee import limits
-from upcard_referee.arena import quotas
-from upcard_referee.arena.deadline import iso_time
-from upcard_referee.arena.errors import ArenaError
+from upcard_referee.arena.errors import ArenaError, log
 from upcard_referee.arena.folder import (
+    NEWEST_BOT,
+    UPLOADED,
+    Changes,
     Folder,
     bots_by_entrant,
-    pending_changes,
     uploaded_program,
-    write_changes,
 )
-from upcard_referee.arena.upload import flush_to_disk
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError
-from upcard_referee.host.dependencies import with_requirements
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.match.messages import CannotStart, Failed, LinkNews, Report
+from upcard_referee.host.preparation import prepare_programs
+from upcard_referee.match.messages import CannotStart, Failed, LinkNews
 from upcard_referee.records.game import Entry
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import NewPairing, Pairing, Results, dealt_again
@@ -64,34 +55,17 @@ def open_round_robin(results: Results) -> list[NewPairing]:
     return new
 
 
-class PausableExecutor:
-    """Passes contests to a referee, except while paused. Contests already passed on continue."""
-
-    def __init__(self, referee: Referee) -> None:
-        self._referee = referee
-        self._paused = False
-        self._waiting: dict[int, tuple[Pairing, list[int]]] = {}
-
-    def set_paused(self, paused: bool) -> None:
-        self._paused = paused
-        if not paused:
-            for pairing, places in self._waiting.values():
-                self._referee.assign(pairing, places)
-            self._waiting = {}
-
-    def assign(self, pairing: Pairing, places: Iterable[int]) -> None:
-        if self._paused:
-            self._waiting.setdefault(pairing.id, (pairing, []))[1].extend(places)
-        else:
-            self._referee.assign(pairing, places)
-
-    def cancel(self, pairing_id: int) -> None:
-        self._waiting.pop(pairing_id, None)
-        self._referee.cancel(pairing_id)
-
-
 PRIORITY_PAIRINGS = 3
 """How many of a new version's pairings go ahead of the backlog, so that it is rated soon."""
+
+
+class Upload(NamedTuple):
+    """An upload that has passed its check."""
+
+    label: str
+    code: Path
+    """It has been flushed to the disk."""
+    program: Program
 
 
 class Ladder(Observer):
@@ -102,31 +76,26 @@ class Ladder(Observer):
         conditions: Conditions,
         launcher: Launcher,
         processes: int | None,
-        say: Callable[[str], object],
     ) -> None:
+        self.folder = folder
         self.conditions = conditions
         self.launcher = launcher
         self.coordinator = Coordinator(writer, self)
         self.referee = Referee(
-            conditions, launcher, self.report, processes=processes, absent_forfeit=False
+            conditions, launcher, self.coordinator.report, processes=processes, absent_forfeit=False
         )
-        self.executor = PausableExecutor(self.referee)
-        self.changes = 0
-        """A counter that goes up whenever a bot is added, removed or renamed."""
-        self._folder = folder
+        self.bots: dict[int, Entry] = {}
+        self.changes = self.renames = 0
+        """These go up whenever a bot is added, removed or renamed, and only when it is renamed."""
         self._writer = writer
-        self._say = say
-        self._bots: dict[int, Entry] = {}
         self._owned: dict[int, list[Entry]] = {}
-        self._environments: dict[int, Path | None] = {}
-        self._playing: list[int] = []
-        """The ids of the bots in play."""
+        self._programs: dict[int, Program] = {}
         self._pairings: list[Pairing] = []
         """All pairings among the bots in play, finished or not."""
 
     @property
     def in_play(self) -> list[Entry]:
-        return [self._bots[id_] for id_ in self._playing]
+        return [bot for bot in self.bots.values() if bot.current]
 
     def versions_of(self, entrant: Entrant) -> list[Entry]:
         return self._owned.get(entrant.id, [])
@@ -134,23 +103,32 @@ class Ladder(Observer):
     def current(self, entrant: Entrant) -> Entry | None:
         return next((bot for bot in self.versions_of(entrant)[-1:] if bot.current), None)
 
-    def report(self, report: Report) -> None:
-        self.coordinator.report(report)
+    def label_of(self, bot: Entry) -> str:
+        """Return the name of what was uploaded, or else that of its main file."""
+        label = versions.label(self._writer, bot.id)
+        if label or bot.kind not in UPLOADED:
+            return label
+        program = uploaded_program(bot, self.folder.layout.code_of(bot))
+        return program.script or " ".join(program.command)
 
-    def resume(self, house_bots: Sequence[str]) -> None:
-        """Put the stored bots and these house bots in play, and schedule what they lack."""
+    def program_of(self, bot: Entry) -> Program:
+        if program := self._programs.get(bot.id):
+            return replace(program, entry=replace(program.entry, id=bot.id, name=bot.name))
+        return Program(bot)
+
+    def resume(self) -> None:
+        """Put the stored bots and the house bots in play, and schedule what they lack."""
         writer = self._writer
         with writer.transaction():
-            write_changes(writer, pending_changes(writer, self._folder.entrants.all()))
-            self._set_house_bots(house_bots)
+            Changes.pending(writer, self.folder.entrants.all()).write(writer)
+            self._set_house_bots(self.folder.house_bots)
             self._reload()
-            for bot in self._bots.values():
-                if bot.current:
-                    self._find_environment(bot)
-                    self._enter(bot)
+            self._prepare([bot for bot in self.in_play if bot.kind in UPLOADED])
+            for bot in self.in_play:
+                self.referee.enter(self.program_of(bot))
             done = Counter(writer.contests_done())
             unfinished = dealt_again(self._reopen_pairings(done))
-            unfinished += self._schedule(self._playing)
+            unfinished += self._schedule([bot.id for bot in self.in_play])
         for pairing in unfinished:
             self._play(pairing, done[pairing.id])
 
@@ -161,77 +139,69 @@ class Ladder(Observer):
         )
 
     def check_room(self, entrant: Entrant) -> None:
-        bots = len(self._playing) + (self.current(entrant) is None)
+        bots = len(self.in_play) + (self.current(entrant) is None)
         if bots > limits.BOTS or math.comb(bots, self.conditions.rules.players) > limits.PAIRINGS:
             raise ArenaError(f"The arena is full, with {bots - 1} bots. Tell the organizer.")
 
-    def add(
-        self, entrant: Entrant, draft: Entry, code: Path | None, environment: Path | None = None
-    ) -> Entry:
-        """Put an entrant's new version in play.
-
-        `draft` has all but its id, name and version. `code` must be flushed, and is moved.
-        `environment` is the venv that was built for its requirements, if any.
-        """
+    def add(self, entrant: Entrant, draft: Entry, upload: Upload | None = None) -> Entry:
+        """Put an entrant's new version in play. `draft` has all but its id, name and version."""
         self.apply_admin_changes()  # All of an entrant's versions must have one name.
         self.check_room(entrant)
-        id_, version = max(self._bots, default=0) + 1, len(self.versions_of(entrant)) + 1
+        id_, version = max(self.bots, default=0) + 1, len(self.versions_of(entrant)) + 1
         bot = replace(draft, id=id_, name=entrant.public_name, version=version)
-        home, old = self._folder.layout.code_of(bot), self.current(entrant)
-        shutil.rmtree(home, ignore_errors=True)  # A killed arena may have left it.
-        if code:
-            code.rename(home)
-            flush_to_disk(home.parent)
-        field = [each for each in self._playing if not old or each != old.id]
+        layout, old = self.folder.layout, self.current(entrant)
+        if upload:
+            layout.keep_code(bot, upload.code)
+            self._programs[bot.id] = upload.program
         with versions.durably(self._writer):
             if old:
                 self._writer.retire_bot(old.id)
             self._writer.add_bots([bot])
-            versions.set_owner(self._writer, bot.id, entrant.id)
-            pairings = self._schedule([*field, bot.id])
+            versions.set_owner(self._writer, bot.id, entrant.id, upload.label if upload else "")
+            pairings = self._schedule([each.id for each in [*self.in_play, bot] if each != old])
         self._reload()
         if old:
             self._take_out_of_play(old, f"Version {bot.version} of your bot has taken over.")
-        self._environments[bot.id] = environment
-        self._enter(bot)
+        self.referee.enter(self.program_of(bot))
         may_be_away = {each.id for each in self.in_play if each.kind == "remote"} - {bot.id}
         playable = [each for each in pairings if may_be_away.isdisjoint(each.bots)]
         for pairing in playable[:PRIORITY_PAIRINGS]:
             self.referee.put_first(pairing.id)
         for pairing in pairings:
             self._play(pairing)
+        self.folder.entrants.change_setting(NEWEST_BOT, bot.id)
         return bot
 
     def apply_admin_changes(self) -> None:
         """Withdraw and rename bots as entrants.db asks."""
-        if changes := pending_changes(self._writer, self._folder.entrants.all()):
-            write_changes(self._writer, changes)
+        if any(changes := Changes.pending(self._writer, self.folder.entrants.all())):
+            changes.write(self._writer)
             self._reload()
+            self.renames += len(changes.renamed)
         for bot in changes.withdrawn:
             self._take_out_of_play(bot, "The organizer has withdrawn your bot.")
-            self._say(f"{bot.name}: version {bot.version} is withdrawn.")
+            log(f"{bot.name}: version {bot.version} is withdrawn.")
 
     def news(self, report: CannotStart | LinkNews) -> None:
         text = report.text if isinstance(report, LinkNews) else report.fault.message
-        self._say(f"{self._bots[report.bot].name} {text}.")
+        log(f"{self.bots[report.bot].name} {text}.")
 
     def _reload(self) -> None:
-        self._bots = self._writer.bots()
-        self._owned = bots_by_entrant(self._writer, self._folder.entrants.all())
+        self.bots = self._writer.bots()
+        self._owned = bots_by_entrant(self._writer, self.folder.entrants.all())
         self.changes += 1
 
-    def _find_environment(self, bot: Entry) -> None:
-        """Find a stored bot's venv in the cache, or build it again."""
-        if not self.launcher.install:
-            return
-        python = self.launcher.python
-        (program,) = with_requirements([self.program_of(bot)], python, self._say, install=True)
-        if program.problem:  # It is not the bot's fault, so it must not forfeit its games.
-            raise InputError(
-                f"Cannot prepare the bot of {bot.name}: {program.problem}. "
-                "Try again, or take it out with `upcard arena withdraw`."
-            )
-        self._environments[bot.id] = program.environment
+    def _prepare(self, bots: list[Entry]) -> None:
+        """Get stored bots ready to launch. Each passed its check, so none may forfeit for this."""
+        layout = self.folder.layout
+        copies = [uploaded_program(bot, layout.copy_for_play(layout.code_of(bot))) for bot in bots]
+        for program in prepare_programs(copies, self.launcher, self.conditions, lambda _: None):
+            if program.problem:
+                raise InputError(
+                    f"Cannot prepare the bot of {program.entry.name}: {program.problem}.",
+                    hint="Try again, or take it out with `upcard arena withdraw`.",
+                )
+            self._programs[program.entry.id] = program
 
     def _set_house_bots(self, names: Sequence[str]) -> None:
         bots = self._writer.bots()
@@ -254,7 +224,7 @@ class Ladder(Observer):
         writer, unfinished = self._writer, []
         secret_seeds = {seed.id for seed in writer.seeds() if not seed.published}
         for pairing in writer.pairings():
-            in_play = all(self._bots[bot].current for bot in pairing.bots)
+            in_play = all(self.bots[bot].current for bot in pairing.bots)
             if in_play and done[pairing.id] < pairing.contests and self._is_resumable(pairing):
                 unfinished.append(pairing)
             elif pairing.seed_id in secret_seeds:
@@ -273,25 +243,14 @@ class Ladder(Observer):
         return pairings
 
     def _is_resumable(self, pairing: Pairing) -> bool:
-        return all(self._bots[bot].kind != "remote" for bot in pairing.bots)
+        return all(self.bots[bot].kind != "remote" for bot in pairing.bots)
 
     def _play(self, pairing: Pairing, done: int = 0) -> None:
         if not self._pairings or pairing.id > self._pairings[-1].id:
             self._pairings.append(pairing)
-        self.coordinator.add(pairing, self.executor, done, resumable=self._is_resumable(pairing))
-
-    def program_of(self, bot: Entry) -> Program:
-        if bot.kind in ("remote", "house"):
-            return Program(bot)
-        program = uploaded_program(bot, self._folder.layout.code_of(bot))
-        return replace(program, environment=self._environments.get(bot.id))
-
-    def _enter(self, bot: Entry) -> None:
-        self._playing.append(bot.id)
-        self.referee.enter(self.program_of(bot))
+        self.coordinator.add(pairing, self.referee, done, resumable=self._is_resumable(pairing))
 
     def _take_out_of_play(self, bot: Entry, reason: str) -> None:
-        self._playing.remove(bot.id)
         self._pairings = [each for each in self._pairings if bot.id not in each.bots]
         try:
             with self._writer.transaction():
@@ -300,32 +259,6 @@ class Ladder(Observer):
                     self.coordinator.cut_short(pairing.id)
         except Exception as error:
             # The file and the referee now disagree, so the arena stops. A restart repairs that.
-            self.report(Failed(error))
+            self.coordinator.report(Failed(error))
             raise
         self.referee.withdraw(bot.id, reason)
-
-
-_CONDITIONS = {"rules", "games", "deals", "rank_by", "strikes", "tables", "sandbox", "memory"}
-_CONDITIONS |= {"move_time", "game_time", "start_time", "grace"}
-"""The conditions that apply to an arena. The others choose a tournament's format."""
-
-
-def describe(folder: Folder, entrant: Entrant, conditions: Conditions) -> dict[str, Any]:
-    deadline = folder.deadline(entrant)
-    return {
-        "name": entrant.name,
-        "alias": entrant.alias,
-        "closed": folder.why_closed(entrant, time.time()) is not None,
-        "deadline": deadline and iso_time(*deadline),
-        "time_zone": deadline and deadline.zone,
-        "house": folder.house_bots,
-        "install": bool(folder.entrants.setting("install")),
-        **{key: value for key, value in asdict(conditions).items() if key in _CONDITIONS},
-        "limits": {
-            "upload_bytes": folder.upload_limits.sent,
-            "unpacked_bytes": folder.upload_limits.unpacked,
-            "files": quotas.FILES,
-            "submissions": quotas.ATTEMPTS,
-            "submissions_minutes": quotas.ATTEMPTS_MINUTES,
-        },
-    }

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +10,9 @@ from typing import Any
 
 from upcard import Outcome
 from upcard_referee.arena.errors import fault_detail
+from upcard_referee.arena.ladder import Ladder
 from upcard_referee.bots.program import Program
-from upcard_referee.host.launcher import Launcher
 from upcard_referee.referee import Referee
-from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import versions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
@@ -27,29 +27,38 @@ _TABLES = 4
 _OWN_BOT = 1
 
 
-async def play_practice(
-    own: Program, opponent: Program, conditions: Conditions, launcher: Launcher, path: Path
-) -> None:
-    """Play under the arena's rules, clocks and sandbox. The opponent fills all the other seats."""
-    conditions = replace(conditions, games=GAMES, deals="fresh", tables=_TABLES, rank_by="wins")
-    name, seats = opponent.entry.name, range(2, conditions.rules.players + 1)
+async def play(ladder: Ladder, own: Program, opponent: Program) -> tuple[Path, dict[str, Any]]:
+    """Play under the arena's rules, clocks and sandbox. The opponent fills all the other seats.
+
+    Return the file and the result. The file names no entrant, since one may get an alias later.
+    """
+    conditions = replace(
+        ladder.conditions, games=GAMES, deals="fresh", tables=_TABLES, rank_by="wins"
+    )
+    name = opponent.entry.name if opponent.entry.kind == "house" else "Opponent"
+    names = ["Your bot", name, f"{name} 2", f"{name} 3"][: conditions.rules.players]
     programs = [
-        _numbered(own, _OWN_BOT, f"{own.entry.name[:50]} (practice)"),
-        *(_numbered(opponent, n, name if n == 2 else f"{name[:60]} {n - 1}") for n in seats),
+        replace(each, entry=replace(each.entry, id=id_, name=names[id_ - 1]))
+        for id_, each in enumerate([own] + [opponent] * (len(names) - 1), _OWN_BOT)
     ]
-    bots = [program.entry for program in programs]
-    create_store(path, conditions, bots, [tuple(bot.id for bot in bots)], secrets.token_bytes(32))
-    with open_writer(path) as writer:
-        coordinator = Coordinator(writer, Observer())
-        (pairing,) = writer.pairings()
-        async with Referee(conditions, launcher, coordinator.report, programs, cores=1) as referee:
-            coordinator.add(pairing, referee, resumable=False)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(coordinator.run(), conditions.start_time + SECONDS)
-            coordinator.cut_short(pairing.id)
+    bots, layout = [program.entry for program in programs], ladder.folder.layout
+    async with layout.scratch_folder() as folder:
+        path, seating = folder / "played.db", tuple(bot.id for bot in bots)
+        create_store(path, conditions, bots, [seating], secrets.token_bytes(32))
+        with open_writer(path) as writer:
+            coordinator = Coordinator(writer, Observer())
+            (pairing,) = writer.pairings()
+            referee = Referee(conditions, ladder.launcher, coordinator.report, programs, cores=1)
+            async with referee:
+                coordinator.add(pairing, referee, resumable=False)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(coordinator.run(), conditions.start_time + SECONDS)
+                coordinator.cut_short(pairing.id)
+        out = Path(tempfile.mkdtemp(dir=layout.scratch), "Practice match.db")
+        return out, await asyncio.to_thread(_publish, path, out)
 
 
-def publish_practice(played: Path, out: Path) -> dict[str, Any]:
+def _publish(played: Path, out: Path) -> dict[str, Any]:
     """Copy the match without the opponent's notes, output and tracebacks. Return its result."""
     with open_store(played) as store:
         versions.copy_for_entrant(store, out, [_OWN_BOT], [each.id for each in store.pairings()])
@@ -66,7 +75,3 @@ def publish_practice(played: Path, out: Path) -> dict[str, Any]:
         "reason": faults[0].message if faults else None,
         "detail": fault_detail(faults[0]) if faults else None,
     }
-
-
-def _numbered(program: Program, id_: int, name: str) -> Program:
-    return replace(program, entry=replace(program.entry, id=id_, name=name))

@@ -1,22 +1,28 @@
-"""Answer entrants' questions from the arena's file. These run in the query process."""
+"""The work for entrants that reads many games or files. It runs in the query process."""
 
 import json
 import subprocess
 from collections.abc import Iterator
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
 
-from upcard_referee.arena import quotas
-from upcard_referee.arena.errors import NotFoundError, fault_detail
+from upcard_referee.arena import upload
+from upcard_referee.arena.errors import BadRequestError, NotFoundError, fault_detail
+from upcard_referee.errors import InputError
 from upcard_referee.records.as_json import game_json
-from upcard_referee.records.game import GameRecord
+from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.privacy import Reader, visible_to
+from upcard_referee.reports.standings.compute import standings
 from upcard_referee.store import versions
 from upcard_referee.store.reader import Store, open_store
+from upcard_referee.submissions.archives import ArchiveLimits
+from upcard_referee.submissions.unpack import unpack_bot
 from upcard_referee.text import one_line
 from upcard_referee.web.listings import summarize
 
+DOWNLOAD_GAMES = 20_000
 _SHOWN_GAMES = 10
 _LIST_PACKAGES = """
 import importlib.metadata as m, json, platform
@@ -26,8 +32,13 @@ print(json.dumps({"python": platform.python_version(), "packages": packages}))
 """
 
 
-def summary(path: Path) -> str:
-    return json.dumps(summarize(path, private=False))
+def summary(path: Path, rank_by: str) -> str:
+    """Return the site's summary, with its standings ranked in another way if one is named."""
+    result = summarize(path, private=False)
+    if rank_by not in ("", result["rank_by"]):
+        with open_store(path) as store:
+            result |= standings(store, rank_by).to_json()
+    return json.dumps(result)
 
 
 def game(path: Path, own_bots: list[int], game_id: int) -> str:
@@ -44,7 +55,7 @@ def download(path: Path, own_bots: list[int], game_id: int | None, out: Path) ->
             return versions.copy_for_entrant(store, out, own_bots, [pairing]), 0
         games = versions.games_by_pairing(store, own_bots)
         before = accumulate(games.values(), initial=0)
-        chosen = [p for p, n in zip(games, before, strict=False) if n < quotas.DOWNLOAD_GAMES]
+        chosen = [p for p, n in zip(games, before, strict=False) if n < DOWNLOAD_GAMES]
         left_out = sum(games.values()) - sum(games[pairing] for pairing in chosen)
         return versions.copy_for_entrant(store, out, own_bots, chosen), left_out
 
@@ -56,7 +67,7 @@ def own_output(path: Path, bot: int) -> dict[str, Any]:
 
         def latest(table: Literal["faults", "notes"]) -> Iterator[tuple[GameRecord, int, Any]]:
             for id_ in versions.latest_games_with(store, table, bot, pairings, _SHOWN_GAMES):
-                record = _stored(store, id_)
+                record = visible_to(Reader([bot]), _stored(store, id_))
                 seated = [seat.bot for seat in record.seats]
                 opponents = [bots[other].name for other in seated if other != bot]
                 yield record, seated.index(bot), {"game": id_, "opponents": opponents}
@@ -74,12 +85,35 @@ def own_output(path: Path, bot: int) -> dict[str, Any]:
     return {"faults": faults, "notes": notes, "limit": _SHOWN_GAMES}
 
 
-def environment(python: Path) -> dict[str, object]:
+@cache
+def environment(python: Path) -> dict[str, Any]:
     """Return the version of the bots' Python, and its packages."""
     asked = subprocess.run(
         [python, "-P", "-c", _LIST_PACKAGES], stdin=subprocess.DEVNULL, capture_output=True
     )
     return dict(json.loads(asked.stdout))
+
+
+def find_bot(
+    dropped: Path, scratch: Path, limits: upload.UploadLimits
+) -> tuple[dict[str, Path], list[str]]:
+    """Find the bot among files from a browser, as `upcard submit` would. Also return remarks."""
+    first, *others = dropped.iterdir()
+    source = dropped if others else first
+    try:
+        found = unpack_bot(source, scratch / "bot", ArchiveLimits(limits.unpacked, upload.FILES))
+        bot = Entry(0, "", "folder" if found.path.is_dir() else "file", str(found.path))
+        files = upload.checked_files(bot, scratch, limits)
+    except InputError as error:  # The message must not show where the arena keeps its files.
+        text = str(error).replace(f"{dropped}/", "").replace(f"{scratch}/", "")
+        raise BadRequestError(text.replace(str(dropped), "The upload")) from None
+    roots = dropped.resolve(), scratch.resolve()
+    if not all(any(map(path.resolve().is_relative_to, roots)) for path in files.values()):
+        raise BadRequestError("The bot names a file that is not in the upload. Send it as a zip.")
+    remarks = [f"The bot is {found.main}."] * (found.path != source or source.is_dir())
+    if found.left_out:
+        remarks.append(f"Left out: {', '.join(found.left_out[:20])}.")
+    return files, remarks
 
 
 def _stored(store: Store, game_id: int) -> GameRecord:

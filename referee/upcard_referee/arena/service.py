@@ -1,4 +1,4 @@
-"""The gRPC ArenaService: check each call's token, answer it, and turn errors into statuses."""
+"""The gRPC ArenaService, and the tokens of bots that play from their authors' machines."""
 
 from __future__ import annotations
 
@@ -7,33 +7,26 @@ import json
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
-from grpc import StatusCode
 
 from upcard.v1 import arena_pb2 as pb
-from upcard_referee.arena import queries, quotas
-from upcard_referee.arena.errors import (
-    FAILED,
-    ArenaError,
-    BadRequestError,
-    StalledError,
-    fault_detail,
-)
-from upcard_referee.arena.folder import Folder
-from upcard_referee.arena.ladder import Ladder, describe
+from upcard_referee.arena import queries, submissions, upload
+from upcard_referee.arena.deadline import iso_time
+from upcard_referee.arena.errors import BadRequestError, for_entrant
+from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.submissions import Submissions
-from upcard_referee.arena.upload import Unpacker
-from upcard_referee.errors import UpcardError
+from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.net.address import Address
 from upcard_referee.net.play_service import RefusedError
-from upcard_referee.records.game import Entry, FaultRecord
+from upcard_referee.records.game import Entry
 from upcard_referee.store.entrants import Entrant, token_hash
 from upcard_referee.web.pages import bot_url
 
@@ -42,30 +35,55 @@ M = TypeVar("M", bound=Message)
 _SERVICE = pb.DESCRIPTOR.services_by_name["ArenaService"]
 _DIGEST_LENGTH = 64
 _DOWNLOADS_AT_ONCE = 2
+_POLL_SECONDS = 0.25
+_CONDITIONS = {"rules", "games", "deals", "rank_by", "strikes", "tables", "sandbox", "memory"}
+_CONDITIONS |= {"move_time", "game_time", "start_time", "grace"}
+"""The conditions that apply to an arena. The others choose a tournament's format."""
+
+
+def describe(ladder: Ladder, entrant: Entrant) -> dict[str, Any]:
+    """Return what an entrant's bot must meet."""
+    folder, deadline = ladder.folder, ladder.folder.deadline(entrant)
+    return {
+        "name": entrant.name,
+        "alias": entrant.alias,
+        "closed": folder.why_closed(entrant, time.time()) is not None,
+        "deadline": deadline and iso_time(*deadline),
+        "time_zone": deadline and deadline.zone,
+        "house": folder.house_bots,
+        "install": ladder.launcher.install,
+        **{key: value for key, value in asdict(ladder.conditions).items() if key in _CONDITIONS},
+        "limits": {
+            "upload_bytes": folder.upload_limits.sent,
+            "unpacked_bytes": folder.upload_limits.unpacked,
+            "files": upload.FILES,
+            "submissions": submissions.ATTEMPTS,
+            "submissions_minutes": submissions.ATTEMPTS_MINUTES,
+        },
+    }
+
+
+class _Summary(NamedTuple):
+    json: str = ""
+    changes: int = -1
+    """The ladder's count of changes when it was made."""
+    expires_at: float = 0.0
 
 
 class Service:
-    def __init__(
-        self,
-        folder: Folder,
-        ladder: Ladder,
-        submissions: Submissions,
-        query_process: QueryProcess,
-        say: Callable[[str], object],
-    ) -> None:
-        self._folder = folder
-        self._games = folder.layout.games
-        self._ladder = ladder
+    def __init__(self, submissions: Submissions, query_process: QueryProcess) -> None:
         self._submissions = submissions
+        self._ladder = submissions.ladder
+        self._folder = self._ladder.folder
+        self._games = self._folder.layout.games
         self._query_process = query_process
-        self._say = say
-        self._environment: dict[str, object] = {}
-        self._summary = ""
-        self._summary_valid = (-1, 0.0)
-        """The ladder's change count when the summary was made, and when it expires."""
+        self._summaries: dict[str, _Summary] = {}
+        """The latest for each ranking."""
         self._summarizing = asyncio.Lock()
         self._downloading: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._copying = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
+        self._hello_tokens: dict[int, str | None] = {}
+        """The hash of the token in each remote bot's latest Hello, by the bot's id."""
 
     @property
     def handler(self) -> grpc.GenericRpcHandler:
@@ -91,55 +109,84 @@ class Service:
         }
         return grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)
 
+    def find_bot(self, token: str) -> int:
+        """Find the bot for a Hello. Reconnecting must not undo an upload or a withdrawal."""
+        try:
+            entrant = self._folder.owner_of(token_hash(token))
+            if not self._ladder.versions_of(entrant):
+                self._submissions.enter_remote(entrant, "")
+        except UpcardError as error:
+            text = str(error).removesuffix(".")
+            raise RefusedError(text[0].lower() + text[1:]) from None
+        bot = self._ladder.current(entrant)
+        if bot is None or bot.kind != "remote":
+            state = f"upload, version {bot.version}, is in play" if bot else "bot was withdrawn"
+            raise RefusedError(f"your {state}. To enter anew, start `upcard connect` again")
+        self._hello_tokens[bot.id] = entrant.token_hash
+        return bot.id
+
+    async def follow_organizer(self) -> None:
+        """Apply each change that the organizer's commands make to the folder, until cancelled."""
+        entrants, ladder, seen, renames = self._folder.entrants, self._ladder, None, 0
+        while True:
+            if (change_count := entrants.change_count()) != seen:
+                seen = change_count
+                ladder.apply_admin_changes()
+                valid = {entrant.token_hash for entrant in entrants.all()}
+                for bot in ladder.referee.remote_bots:
+                    stream = ladder.referee.stream_of(bot)
+                    if stream and self._hello_tokens[bot] not in valid:
+                        stream.close(grpc.StatusCode.UNAUTHENTICATED, "the token was revoked")
+            if ladder.renames != renames:
+                renames = ladder.renames
+                await self._query_process.forget_names()
+            await asyncio.sleep(_POLL_SECONDS)
+
     def _guarded(self, method: Callable[[Entrant, Context], Awaitable[Any]]) -> Any:
+        """Check the caller's token first, and turn errors into statuses."""
+
         async def handle(_: object, context: Context) -> Any:
             try:
                 return await method(self._folder.owner_of(token_hash(_token(context))), context)
-            except ArenaError as error:
-                status, text = error.status, str(error)
             except (grpc.aio.BaseError, asyncio.InvalidStateError):
                 return None  # The caller has disconnected.
             except Exception as error:
-                self._say(f"A call failed: {error}")  # Only the organizer may see its paths.
-                status, text = grpc.StatusCode.INTERNAL, FAILED
-            return await context.abort(status, text)
+                shown = for_entrant(error)
+            return await context.abort(shown.status, str(shown))
 
         return handle
 
     async def _get_info(self, entrant: Entrant, context: Context) -> pb.GetInfoResponse:
         await _read(context, pb.GetInfoRequest)
-        if not self._environment:
-            python = self._ladder.launcher.python
-            self._environment = await self._query_process.ask(queries.environment, python)
-        bot = self._ladder.current(entrant)
+        bot, python = self._ladder.current(entrant), self._ladder.launcher.python
         info = {
             "version": bot and bot.version,
             "site": self._site(),
-            **describe(self._folder, entrant, self._ladder.conditions),
-            **self._environment,
+            **describe(self._ladder, entrant),
+            **await self._query_process.ask(queries.environment, python),
         }
         return pb.GetInfoResponse(json=json.dumps(info))
 
     async def _submit(self, entrant: Entrant, context: Context) -> None:
-        async def receive(upload: Unpacker) -> float:
+        began_at, first = time.time(), await _read(context, pb.SubmitRequest)
+
+        async def receive(unpacker: upload.Unpacker) -> float:
+            piece = first
             while True:
-                piece = await _read(context, pb.SubmitRequest)
-                await asyncio.to_thread(upload.add, piece)
-                await _unless_stalled(context.write(pb.SubmitResponse(received=upload.unpacked)))
+                await asyncio.to_thread(unpacker.add, piece)
+                await _write(context, pb.SubmitResponse(received=unpacker.unpacked))
                 if piece.last:
                     return time.time()
+                piece = await _read(context, pb.SubmitRequest)
 
-        remarks: list[str] = []
-        result = await self._submissions.submit(
-            entrant, receive, began_at=time.time(), remarks=remarks
-        )
-        if isinstance(result, Entry):
-            response = pb.SubmitResponse(accepted=self._accepted(result))
-            response.accepted.remarks.extend(remarks)
+        job = self._submissions.begin(entrant, first.label, began_at)
+        if bot := await self._submissions.submit(entrant, job, receive):
+            response = pb.SubmitResponse(accepted=self._accepted(bot, job["remarks"]))
         else:
-            response = pb.SubmitResponse(rejected=_rejected(result, self._ladder.current(entrant)))
-            response.rejected.remarks.extend(remarks)
-        await context.write(response)
+            stays = current.version if (current := self._ladder.current(entrant)) else 0
+            why = {key: job[key] for key in ("reason", "detail", "remarks")}
+            response = pb.SubmitResponse(rejected=pb.Rejected(current_version=stays, **why))
+        await _write(context, response)
 
     async def _enter(self, entrant: Entrant, context: Context) -> pb.EnterResponse:
         request = await _read(context, pb.EnterRequest)
@@ -150,15 +197,21 @@ class Service:
 
     async def _get_summary(self, _: Entrant, context: Context) -> pb.GetSummaryResponse:
         """Answer from a shared cache, unless the bots have changed since it was filled."""
-        await _read(context, pb.GetSummaryRequest)
+        rank_by = (await _read(context, pb.GetSummaryRequest)).rank_by.lower()
         asked_at, changes = time.monotonic(), self._ladder.changes
+        try:
+            replace(self._ladder.conditions, rank_by=rank_by or "wins")  # This checks it.
+        except InputError as error:
+            raise BadRequestError(str(error)) from None
         async with self._summarizing:
-            if self._summary_valid[0] < changes or self._summary_valid[1] < asked_at:
+            summary = self._summaries.get(rank_by, _Summary())
+            if summary.changes < changes or summary.expires_at < asked_at:
                 began, changes = time.monotonic(), self._ladder.changes
-                self._summary = await self._query_process.ask(queries.summary, self._games)
-                now = time.monotonic()
-                self._summary_valid = changes, now + (now - began)  # Use half a core at most.
-        return pb.GetSummaryResponse(json=self._summary)
+                text = await self._query_process.ask(queries.summary, self._games, rank_by)
+                # It is kept for as long as it took, so that summaries use half a core at most.
+                summary = _Summary(text, changes, 2 * time.monotonic() - began)
+                self._summaries[rank_by] = summary
+        return pb.GetSummaryResponse(json=summary.json)
 
     async def _get_game(self, entrant: Entrant, context: Context) -> pb.GetGameResponse:
         request = await _read(context, pb.GetGameRequest)
@@ -196,9 +249,11 @@ class Service:
     def _bots_of(self, entrant: Entrant) -> list[int]:
         return [bot.id for bot in self._ladder.versions_of(entrant)]
 
-    def _accepted(self, bot: Entry) -> pb.Accepted:
+    def _accepted(self, bot: Entry, remarks: Sequence[str] = ()) -> pb.Accepted:
         link, left = bot_url(self._site(), bot.name), self._ladder.games_left(bot)
-        return pb.Accepted(name=bot.name, version=bot.version, link=link, games_left=left)
+        return pb.Accepted(
+            name=bot.name, version=bot.version, link=link, games_left=left, remarks=remarks
+        )
 
     def _site(self) -> str:
         site = self._query_process.site
@@ -214,7 +269,7 @@ def _token(context: Context) -> str:
 
 async def _read(context: Context, kind: type[M]) -> M:
     """Read and parse the call's next message."""
-    data = await _unless_stalled(context.read())
+    data = await upload.unless_stalled(context.read())
     if not isinstance(data, bytes):
         if kind is pb.SubmitRequest:
             raise BadRequestError("The upload ended before its last piece. Send it again.")
@@ -225,66 +280,16 @@ async def _read(context: Context, kind: type[M]) -> M:
         raise BadRequestError(f"The bytes are not a {kind.__name__}. See arena.proto.") from None
 
 
+async def _write(context: Context, message: Message) -> None:
+    try:
+        await upload.unless_stalled(context.write(message))
+    except (grpc.aio.BaseError, asyncio.InvalidStateError):
+        raise BadRequestError("The connection was lost. Try again.") from None
+
+
 async def _send(path: Path, games: int, left_out: int, context: Context) -> None:
     size = path.stat().st_size
     with path.open("rb") as file:
-        while data := file.read(quotas.PIECE_BYTES):
+        while data := file.read(upload.PIECE_BYTES):
             piece = pb.DownloadResponse(data=data, size=size, games=games, games_left_out=left_out)
-            await _unless_stalled(context.write(piece))
-
-
-async def _unless_stalled(step: Awaitable[Any]) -> Any:
-    try:
-        return await asyncio.wait_for(step, quotas.STALL_SECONDS)
-    except TimeoutError:
-        raise StalledError(f"Nothing moved for {quotas.STALL_SECONDS} s. Try again.") from None
-
-
-def _rejected(fault: FaultRecord, current: Entry | None) -> pb.Rejected:
-    return pb.Rejected(
-        reason=fault.message,
-        detail=fault_detail(fault),
-        current_version=current.version if current else 0,
-    )
-
-
-_POLL_SECONDS = 0.2
-
-
-class Auth:
-    def __init__(self, folder: Folder, ladder: Ladder, submissions: Submissions) -> None:
-        self._folder = folder
-        self._ladder = ladder
-        self._submissions = submissions
-        self._hello_tokens: dict[int, str | None] = {}
-        """The hash of the token in each remote bot's latest Hello, by the bot's id."""
-
-    def find_bot(self, token: str) -> int:
-        """Find the bot for a Hello. Reconnecting must not undo an upload or a withdrawal."""
-        try:
-            entrant = self._folder.owner_of(token_hash(token))
-            if not self._ladder.versions_of(entrant):
-                self._submissions.enter_remote(entrant, "")
-        except UpcardError as error:
-            text = str(error).removesuffix(".")
-            raise RefusedError(text[0].lower() + text[1:]) from None
-        bot = self._ladder.current(entrant)
-        if bot is None or bot.kind != "remote":
-            state = f"upload, version {bot.version}, is in play" if bot else "bot was withdrawn"
-            raise RefusedError(f"your {state}. To enter anew, start `upcard connect` again")
-        self._hello_tokens[bot.id] = entrant.token_hash
-        return bot.id
-
-    async def watch_admin_changes(self) -> None:
-        """Apply each change that the organizer's commands make to the folder, until cancelled."""
-        entrants, seen = self._folder.entrants, None
-        while True:
-            if (change_count := entrants.change_count()) != seen:
-                seen = change_count
-                self._ladder.apply_admin_changes()
-                valid = {entrant.token_hash for entrant in entrants.all()}
-                referee = self._ladder.referee
-                for bot in referee.remote_bots:
-                    if (stream := referee.stream_of(bot)) and self._hello_tokens[bot] not in valid:
-                        stream.close(StatusCode.UNAUTHENTICATED, "the token was revoked")
-            await asyncio.sleep(_POLL_SECONDS)
+            await _write(context, piece)

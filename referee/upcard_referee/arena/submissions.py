@@ -1,100 +1,146 @@
-"""Put entrants' new versions into play. The gRPC service and the site both go through this."""
+"""Take an entrant's new version, from the gRPC service or the site, and put it into play.
+
+An upload is first tried in a few games. These checks have their own referee, so that they never
+wait behind the round robin, and the round robin pauses while uploads queue for them.
+"""
 
 import asyncio
+import math
 import secrets
+import shutil
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from dataclasses import replace
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from itertools import count
+from pathlib import Path
+from typing import Any
 
 from upcard import FaultKind
-from upcard_referee.arena.errors import ArenaError, SupersededError
-from upcard_referee.arena.folder import Folder, uploaded_program
-from upcard_referee.arena.ladder import Ladder
-from upcard_referee.arena.quotas import RateLimit
-from upcard_referee.arena.upload import Unpacker
+from upcard_referee.arena.errors import (
+    ClosedError,
+    OverLimitError,
+    SupersededError,
+    fault_detail,
+    for_entrant,
+    log,
+)
+from upcard_referee.arena.folder import uploaded_entry, uploaded_program
+from upcard_referee.arena.ladder import Ladder, Upload
+from upcard_referee.arena.upload import Unpacker, flush_to_disk
 from upcard_referee.bots.program import Program
 from upcard_referee.host.dependencies import INSTALL_ADVICE
-from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.preparation import prepare_programs
-from upcard_referee.match.messages import CannotStart, Failed, Finished, Report, Reporter
+from upcard_referee.match.messages import CannotStart, Failed, Finished, Report
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.entrants import Entrant
+from upcard_referee.text import one_line
 
-GAMES = 4
+ATTEMPTS = 20
+ATTEMPTS_MINUTES = 10
+CHECK_GAMES = 4
 ENOUGH_SECONDS = 3.0
 ENOUGH_ANSWERS = 4
 """A slow bot passes once it has played that long and answered this often. Whole games would
 keep its author waiting for minutes."""
 _NOT_INSTALLED = "This arena installs no packages. Ask the organizer for any that you need."
+_INTERRUPTED = "The upload or the arena stopped before the check was over. Send it again."
+
+Job = dict[str, Any]
+"""A submission or a practice match, as the page gets it.
+
+Its `state` is running, failed, accepted, rejected or played. Its `remarks` are what the entrant
+should know in any case, such as which of their classes plays.
+"""
+Receiver = Callable[[Unpacker], Awaitable[float]]
+"""Writes an upload's files, and returns the time when the last of them arrived."""
 
 
+def new_job(label: str) -> Job:
+    return {"state": "running", "label": one_line(label)[:200], "remarks": []}
+
+
+@contextmanager
+def recording_failure(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        shown = for_entrant(error)
+        job.update(state="failed", reason=str(shown), closed=isinstance(shown, ClosedError))
+        raise shown from None
+
+
+class RateLimit:
+    """Counts what each entrant does over a sliding window."""
+
+    def __init__(self, noun: str) -> None:
+        self._noun = noun
+        self._times: dict[int, deque[float]] = defaultdict(lambda: deque(maxlen=ATTEMPTS))
+
+    def count(self, entrant: int) -> None:
+        times, now = self._times[entrant], time.monotonic()
+        if len(times) == ATTEMPTS and (wait := times[0] + 60 * ATTEMPTS_MINUTES - now) > 0:
+            raise OverLimitError(
+                f"The limit is {ATTEMPTS} {self._noun} in {ATTEMPTS_MINUTES} minutes. "
+                f"Try again in {math.ceil(wait)} s; `upcard check` tests a bot on your own machine."
+            )
+        times.append(now)
+
+
+@dataclass
 class _Check:
-    def __init__(self) -> None:
-        self.games = 0
-        self.fault: FaultRecord | None = None
+    games: int = 0
+    fault: FaultRecord | None = None
+    over: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class UploadChecker:
-    def __init__(
-        self,
-        conditions: Conditions,
-        launcher: Launcher,
-        report_failure: Reporter,
-        on_backlog: Callable[[bool], object],
-    ) -> None:
-        """`on_backlog` is called with whether any upload is waiting for a free slot."""
-        slots = max(8, 2 * usable_cores())
-        conditions = replace(conditions, tables=GAMES)
-        # With a core for each slot, a bot that hangs delays no other upload.
-        self._referee = Referee(
-            conditions, launcher, self._on_report, cores=slots, processes=2 * slots
-        )
-        self._conditions, self._launcher = conditions, launcher
+    """Use it inside `async with checker.referee`."""
+
+    def __init__(self, ladder: Ladder) -> None:
+        self._free_slots = slots = max(8, 2 * usable_cores())
         self._slots = asyncio.Semaphore(slots)
-        self._report_failure = report_failure
-        self._on_backlog = on_backlog
-        self._free_slots = slots
+        self._ladder = ladder
+        conditions = replace(ladder.conditions, tables=CHECK_GAMES)
+        # With a core for each slot, a bot that hangs delays no other upload.
+        self.referee = Referee(
+            conditions, ladder.launcher, self._on_report, cores=slots, processes=2 * slots
+        )
         self._ids = count(1)
         self._running: dict[int, _Check] = {}
         """The checks in progress, by the bot's id, which is also the id of its pairing."""
         self._opponents = [next(self._ids) for _ in range(conditions.rules.players - 1)]
         for id_ in self._opponents:
-            self._referee.enter(Program(Entry(id_, "simple", "house", "simple")))
+            self.referee.enter(Program(Entry(id_, "simple", "house", "simple")))
 
-    @asynccontextmanager
-    async def open(self) -> AsyncIterator[None]:
-        async with self._referee:
-            yield
-
-    async def prepare(self, program: Program, remarks: list[str]) -> Program:
-        """Get a program ready as `run` would, and add what its author should know to `remarks`."""
+    async def prepare(self, bot: Entry, code: Path, remarks: list[str]) -> Program:
+        """Get an upload ready as `run` would, and add what its author should know to `remarks`."""
 
         def say(text: str) -> None:
             remarks.append(_NOT_INSTALLED if text == INSTALL_ADVICE else text)
 
-        named = replace(program, entry=replace(program.entry, name="Your bot"))
+        program, ladder = uploaded_program(replace(bot, name="Your bot"), code), self._ladder
         async with self._slot():
             (ready,) = await asyncio.to_thread(
-                prepare_programs, [named], self._launcher, self._conditions, say
+                prepare_programs, [program], ladder.launcher, ladder.conditions, say
             )
-        return replace(ready, entry=program.entry)
+        return ready
 
     async def fault_of(self, program: Program) -> FaultRecord | None:
         if program.problem:
             return FaultRecord(0, FaultKind.NO_START, f"could not start: {program.problem}")
         async with self._slot():
-            bot, referee = next(self._ids), self._referee
+            bot, referee = next(self._ids), self.referee
             check = self._running[bot] = _Check()
             referee.enter(replace(program, entry=replace(program.entry, id=bot)))
-            bots = bot, *self._opponents
-            pairing = Pairing(bot, bots, False, GAMES, 1, 1, 0, secrets.token_bytes(32))
-            referee.assign(pairing, range(GAMES))
+            bots, seed = (bot, *self._opponents), secrets.token_bytes(32)
+            referee.assign(
+                Pairing(bot, bots, False, CHECK_GAMES, 1, 1, 0, seed), range(CHECK_GAMES)
+            )
             try:
                 await self._wait_for_result(bot, check)
             finally:
@@ -106,101 +152,119 @@ class UploadChecker:
     @asynccontextmanager
     async def _slot(self) -> AsyncIterator[None]:
         self._free_slots -= 1
-        self._on_backlog(self._free_slots < 0)
+        self._ladder.referee.hold(self._free_slots < 0)
         try:
             async with self._slots:
                 yield
         finally:
             self._free_slots += 1
-            self._on_backlog(self._free_slots < 0)
+            self._ladder.referee.hold(self._free_slots < 0)
 
     async def _wait_for_result(self, bot: int, check: _Check) -> None:
-        clock = time.monotonic
-        first_answer = None
-        while check.fault is None and check.games < GAMES:
-            await asyncio.sleep(0.02)
-            answers = self._referee.answers(bot)
-            if answers and first_answer is None:
-                first_answer = clock()
-            long_enough = first_answer is not None and clock() - first_answer > ENOUGH_SECONDS
-            if long_enough and (check.games or answers >= ENOUGH_ANSWERS):
+        enough_at = math.inf
+        while not check.over.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(check.over.wait(), 0.2)
+            if answers := self.referee.answers(bot):
+                enough_at = min(enough_at, time.monotonic() + ENOUGH_SECONDS)
+            if time.monotonic() > enough_at and (check.games or answers >= ENOUGH_ANSWERS):
                 return
 
     def _on_report(self, report: Report) -> None:
         if isinstance(report, Failed):
-            self._report_failure(report)
-        elif isinstance(report, CannotStart) and report.bot in self._running:
-            self._running[report.bot].fault = report.fault
+            self._ladder.coordinator.report(report)
+        elif isinstance(report, CannotStart) and (check := self._running.get(report.bot)):
+            check.fault = report.fault
+            check.over.set()
         elif isinstance(report, Finished) and (check := self._running.get(report.pairing)):
             check.games += 1
             for game in report.games:
                 for fault in game.faults:
                     if game.seats[fault.seat].bot == report.pairing:
                         check.fault = check.fault or fault
+            if check.fault or check.games == CHECK_GAMES:
+                check.over.set()
 
 
 class Submissions:
-    def __init__(
-        self, folder: Folder, ladder: Ladder, checker: UploadChecker, say: Callable[[str], object]
-    ) -> None:
-        self._folder = folder
-        self._ladder = ladder
-        self._checker = checker
-        self._say = say
+    def __init__(self, ladder: Ladder, checker: UploadChecker) -> None:
+        self.ladder = ladder
+        self.checker = checker
+        self._folder = ladder.folder
         self._rate = RateLimit("submissions")
+        self._jobs: dict[int, Job] = {}
         self._uploads: dict[int, asyncio.Timeout] = {}
 
-    async def submit(
-        self,
-        entrant: Entrant,
-        receive: Callable[[Unpacker], Awaitable[float]],
-        *,
-        began_at: float,
-        remarks: list[str],
-    ) -> Entry | FaultRecord:
-        """Return the new version, or the fault with which it failed the upload check.
+    def latest(self, entrant: Entrant) -> Job | None:
+        """Return the entrant's last submission since the start, or one that a stop cut short."""
+        label, version = entrant.unchecked or ("", 0)
+        if entrant.id not in self._jobs and version > len(self.ladder.versions_of(entrant)):
+            return new_job(label) | {"state": "failed", "reason": _INTERRUPTED}
+        return self._jobs.get(entrant.id)
 
-        `receive` writes the files, and returns the time when the last of them arrived. That is the
-        time of submission, so waiting for the check cannot make an upload late. `remarks` gains
-        what the entrant should know either way, such as which of their classes plays.
-        """
+    def begin(self, entrant: Entrant, label: str, began_at: float) -> Job:
+        """Record that an upload is under way, on the disk too. Pass the job to `submit`."""
         self.check_open(entrant, began_at)
         self._rate.count(entrant.id)
-        async with self._sole_upload(entrant), self._folder.layout.scratch_folder() as code:
-            upload = Unpacker(code, self._folder.upload_limits)
-            arrived_at = await receive(upload)
-            self.check_open(entrant, arrived_at)
-            draft = replace(upload.entry(entrant.public_name), entered_at=arrived_at)
-            program = await self._checker.prepare(uploaded_program(draft, code), remarks)
-            if fault := await self._checker.fault_of(program):
-                self._say(f"{entrant.name}: an upload was rejected, as it {fault.message}")
-                return fault
-            await asyncio.to_thread(upload.flush)
-            # The organizer may have revoked the token or closed the arena during the check.
-            entrant = self._folder.owner_of(entrant.token_hash)
-            self.check_open(entrant, arrived_at)
-            bot = self._ladder.add(entrant, draft, code, program.environment)
-            self._say(f"{entrant.name}: version {bot.version} is in play.")
-            return bot
+        job, version = new_job(label), len(self.ladder.versions_of(entrant)) + 1
+        self._folder.entrants.change(entrant.id, unchecked=(job["label"], version))
+        self._jobs[entrant.id] = job
+        return job
+
+    async def submit(self, entrant: Entrant, job: Job, receive: Receiver) -> Entry | None:
+        """Return the new version, or None if it fails the check. The job gets the result too."""
+        try:
+            with recording_failure(job):
+                async with self._sole_upload(entrant):
+                    return await self._check_and_add(entrant, job, receive)
+        finally:
+            if job["state"] == "running":
+                job.update(state="failed", reason=_INTERRUPTED)
+            elif job["state"] != "accepted" and self._jobs[entrant.id] is job:
+                self._folder.entrants.change(entrant.id, unchecked=None)
 
     def enter_remote(self, entrant: Entrant, digest: str) -> tuple[Entry, bool]:
         """Return the entrant's remote version, and whether it is new."""
-        bot = self._ladder.current(entrant)
+        bot = self.ladder.current(entrant)
         if bot and bot.kind == "remote" and bot.digest == digest:
             return bot, False
         self.check_open(entrant, time.time())
         self._rate.count(entrant.id)
-        bot = self._ladder.add(entrant, Entry(0, "", "remote", digest=digest), None)
-        self._say(f"{entrant.name}: version {bot.version} is in play, from their own machine.")
+        bot = self.ladder.add(entrant, Entry(0, "", "remote", digest=digest))
+        log(f"{entrant.name}: version {bot.version} is in play, from their own machine.")
         return bot, True
 
     def check_open(self, entrant: Entrant, moment: float) -> None:
         """Raise ArenaError unless the entrant may enter a new version at that time."""
         if reason := self._folder.why_closed(entrant, moment):
-            bot = self._ladder.current(entrant)
-            stays = f" Your version {bot.version} stays in play, unchanged." if bot else ""
-            raise ArenaError(reason + stays)
-        self._ladder.check_room(entrant)
+            bot = self.ladder.current(entrant)
+            stays = f"Your version {bot.version} stays in play, unchanged." if bot else ""
+            raise ClosedError(reason, hint=stays)
+        self.ladder.check_room(entrant)
+
+    async def _check_and_add(self, entrant: Entrant, job: Job, receive: Receiver) -> Entry | None:
+        """The deadline applies to the upload's arrival, so a queue for the check costs nothing."""
+        layout = self._folder.layout
+        async with layout.scratch_folder() as code, AsyncExitStack() as unless_accepted:
+            arrived_at = await receive(Unpacker(code, self._folder.upload_limits))
+            self.check_open(entrant, arrived_at)
+            draft = replace(await asyncio.to_thread(uploaded_entry, code), entered_at=arrived_at)
+            copy = await asyncio.to_thread(layout.copy_for_play, code)
+            unless_accepted.push_async_callback(asyncio.to_thread, shutil.rmtree, copy, True)
+            program = await self.checker.prepare(draft, copy, job["remarks"])
+            if fault := await self.checker.fault_of(program):
+                log(f"{entrant.name}: an upload was rejected, as it {fault.message}")
+                job.update(state="rejected", reason=fault.message, detail=fault_detail(fault))
+                return None
+            await asyncio.to_thread(lambda: flush_to_disk(*code.rglob("*"), code))
+            # The organizer may have revoked the token or closed the arena during the check.
+            entrant = self._folder.owner_of(entrant.token_hash)
+            self.check_open(entrant, arrived_at)
+            bot = self.ladder.add(entrant, draft, Upload(job["label"], code, program))
+            unless_accepted.pop_all()
+        log(f"{entrant.name}: version {bot.version} is in play.")
+        job.update(state="accepted", version=bot.version)
+        return bot
 
     @asynccontextmanager
     async def _sole_upload(self, entrant: Entrant) -> AsyncIterator[None]:

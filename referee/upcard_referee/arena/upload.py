@@ -1,43 +1,80 @@
 """Send and receive a bot's files as a stream of pieces, which cannot hold links or devices."""
 
-import hashlib
+import asyncio
 import os
 import re
 import sys
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Awaitable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple, TypeVar
 
 from upcard.v1.arena_pb2 import SubmitRequest
-from upcard_referee.arena import quotas
-from upcard_referee.arena.errors import BadRequestError, OverLimitError
-from upcard_referee.arena.quotas import UploadLimits
+from upcard_referee.arena.errors import BadRequestError, OverLimitError, StalledError
+from upcard_referee.bots.files import files_to_upload, largest_files
 from upcard_referee.errors import InputError
-from upcard_referee.limits import MIB
+from upcard_referee.limits import BOT_FOLDER_BYTES, KIB, MIB
 from upcard_referee.records.game import Entry
 from upcard_referee.text import one_line
 
+T = TypeVar("T")
+
+PIECE_BYTES = 256 * KIB
+FILES = 5000
+"""Folders count too."""
+PATH_BYTES = 512
+STALL_SECONDS = 60
 _LONGEST_PART = 255
-_PIECES = 4 * quotas.FILES
-_KEEP_LESS = "Keep only what the bot needs."
+_PIECES = 4 * FILES
 
 
-def pieces(files: Mapping[str, Path]) -> Iterator[SubmitRequest]:
+class UploadLimits(NamedTuple):
+    sent: int = 32 * MIB
+    """The most bytes as they are sent, which is compressed."""
+    unpacked: int = 128 * MIB
+
+    @staticmethod
+    def of(mebibytes: int) -> "UploadLimits":
+        """Return the limits under `--upload-limit`."""
+        return UploadLimits(mebibytes * MIB, min(4 * mebibytes * MIB, BOT_FOLDER_BYTES))
+
+    def check(self, *, files: int = 0, unpacked: int = 0, sent: int = 0) -> None:
+        if files > FILES:
+            over = f"{FILES:,} files and folders"
+        elif unpacked > self.unpacked:
+            over = f"{self.unpacked // MIB} MiB unpacked"
+        elif sent > self.sent:
+            over = f"{self.sent // MIB} MiB compressed"
+        else:
+            return
+        raise OverLimitError(f"The bot is over the limit of {over}. Keep only what the bot needs.")
+
+
+async def unless_stalled(step: Awaitable[T]) -> T:
+    """Wait for one step of a transfer, but not for ever."""
+    try:
+        return await asyncio.wait_for(step, STALL_SECONDS)
+    except TimeoutError:
+        raise StalledError(f"Nothing moved for {STALL_SECONDS} s. Try again.") from None
+
+
+def pieces(files: Mapping[str, Path], label: str = "") -> Iterator[SubmitRequest]:
     """Split files into pieces. The keys of `files` are their paths inside the bot's folder."""
     for name, path in files.items():
         with path.open("rb") as file:
-            data = file.read(quotas.PIECE_BYTES)
+            data = file.read(PIECE_BYTES)
             # Windows has no executable bit, so a program is also recognized by its first bytes.
             executable = bool(path.stat().st_mode & 0o100) or data.startswith((b"#!", b"\x7fELF"))
-            yield SubmitRequest(path=name, executable=executable, data=zlib.compress(data))
-            while data := file.read(quotas.PIECE_BYTES):
+            yield SubmitRequest(
+                path=name, executable=executable, data=zlib.compress(data), label=label
+            )
+            while data := file.read(PIECE_BYTES):
                 yield SubmitRequest(data=zlib.compress(data))
     yield SubmitRequest(last=True)
 
 
 def checked_files(bot: Entry, scratch: Path, limits: UploadLimits) -> dict[str, Path]:
     """Return the files to send for a bot. Raise at once if the arena would refuse them."""
-    from upcard_referee.bots.files import files_to_upload, largest_files
 
     files = files_to_upload(bot, scratch)
     try:
@@ -47,24 +84,12 @@ def checked_files(bot: Entry, scratch: Path, limits: UploadLimits) -> dict[str, 
         raise InputError(str(error)) from None
     size = sum(path.stat().st_size for path in files.values())
     try:
-        check_size(limits, files=len(files), unpacked=size)
+        limits.check(files=len(files), unpacked=size)
         if size > limits.sent:
-            check_size(limits, sent=sum(len(piece.data) for piece in pieces(files)))
+            limits.check(sent=sum(len(piece.data) for piece in pieces(files)))
     except OverLimitError as error:
         raise OverLimitError(f"{error} {largest_files(files)}") from None
     return files
-
-
-def check_size(limits: UploadLimits, *, files: int = 0, unpacked: int = 0, sent: int = 0) -> None:
-    if files > quotas.FILES:
-        over = f"{quotas.FILES:,} files and folders"
-    elif unpacked > limits.unpacked:
-        over = f"{limits.unpacked // MIB} MiB unpacked"
-    elif sent > limits.sent:
-        over = f"{limits.sent // MIB} MiB compressed"
-    else:
-        return
-    raise OverLimitError(f"The bot is over the limit of {over}. {_KEEP_LESS}")
 
 
 def checked_path(name: str) -> PurePosixPath:
@@ -73,7 +98,7 @@ def checked_path(name: str) -> PurePosixPath:
         flaw = "has a backslash, a drive or a control character"
     elif any(part.strip(". ") == "" for part in parts):
         flaw = "does not stay inside the bot's folder"
-    elif len(name.encode()) > quotas.PATH_BYTES or any(
+    elif len(name.encode()) > PATH_BYTES or any(
         len(part.encode()) > _LONGEST_PART for part in parts
     ):
         flaw = "is too long"
@@ -90,51 +115,30 @@ class Unpacker:
         self._limits = limits
         self.unpacked = 0
         self._sent = self._pieces = 0
-        self._files: dict[PurePosixPath, hashlib._Hash] = {}
+        self._files = 0
         self._folders: set[PurePosixPath] = set()
         self._last: PurePosixPath | None = None
         folder.chmod(0o755)  # A sandbox may run as another user.
 
-    def entry(self, name: str) -> Entry:
-        """Describe the upload as a bot: either a single Python file, or a folder."""
-        lone = self._last if len(self._files) == 1 and not self._folders else None
-        if lone and lone.suffix.lower() == ".py":
-            return Entry(0, name, "file", lone.name, self.digest)
-        return Entry(0, name, "folder", "", self.digest)
-
-    @property
-    def digest(self) -> str:
-        """The hash of the upload, which equals the one that `run` gives the same files."""
-        digest = hashlib.sha256()
-        for path in sorted(self._files):
-            digest.update(str(path).encode() + b"\0" + self._files[path].digest())
-        return digest.hexdigest()
-
     def add(self, piece: SubmitRequest) -> None:
         self._sent += len(piece.data)
         self._pieces += 1
-        check_size(self._limits, sent=self._sent)
+        self._limits.check(sent=self._sent)
         if self._pieces > _PIECES:
             raise OverLimitError(f"The upload has over {_PIECES:,} pieces. Send larger ones.")
         data = _inflated(piece.data)
         self.unpacked += len(data)
-        check_size(self._limits, unpacked=self.unpacked)
+        self._limits.check(unpacked=self.unpacked)
         if piece.path:
             self._begin(checked_path(piece.path), piece.executable)
         if self._last is None:
             raise BadRequestError("The upload's first piece has no path. Name the file.")
-        self._files[self._last].update(data)
         with (self.folder / self._last).open("ab") as file:
             file.write(data)
 
-    def flush(self) -> None:
-        """Wait until all of it is on the disk."""
-        for path in *self._files, *self._folders, PurePosixPath():
-            flush_to_disk(self.folder / path)
-
     def _begin(self, path: PurePosixPath, executable: bool) -> None:
         new_folders = [each for each in reversed(path.parents[:-1]) if each not in self._folders]
-        check_size(self._limits, files=len(self._files) + len(self._folders) + len(new_folders) + 1)
+        self._limits.check(files=self._files + len(self._folders) + len(new_folders) + 1)
         try:
             for each in new_folders:
                 (self.folder / each).mkdir()
@@ -144,27 +148,28 @@ class Unpacker:
             raise BadRequestError(f"The upload has {str(path)!a} twice. Send it once.") from None
         (self.folder / path).chmod(0o755 if executable else 0o644)
         self._folders.update(new_folders)
-        self._files[path], self._last = hashlib.sha256(), path
+        self._files, self._last = self._files + 1, path
 
 
-def flush_to_disk(path: Path) -> None:
-    if sys.platform == "win32" and path.is_dir():
-        return
-    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def flush_to_disk(*paths: Path) -> None:
+    for path in paths:
+        if sys.platform == "win32" and path.is_dir():
+            continue
+        descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _inflated(data: bytes) -> bytes:
     inflater = zlib.decompressobj()
     try:
-        plain = inflater.decompress(data, quotas.PIECE_BYTES + 1)
+        plain = inflater.decompress(data, PIECE_BYTES + 1)
     except zlib.error:
         plain = b""
-    if len(plain) > quotas.PIECE_BYTES:
-        raise OverLimitError(f"A piece unpacks to over {quotas.PIECE_BYTES:,} bytes. Split it.")
+    if len(plain) > PIECE_BYTES:
+        raise OverLimitError(f"A piece unpacks to over {PIECE_BYTES:,} bytes. Split it.")
     if data and (not inflater.eof or inflater.unused_data):
         raise BadRequestError("A piece of the upload is not in the zlib format. Send it again.")
     return plain

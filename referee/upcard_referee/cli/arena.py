@@ -1,6 +1,5 @@
 """`serve`, `invite`, `submit`, `connect`, and the rarer commands under `arena`."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,10 +7,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
+from upcard_referee import console
 from upcard_referee.cli import options as o
 from upcard_referee.cli import tournaments
 from upcard_referee.errors import InputError
 from upcard_referee.settings.run_options import read_settings
+from upcard_referee.text import one_line
 
 Bot = Annotated[
     str,
@@ -66,13 +67,10 @@ def serve(
     The folder remembers the rules, clocks, limits, house bots and Python that it was last given.
     """
     from upcard_referee.arena import server
+    from upcard_referee.arena.site.server import SiteConfig
 
-    flags = {"web": web, "web_tls": web_tls, "web_proxy": web_proxy}
-    server.serve(
-        folder,
-        read_settings("serve", options),
-        flags | {"house": house, "upload_limit": upload_limit},
-    )
+    site = SiteConfig.given(folder, web, web_tls, web_proxy)
+    server.serve(site, read_settings("serve", options), house or (), upload_limit)
 
 
 def invite(
@@ -84,18 +82,22 @@ def invite(
         str | None, Option(metavar="HEADING|N", help="The list's column of names, or of teams.")
     ] = None,
     aliases: Annotated[
-        bool, Option("--aliases", help="Give each a made-up name for the public pages.")
-    ] = False,
+        bool | None,
+        Option(
+            "--aliases/--real-names",
+            help="What the public pages show.  [default: aliases for a class list]",
+            show_default=False,
+        ),
+    ] = None,
     json: o.Json = False,
     csv: Csv = False,
 ) -> None:
     """Issue tokens to an arena's entrants."""
-    from upcard_referee.arena import admin as admin_output
-    from upcard_referee.arena import invitations
+    from upcard_referee.arena import admin, invitations
 
     _one_format(json, csv)
     invited = invitations.invite(folder, names, column, _say, aliases=aliases)
-    admin_output.print_tokens(invited, as_json=json, as_csv=csv)
+    admin.print_tokens(invited, as_json=json, as_csv=csv)
 
 
 def submit(
@@ -115,8 +117,9 @@ def submit(
     from upcard_referee.submissions.unpack import unpacked_argument
 
     with unpacked_argument(bot, _say) as unpacked:
-        entry = parse_bot(unpacked)
-        if not entrant_commands.submit(entry, ArenaClient(server, token, plaintext), as_json=json):
+        entry, label = parse_bot(unpacked), Path(bot).resolve().name
+        arena = ArenaClient(server, token, plaintext)
+        if not entrant_commands.submit(entry, label, arena, as_json=json):
             raise Exit(1)
 
 
@@ -178,9 +181,8 @@ def download(
 def list_(folder: Folder, json: o.Json = False) -> None:
     """List the entrants, their bots and when they submitted them."""
     from upcard_referee.arena import admin
-    from upcard_referee.arena import admin as admin_output
 
-    admin_output.print_overview(admin.overview(folder), as_json=json)
+    admin.print_overview(admin.overview(folder), as_json=json)
 
 
 @_command()
@@ -195,11 +197,10 @@ def revoke(folder: Folder, names: Names) -> None:
 @_command()
 def reissue(folder: Folder, names: Names, json: o.Json = False, csv: Csv = False) -> None:
     """Give entrants new tokens in place of their old ones."""
-    from upcard_referee.arena import admin as admin_output
-    from upcard_referee.arena import invitations
+    from upcard_referee.arena import admin, invitations
 
     _one_format(json, csv)
-    admin_output.print_tokens(invitations.reissue(folder, names), as_json=json, as_csv=csv)
+    admin.print_tokens(invitations.reissue(folder, names), as_json=json, as_csv=csv)
 
 
 @_command()
@@ -315,10 +316,8 @@ def _one_format(json: bool, csv: bool) -> None:
 
 
 def _say(*lines: str) -> None:
-    from upcard_referee.text import one_line
-
     for line in lines:
-        print(one_line(line), file=sys.stderr)
+        console.say(one_line(line))
 
 
 COMMANDS: list[Callable[..., None]] = [serve, invite, submit, connect]

@@ -1,7 +1,4 @@
-"""An entrant's calls to an arena. Each opens a new connection, and its errors give advice.
-
-The server and the token that an entrant's commands use.
-"""
+"""An entrant's calls to an arena. Each opens a new connection, and its errors give advice."""
 
 from __future__ import annotations
 
@@ -57,8 +54,7 @@ class Contact:
 def failure(advice: object) -> UpcardError:
     """Turn the SDK's explanation of a failed connection into an error with a full sentence."""
     text = str(advice).removesuffix(".")
-    starts_with_a_word = text.partition(" ")[0] in ("the", "cannot")
-    return UpcardError(f"{text[0].upper() + text[1:] if starts_with_a_word else text}.")
+    return UpcardError(f"{text[:1].upper()}{text[1:]}.")
 
 
 _ANSWER_SECONDS = 300
@@ -84,10 +80,17 @@ class ArenaClient:
             info = json.loads(arena.GetInfo(pb.GetInfoRequest(), **self._timed).json)
         return {**info, "site": self.reachable(info["site"])}
 
-    def summary(self) -> Any:
+    def summary(self, rank_by: str | None = None) -> Any:
         """Return the standings, in the form of the site's summary."""
         with self._dial() as arena:
-            return json.loads(arena.GetSummary(pb.GetSummaryRequest(), **self._timed).json)
+            request = pb.GetSummaryRequest(rank_by=rank_by or "")
+            summary = json.loads(arena.GetSummary(request, **self._timed).json)
+        if rank_by and summary["rank_by"] != rank_by.lower():
+            raise UpcardError(
+                f"This arena's Upcard is too old to rank by anything but {summary['rank_by']}.",
+                hint="Leave out --rank-by, or ask the organizer to upgrade.",
+            )
+        return summary
 
     def game(self, game_id: int) -> Any:
         """Return a game, in the form that `log --json` prints."""
@@ -137,7 +140,7 @@ class ArenaClient:
             for piece in arena.Download(request, **self._untimed):
                 file.write(piece.data)
         if piece.games_left_out:
-            console.progress().print(
+            console.say(
                 f"These are your latest games. The {plural(piece.games_left_out, 'older one')} "
                 "can be had by their numbers."
             )
@@ -179,7 +182,7 @@ def _as_user_error(error: grpc.RpcError, server: str) -> UpcardError:
         return UnreachableError(str(failure(explain(error, server))))
     if code is grpc.StatusCode.UNIMPLEMENTED:
         return NotAnArenaError(f"{server} is not an arena. Play there with `upcard connect`.")
-    if code is grpc.StatusCode.NOT_FOUND:
+    if code in (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.INVALID_ARGUMENT):
         return InputError(str(error.details()))
     return UpcardError(str(error.details()))
 

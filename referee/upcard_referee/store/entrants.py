@@ -23,7 +23,11 @@ from upcard_referee.store.schema import (
     require_sqlite,
 )
 
-_JSON_COLUMNS = "members", "extension"
+RESTORE = (
+    "Use a copy that `upcard arena backup` made, or restore the whole folder from one. With no "
+    "copy, start an arena in a new folder: every accepted upload is still in versions/."
+)
+_JSON_COLUMNS = "members", "extension", "unchecked"
 
 
 class Entrant(NamedTuple):
@@ -45,6 +49,8 @@ class Entrant(NamedTuple):
     extension: tuple[float, str] | None = None
     """This entrant's own deadline, as a Unix time and a time zone."""
     removed: bool = False
+    unchecked: tuple[str, int] | None = None
+    """The label of the latest upload that was not refused, and the version that it should be."""
 
     @property
     def public_name(self) -> str:
@@ -79,18 +85,19 @@ class EntrantStore:
     def with_token(self, hashed: str | None) -> Entrant | None:
         return next(iter(self._select("WHERE token_hash = ?", hashed)), None)
 
+    def with_id(self, entrant_id: int) -> Entrant:
+        return self._select("WHERE id = ?", entrant_id)[0]
+
     def add(self, name: str, hashed: str, **details: Any) -> Entrant:
         with self.transaction():
-            id_ = max(
-                (entrant.id for entrant in self._select("ORDER BY id DESC LIMIT 1")), default=0
-            )
+            (id_,) = self._db.execute("SELECT coalesce(max(id), 0) + 1 FROM entrants").fetchone()
             self._db.execute(
                 "INSERT INTO entrants (name, token_hash, invited_at, withdrawn, id, invited_as)"
                 " VALUES (?1, ?2, ?3, 0, ?4, ?1)",
-                (name, hashed, time.time(), id_ + 1),
+                (name, hashed, time.time(), id_),
             )
-            self.change(id_ + 1, **details)
-            return self._select("WHERE id = ?", id_ + 1)[0]
+            self.change(id_, **details)
+            return self.with_id(id_)
 
     def change(self, entrant_id: int, **fields: Any) -> None:
         """Set fields of `Entrant`."""
@@ -138,6 +145,8 @@ def open_entrants(path: Path) -> Iterator[EntrantStore]:
                     f"{path.parent} was written by a newer Upcard (format {version}; this one "
                     f"reads up to {FORMAT}). Upgrade Upcard to open it. It was not touched."
                 )
+            if (finding := db.execute("PRAGMA quick_check(1)").fetchall()[0][0]) != "ok":
+                raise sqlite3.DatabaseError(" ".join(finding.split()))
             migrations.ENTRANTS.emulate(db)
             yield EntrantStore(db)
     except sqlite3.OperationalError as error:
@@ -145,9 +154,9 @@ def open_entrants(path: Path) -> Iterator[EntrantStore]:
             f"Cannot use {path}: {error}. Free some disk space, or check permissions."
         ) from None
     except sqlite3.DatabaseError as error:
-        raise InputError(f"{path} is damaged ({error}). Restore it from a backup.") from None
+        raise InputError(f"{path} is damaged ({error}).", hint=RESTORE) from None
 
 
 def _entrant(*columns: Any) -> Entrant:
-    *plain, members, extension, removed = columns
-    return Entrant._make([*plain, json.loads(members), json.loads(extension), bool(removed)])
+    fields = dict(zip(Entrant._fields, columns, strict=True))
+    return Entrant(**fields | {name: json.loads(fields[name]) for name in _JSON_COLUMNS})

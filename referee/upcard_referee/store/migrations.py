@@ -165,7 +165,7 @@ ENTRANTS = History(
             "entrants.extension",
             "entrants.removed",
         ],
-        3: [],
+        3: ["entrants.unchecked"],
     },
     computed={"entrants.id": "rowid", "entrants.invited_as": "name"},
 )

@@ -99,7 +99,8 @@ CREATE TABLE IF NOT EXISTS entrants (
     email TEXT NOT NULL DEFAULT '',
     members TEXT NOT NULL DEFAULT '[]',
     extension TEXT NOT NULL DEFAULT 'null',
-    removed INTEGER NOT NULL DEFAULT 0
+    removed INTEGER NOT NULL DEFAULT 0,
+    unchecked TEXT NOT NULL DEFAULT 'null'
 );
 """
 

@@ -34,8 +34,14 @@ def owners(store: Store, entrants: Sequence[Entrant]) -> dict[int, int]:
     return migrations.owners_by_name(store.bots().values(), invited) | recorded
 
 
-def set_owner(writer: Writer, bot: int, entrant: int) -> None:
-    writer.db.execute("INSERT OR IGNORE INTO owners (bot, entrant) VALUES (?, ?)", (bot, entrant))
+def set_owner(writer: Writer, bot: int, entrant: int, label: str = "") -> None:
+    writer.db.execute("INSERT OR IGNORE INTO owners VALUES (?, ?, ?)", (bot, entrant, label))
+
+
+def label(store: Store, bot: int) -> str:
+    """Return what a bot's owner called the upload, if anything."""
+    row = store.db.execute("SELECT label FROM owners WHERE bot = ?", [bot]).fetchone()
+    return str(row[0]) if row else ""
 
 
 def rename(writer: Writer, bot: int, name: str) -> None:

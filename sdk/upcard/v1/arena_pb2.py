@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15upcard/v1/arena.proto\x12\tupcard.v1\"\x10\n\x0eGetInfoRequest\"\x1f\n\x0fGetInfoResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"M\n\rSubmitRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nexecutable\x18\x02 \x01(\x08\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\"~\n\x0eSubmitResponse\x12\x12\n\x08received\x18\x01 \x01(\x04H\x00\x12\'\n\x08\x61\x63\x63\x65pted\x18\x02 \x01(\x0b\x32\x13.upcard.v1.AcceptedH\x00\x12\'\n\x08rejected\x18\x03 \x01(\x0b\x32\x13.upcard.v1.RejectedH\x00\x42\x06\n\x04\x62ody\"\\\n\x08\x41\x63\x63\x65pted\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\x12\x0c\n\x04link\x18\x03 \x01(\t\x12\x12\n\ngames_left\x18\x04 \x01(\x04\x12\x0f\n\x07remarks\x18\x05 \x03(\t\"T\n\x08Rejected\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x17\n\x0f\x63urrent_version\x18\x03 \x01(\r\x12\x0f\n\x07remarks\x18\x04 \x03(\t\"\x1e\n\x0c\x45nterRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"F\n\rEnterResponse\x12%\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x0b\x32\x13.upcard.v1.Accepted\x12\x0e\n\x06is_new\x18\x02 \x01(\x08\"$\n\x11GetSummaryRequest\x12\x0f\n\x07rank_by\x18\x01 \x01(\t\"\"\n\x12GetSummaryResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"\x1e\n\x0eGetGameRequest\x12\x0c\n\x04game\x18\x01 \x01(\x04\"\x1f\n\x0fGetGameResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"H\n\x0f\x44ownloadRequest\x12\x11\n\x04game\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x19\n\rnewest_format\x18\x02 \x01(\rB\x02\x18\x01\x42\x07\n\x05_game\"U\n\x10\x44ownloadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\r\n\x05games\x18\x03 \x01(\x04\x12\x16\n\x0egames_left_out\x18\x04 \x01(\x04\x32\xa3\x03\n\x0c\x41renaService\x12@\n\x07GetInfo\x12\x19.upcard.v1.GetInfoRequest\x1a\x1a.upcard.v1.GetInfoResponse\x12\x41\n\x06Submit\x12\x18.upcard.v1.SubmitRequest\x1a\x19.upcard.v1.SubmitResponse(\x01\x30\x01\x12:\n\x05\x45nter\x12\x17.upcard.v1.EnterRequest\x1a\x18.upcard.v1.EnterResponse\x12I\n\nGetSummary\x12\x1c.upcard.v1.GetSummaryRequest\x1a\x1d.upcard.v1.GetSummaryResponse\x12@\n\x07GetGame\x12\x19.upcard.v1.GetGameRequest\x1a\x1a.upcard.v1.GetGameResponse\x12\x45\n\x08\x44ownload\x12\x1a.upcard.v1.DownloadRequest\x1a\x1b.upcard.v1.DownloadResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15upcard/v1/arena.proto\x12\tupcard.v1\"\x10\n\x0eGetInfoRequest\"\x1f\n\x0fGetInfoResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"\\\n\rSubmitRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x12\n\nexecutable\x18\x02 \x01(\x08\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\x12\r\n\x05label\x18\x05 \x01(\t\"~\n\x0eSubmitResponse\x12\x12\n\x08received\x18\x01 \x01(\x04H\x00\x12\'\n\x08\x61\x63\x63\x65pted\x18\x02 \x01(\x0b\x32\x13.upcard.v1.AcceptedH\x00\x12\'\n\x08rejected\x18\x03 \x01(\x0b\x32\x13.upcard.v1.RejectedH\x00\x42\x06\n\x04\x62ody\"\\\n\x08\x41\x63\x63\x65pted\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\x12\x0c\n\x04link\x18\x03 \x01(\t\x12\x12\n\ngames_left\x18\x04 \x01(\x04\x12\x0f\n\x07remarks\x18\x05 \x03(\t\"T\n\x08Rejected\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x17\n\x0f\x63urrent_version\x18\x03 \x01(\r\x12\x0f\n\x07remarks\x18\x04 \x03(\t\"\x1e\n\x0c\x45nterRequest\x12\x0e\n\x06\x64igest\x18\x01 \x01(\t\"F\n\rEnterResponse\x12%\n\x08\x61\x63\x63\x65pted\x18\x01 \x01(\x0b\x32\x13.upcard.v1.Accepted\x12\x0e\n\x06is_new\x18\x02 \x01(\x08\"$\n\x11GetSummaryRequest\x12\x0f\n\x07rank_by\x18\x01 \x01(\t\"\"\n\x12GetSummaryResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"\x1e\n\x0eGetGameRequest\x12\x0c\n\x04game\x18\x01 \x01(\x04\"\x1f\n\x0fGetGameResponse\x12\x0c\n\x04json\x18\x01 \x01(\t\"H\n\x0f\x44ownloadRequest\x12\x11\n\x04game\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x19\n\rnewest_format\x18\x02 \x01(\rB\x02\x18\x01\x42\x07\n\x05_game\"U\n\x10\x44ownloadResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\r\n\x05games\x18\x03 \x01(\x04\x12\x16\n\x0egames_left_out\x18\x04 \x01(\x04\x32\xa3\x03\n\x0c\x41renaService\x12@\n\x07GetInfo\x12\x19.upcard.v1.GetInfoRequest\x1a\x1a.upcard.v1.GetInfoResponse\x12\x41\n\x06Submit\x12\x18.upcard.v1.SubmitRequest\x1a\x19.upcard.v1.SubmitResponse(\x01\x30\x01\x12:\n\x05\x45nter\x12\x17.upcard.v1.EnterRequest\x1a\x18.upcard.v1.EnterResponse\x12I\n\nGetSummary\x12\x1c.upcard.v1.GetSummaryRequest\x1a\x1d.upcard.v1.GetSummaryResponse\x12@\n\x07GetGame\x12\x19.upcard.v1.GetGameRequest\x1a\x1a.upcard.v1.GetGameResponse\x12\x45\n\x08\x44ownload\x12\x1a.upcard.v1.DownloadRequest\x1a\x1b.upcard.v1.DownloadResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,29 +38,29 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETINFORESPONSE']._serialized_start=54
   _globals['_GETINFORESPONSE']._serialized_end=85
   _globals['_SUBMITREQUEST']._serialized_start=87
-  _globals['_SUBMITREQUEST']._serialized_end=164
-  _globals['_SUBMITRESPONSE']._serialized_start=166
-  _globals['_SUBMITRESPONSE']._serialized_end=292
-  _globals['_ACCEPTED']._serialized_start=294
-  _globals['_ACCEPTED']._serialized_end=386
-  _globals['_REJECTED']._serialized_start=388
-  _globals['_REJECTED']._serialized_end=472
-  _globals['_ENTERREQUEST']._serialized_start=474
-  _globals['_ENTERREQUEST']._serialized_end=504
-  _globals['_ENTERRESPONSE']._serialized_start=506
-  _globals['_ENTERRESPONSE']._serialized_end=576
-  _globals['_GETSUMMARYREQUEST']._serialized_start=578
-  _globals['_GETSUMMARYREQUEST']._serialized_end=614
-  _globals['_GETSUMMARYRESPONSE']._serialized_start=616
-  _globals['_GETSUMMARYRESPONSE']._serialized_end=650
-  _globals['_GETGAMEREQUEST']._serialized_start=652
-  _globals['_GETGAMEREQUEST']._serialized_end=682
-  _globals['_GETGAMERESPONSE']._serialized_start=684
-  _globals['_GETGAMERESPONSE']._serialized_end=715
-  _globals['_DOWNLOADREQUEST']._serialized_start=717
-  _globals['_DOWNLOADREQUEST']._serialized_end=789
-  _globals['_DOWNLOADRESPONSE']._serialized_start=791
-  _globals['_DOWNLOADRESPONSE']._serialized_end=876
-  _globals['_ARENASERVICE']._serialized_start=879
-  _globals['_ARENASERVICE']._serialized_end=1298
+  _globals['_SUBMITREQUEST']._serialized_end=179
+  _globals['_SUBMITRESPONSE']._serialized_start=181
+  _globals['_SUBMITRESPONSE']._serialized_end=307
+  _globals['_ACCEPTED']._serialized_start=309
+  _globals['_ACCEPTED']._serialized_end=401
+  _globals['_REJECTED']._serialized_start=403
+  _globals['_REJECTED']._serialized_end=487
+  _globals['_ENTERREQUEST']._serialized_start=489
+  _globals['_ENTERREQUEST']._serialized_end=519
+  _globals['_ENTERRESPONSE']._serialized_start=521
+  _globals['_ENTERRESPONSE']._serialized_end=591
+  _globals['_GETSUMMARYREQUEST']._serialized_start=593
+  _globals['_GETSUMMARYREQUEST']._serialized_end=629
+  _globals['_GETSUMMARYRESPONSE']._serialized_start=631
+  _globals['_GETSUMMARYRESPONSE']._serialized_end=665
+  _globals['_GETGAMEREQUEST']._serialized_start=667
+  _globals['_GETGAMEREQUEST']._serialized_end=697
+  _globals['_GETGAMERESPONSE']._serialized_start=699
+  _globals['_GETGAMERESPONSE']._serialized_end=730
+  _globals['_DOWNLOADREQUEST']._serialized_start=732
+  _globals['_DOWNLOADREQUEST']._serialized_end=804
+  _globals['_DOWNLOADRESPONSE']._serialized_start=806
+  _globals['_DOWNLOADRESPONSE']._serialized_end=891
+  _globals['_ARENASERVICE']._serialized_start=894
+  _globals['_ARENASERVICE']._serialized_end=1313
 # @@protoc_insertion_point(module_scope)

@@ -70,6 +70,7 @@ class SubmitRequest(google.protobuf.message.Message):
     EXECUTABLE_FIELD_NUMBER: builtins.int
     DATA_FIELD_NUMBER: builtins.int
     LAST_FIELD_NUMBER: builtins.int
+    LABEL_FIELD_NUMBER: builtins.int
     path: builtins.str
     """Starts a new file, at this relative path with "/" between its parts. Empty goes on with the
     last file.
@@ -80,6 +81,8 @@ class SubmitRequest(google.protobuf.message.Message):
     """The file's next bytes, 256 KiB at most, compressed by themselves in the zlib format."""
     last: builtins.bool
     """Set on the last piece, so that an upload that was cut short is never taken for a whole one."""
+    label: builtins.str
+    """On the first piece: what the entrant calls this upload, such as its file's or folder's name."""
     def __init__(
         self,
         *,
@@ -87,8 +90,9 @@ class SubmitRequest(google.protobuf.message.Message):
         executable: builtins.bool = ...,
         data: builtins.bytes = ...,
         last: builtins.bool = ...,
+        label: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["data", b"data", "executable", b"executable", "last", b"last", "path", b"path"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["data", b"data", "executable", b"executable", "label", b"label", "last", b"last", "path", b"path"]) -> None: ...
 
 global___SubmitRequest = SubmitRequest
 

@@ -5,10 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.arenas import TRUSTING
+from tests.support.arenas import TRUSTING, serve_here
 from tests.support.commands import upcard
 from upcard_referee.arena import admin, invitations
-from upcard_referee.arena.server import serve
 from upcard_referee.errors import InputError
 
 
@@ -42,7 +41,7 @@ def test_a_folder_that_is_no_arena_is_left_alone(tmp_path):
     with pytest.raises(InputError, match="is not an arena"):
         admin.overview(tmp_path)
     with pytest.raises(InputError, match="--games must be"):
-        serve(tmp_path / "new", {"games": 0})
+        serve_here(tmp_path / "new", games=0)
     assert [path.name for path in tmp_path.iterdir()] == ["scratch"]
 
 
@@ -51,7 +50,7 @@ def test_a_folder_from_a_newer_version_is_refused_untouched(tmp_path):
     with closing(sqlite3.connect(tmp_path / "entrants.db")) as db:
         db.execute("PRAGMA user_version = 99")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    for job in lambda: invite(tmp_path, "ben"), lambda: serve(tmp_path, {}):
+    for job in lambda: invite(tmp_path, "ben"), lambda: serve_here(tmp_path):
         with pytest.raises(InputError, match="newer Upcard"):
             job()
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
@@ -60,7 +59,7 @@ def test_a_folder_from_a_newer_version_is_refused_untouched(tmp_path):
 def test_without_a_sandbox_the_arena_refuses_to_start_and_names_the_risk(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(InputError, match=f"(?s)bwrap is not installed.*trust.*{TRUSTING}"):
-        serve(tmp_path, {"listen": "127.0.0.1:0", "sandbox": True})
+        serve_here(tmp_path)
 
 
 @pytest.mark.slow

@@ -22,10 +22,11 @@ from tests.support.arenas import SIMPLE, Arena
 from tests.support.commands import upcard, wait_until
 from tests.support.proxy import Proxy
 from tests.support.runs import require_sandbox, started
+from tests.support.sample_files import output_of
 from upcard.bots import Simple
 from upcard.client.link import Link
 from upcard.v1.arena_pb2 import DESCRIPTOR, Rejected, SubmitRequest
-from upcard_referee.arena import admin, entrant_commands, quotas, upload
+from upcard_referee.arena import admin, entrant_commands, submissions, upload
 from upcard_referee.arena.final import plan_final
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, UpcardError
@@ -62,7 +63,9 @@ class Waiting(upcard.bots.Simple):
 def running_arena(tmp_path_factory):
     require_sandbox()
     arena = Arena(tmp_path_factory.mktemp("arena"), "watcher")
-    with arena.serving("--games=4", "--grace=0.5", "--set=target=1", "--processes=6"):
+    config = arena.home / "hw.toml"
+    config.write_text('games = 2\ngrace = 0.5\nset = ["target=1"]\n[[benchmarks]]\nbot = "simple"')
+    with arena.serving("--config", config, "--games=4", "--processes=6"):
         yield arena
 
 
@@ -79,6 +82,40 @@ def playing(arena, name, bot=Simple):
     thread = threading.Thread(target=link.play_remotely, daemon=True)
     thread.start()
     return link, thread
+
+
+def test_the_defaults_hold_where_the_config_and_the_flags_are_silent(arena):
+    info = arena.client("watcher").info()
+    assert (info["deals"], info["rank_by"], info["sandbox"]) == ("fresh", "skill", True)
+    assert (info["games"], info["grace"], info["rules"]["target"]) == (4, 0.5, 1)
+
+
+def test_another_ranking_comes_from_all_games_and_not_only_the_callers(arena):
+    arena.invite("una", "vic")
+    arena.accept("una")
+    arena.accept("vic", "from upcard.bots import Random")
+    arena.wait_until_complete()
+    for rank_by in "wins", "Points":
+        asked = "standings", "--rank-by", rank_by, "--json"
+        served = json.loads(output_of(*asked, *arena.flags("watcher")))
+        assert (served["rank_by"], served["games"]) == (rank_by.lower(), 4)
+        assert served["standings"] == json.loads(output_of(*asked, arena.folder))["standings"]
+    with pytest.raises(InputError, match="--rank-by must be"):
+        arena.client("watcher").summary("luck")
+
+
+def test_stored_code_is_never_overwritten_and_a_change_to_it_reaches_no_game(arena):
+    arena.invite("wes", "xia")
+    arena.accept("wes")
+    versions = arena.folder / "versions"
+    last = max(int(each.name) for each in versions.iterdir())
+    (versions / f"{last}/mybot.py").write_text("raise KeyError")
+    (versions / str(last + 1)).mkdir()
+    (versions / f"{last + 1}/mybot.py").write_text("left by a kill")
+    arena.accept("xia")
+    rows = arena.wait_until_complete()
+    assert (rows["wes"]["games"], rows["wes"]["forfeits"]) == (4, 0)
+    assert [p.read_text() for p in versions.glob("unrecorded-*/*/*")] == ["left by a kill"]
 
 
 def test_a_new_version_plays_everyone_and_alone_counts(arena):
@@ -121,21 +158,23 @@ def test_folders_data_commands_and_imported_modules_arrive_whole(arena, tmp_path
     check = 'assert open("deep/er/wéights.bin", "rb").read() == bytes(range(256)) * 3000'
     (tmp_path / "bot/main.py").write_text(f"{SIMPLE}{check}\nopen('empty')")
     assert entrant_commands.submit(
-        parse_bot(str(tmp_path / "bot")), arena.client("cy"), as_json=True
+        parse_bot(str(tmp_path / "bot")), "bot", arena.client("cy"), as_json=True
     )
     assert json.loads(capsys.readouterr().out)["version"] == 1
 
     (tmp_path / "part.py").write_text("WORD = 'from the module'")
     (tmp_path / "my bot.py").write_text("import part\nraise KeyError(part.WORD)")
     bot = parse_bot(str(tmp_path / "my bot.py"))
-    assert not entrant_commands.submit(bot, arena.client("cy"), as_json=False)
+    assert not entrant_commands.submit(bot, "bot", arena.client("cy"), as_json=False)
     said = capsys.readouterr().out
     assert 'File "my bot.py", line 2' in said
     assert "KeyError: 'from the module'" in said
 
     (tmp_path / "bot/link").symlink_to(tmp_path / "part.py")
     with pytest.raises(InputError, match="is a link"):
-        entrant_commands.submit(parse_bot(str(tmp_path / "bot")), arena.client("cy"), as_json=False)
+        entrant_commands.submit(
+            parse_bot(str(tmp_path / "bot")), "bot", arena.client("cy"), as_json=False
+        )
 
 
 def test_bad_uploads_are_refused_and_count_towards_the_rate(arena):
@@ -144,19 +183,19 @@ def test_bad_uploads_are_refused_and_count_towards_the_rate(arena):
     with pytest.raises(UpcardError, match="ended before its last piece"):
         client.submit([SubmitRequest(path="bot.py", data=code)], print)
     assert "no bot.py" in client.submit([SubmitRequest(path="a", last=True)], print).reason
-    for _ in range(quotas.ATTEMPTS - 2):
+    for _ in range(submissions.ATTEMPTS - 2):
         with pytest.raises(UpcardError, match="does not stay inside"):
             client.submit([SubmitRequest(path="../bot.py", data=code, last=True)], print)
     with pytest.raises(UpcardError, match="20 submissions in 10 minutes"):
         arena.submit("di")
-    wait_until(lambda: not any((arena.folder / "scratch").iterdir()))
+    wait_until(lambda: not any((arena.folder / "scratch").glob("tmp*")))
 
 
 def test_an_upload_that_hangs_holds_up_nobody_and_gives_way_to_the_next(arena):
     arena.invite("ed", "flo")
     with ThreadPoolExecutor() as threads:
         stuck = threads.submit(arena.submit, "ed", "import time; time.sleep(1000)")
-        wait_until(lambda: any((arena.folder / "scratch").glob("*/mybot.py")))
+        wait_until(lambda: any((arena.folder / "scratch").glob("tmp*/mybot.py")))
         arena.accept("flo")
         assert not stuck.done()
         assert arena.accept("ed").version == 1
@@ -164,6 +203,7 @@ def test_an_upload_that_hangs_holds_up_nobody_and_gives_way_to_the_next(arena):
             stuck.result()
 
 
+@pytest.mark.long
 def test_a_slow_bot_is_accepted_without_whole_games_and_holds_up_nobody(arena):
     quick = "pam", "quin", "rex"  # too many for the pool of processes
     arena.invite("gus", *quick)
@@ -187,6 +227,7 @@ class NarrowProxy(Proxy):
                     time.sleep(len(piece) / 100_000)
 
 
+@pytest.mark.long
 def test_keepalive_does_not_end_an_upload_on_a_narrow_link(arena, tmp_path):
     arena.invite("nat")
     (tmp_path / "data").write_bytes(os.urandom(500_000))
@@ -195,7 +236,7 @@ def test_keepalive_does_not_end_an_upload_on_a_narrow_link(arena, tmp_path):
         client = ArenaClient(proxy.address, arena.tokens["nat"])
         result = client.submit(upload.pieces({"data": tmp_path / "data"}), heard.append)
     assert "no bot.py" in result.reason
-    assert heard[:2] == [quotas.PIECE_BYTES, 500_000]
+    assert heard[:2] == [upload.PIECE_BYTES, 500_000]
 
 
 def test_dead_processes_are_collected_and_the_site_returns_if_its_own_dies(arena):
@@ -236,6 +277,7 @@ def test_every_call_checks_the_token_before_it_reads_and_refuses_malformed_bytes
         assert status(arena.tokens["watcher"], iter(messages)) is grpc.StatusCode.INVALID_ARGUMENT
 
 
+@pytest.mark.long
 def test_large_calls_with_no_token_are_refused_before_they_are_buffered(arena):
     server = psutil.Process(arena.run.process.pid)
     before, options = server.memory_info().rss, [("grpc.use_local_subchannel_pool", 1)]
@@ -274,14 +316,13 @@ def test_an_absent_bots_games_wait_and_leaving_in_mid_game_forfeits(arena, tmp_p
         second.said("goes on as version 1, with 3 games to play")
         row = arena.wait_until_complete()["ida"]
         assert (row["games"], row["forfeits"], row["provisional"]) == (4, 1, False)
-        final = {"force": False}
         with pytest.raises(InputError, match="A final needs 2 bots, and has 1 bot"):
-            plan_final(arena.folder, read_settings("final", final), None, print)
+            plan_final(arena.folder, read_settings("final", {}), None, print)
         arena.invite("idle")
         said = []
         field = plan_final(
             arena.folder,
-            read_settings("final", final | {"listen": "127.0.0.1:0"}),
+            read_settings("final", {"listen": "127.0.0.1:0"}),
             None,
             said.append,
         ).bots

@@ -2,14 +2,15 @@
 
 import pytest
 
-from upcard_referee.arena import invitations
+from tests.support.sample_files import output_of
+from upcard_referee.arena import admin, invitations
 
 FIRST, SECOND = "Wei Chen,wc1@example.edu", "Wei Chen,wc2@example.edu"
 
 
 @pytest.fixture
 def invite(tmp_path):
-    def invite(*rows, heading="Name,Email", aliases=False):
+    def invite(*rows, heading="Name,Email", aliases=None):
         """Return the names that got tokens, and what the organizer was told."""
         path, said = tmp_path / "class.csv", []
         path.write_text("\n".join([heading, *rows]))
@@ -42,7 +43,19 @@ def test_a_changed_address_is_pointed_out(invite):
     assert "from wc1@example.edu to wc2@example.edu" in invite(SECOND)[1]
 
 
+def test_a_class_list_gets_aliases_unless_real_names_are_asked_for(tmp_path):
+    (listed := tmp_path / "class.csv").write_text(f"Name,Email\n{FIRST}\n")
+
+    def aliases(folder, *flags):
+        output_of("invite", tmp_path / folder, "bob", listed, *flags)
+        return [bool(each["alias"]) for each in admin.overview(tmp_path / folder)["entrants"]]
+
+    assert aliases("default") == [False, True]
+    assert aliases("real", "--real-names") == [False, False]
+    assert aliases("hidden", "--aliases") == [True, True]
+
+
 def test_a_late_student_with_no_alias_among_aliases_is_pointed_out(invite):
-    invite(FIRST, aliases=True)
-    assert "will be public" not in invite("Al Roy,", aliases=True)[1]
-    assert "will be public" in invite("Bo Li,")[1]
+    assert "under aliases" in invite(FIRST)[1]
+    assert "will be public" not in invite("Al Roy,")[1]
+    assert "will be public" in invite("Bo Li,", aliases=False)[1]

@@ -11,8 +11,7 @@ from tests.support.arenas import SIMPLE, TRUSTING, Arena
 from tests.support.commands import wait_until
 from tests.support.runs import started
 from upcard_referee.arena import admin
-from upcard_referee.arena.server import serve
-from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.errors import UpcardError
 from upcard_referee.reports.verify import verify
 from upcard_referee.store.reader import open_store
 
@@ -54,6 +53,7 @@ def is_alive(process):
     return False
 
 
+@pytest.mark.long
 def test_a_kill_at_any_moment_loses_no_accepted_bot_and_no_stored_game(tmp_path):
     arena, rng = Arena(tmp_path, "ann", "ben"), random.Random(5)
     flags = TRUSTING, "--games=12", "--set=target=1", "--tables=2"
@@ -69,7 +69,7 @@ def test_a_kill_at_any_moment_loses_no_accepted_bot_and_no_stored_game(tmp_path)
             accepted[name] = arena.accept(name, UNHURRIED).version
 
     moments = [
-        lambda: any((arena.folder / "scratch").iterdir()) or upload.done(),
+        lambda: any((arena.folder / "scratch").glob("tmp*")) or upload.done(),
         lambda: len(list((arena.folder / "versions").iterdir())) > len(accepted) or upload.done(),
         lambda: len(arena.games()) > len(stored),
     ]
@@ -95,10 +95,9 @@ def test_a_kill_at_any_moment_loses_no_accepted_bot_and_no_stored_game(tmp_path)
         rows = arena.wait_until_complete()
     assert [(row["games"], row["forfeits"]) for row in rows.values()] == [(12, 0), (12, 0)]
     assert verify(arena.file).unplayed == 0
-    with pytest.raises(InputError, match="under other rules"):
-        serve(arena.folder, {"rules": "oklahoma", "listen": "127.0.0.1:0", "sandbox": False})
 
 
+@pytest.mark.long
 def test_a_remote_bot_returns_after_a_kill_and_sees_no_deal_twice(tmp_path):
     arena = Arena(tmp_path, "ann", "ben", "far")
     home = tmp_path / "far"

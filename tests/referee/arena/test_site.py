@@ -1,14 +1,17 @@
-"""An entrant's own page, in a browser and over plain HTTP, against one real arena."""
+"""An entrant's own page, in a browser and over plain requests, against one real arena."""
 
 import http.client
 import json
+import re
 import ssl
+import time
 from contextlib import closing
 from urllib.parse import quote, urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
-from tests.support.arenas import SIMPLE, Arena
+from tests.support.arenas import SIMPLE, Arena, choose, sign_in
 from tests.support.commands import wait_until
 from tests.support.runs import require_sandbox
 from tests.support.submissions import zipped
@@ -33,13 +36,28 @@ class Telltale(upcard.bots.Simple):  # {name}-CODE
 
 
 @pytest.fixture(scope="module")
-def arena(tmp_path_factory):
+def running_arena(tmp_path_factory):
     require_sandbox()
-    arena = Arena(tmp_path_factory.mktemp("site"), "watcher", "Ann Lee", "Ben Roy", "cy", "di")
-    admin.set_alias(arena.folder, "Ben Roy", "Red Fox")
-    flags = "--games=6", "--deals=fresh", "--set=target=1", "--house=simple", "--upload-limit=1"
+    arena = Arena(tmp_path_factory.mktemp("site"), "watcher")
+    flags = "--games=6", "--set=target=1", "--house=simple", "--upload-limit=1", "--rank-by=wins"
     with arena.serving(*flags, "--web-tls=127.0.0.1:0"):
         yield arena
+
+
+@pytest.fixture
+def arena(running_arena):
+    """Each test brings its own entrants."""
+    yield running_arena
+    admin.set_deadline(running_arena.folder, "none")
+    admin.remove(
+        running_arena.folder,
+        [each["name"] for each in admin.overview(running_arena.folder)["entrants"][1:]],
+    )
+
+
+def later(page):
+    """Skip the wait until the page next asks for its state."""
+    page.clock.fast_forward(5000)
 
 
 class Visitor:
@@ -64,7 +82,8 @@ class Visitor:
             link.request(method, f"/account/{route}", body, {k: v for k, v in sent.items() if v})
             response = link.getresponse()
             self.headers = response.headers
-            self.cookie = response.headers.get("set-cookie", self.cookie).partition(";")[0]
+            if cookies := response.headers.get_all("set-cookie"):
+                self.cookie = "; ".join(each.partition(";")[0] for each in cookies)
             return response.status, response.read().decode()
 
     def upload(self, files, route="submit"):
@@ -84,82 +103,151 @@ def telltale(name):
     return TELLTALE.format(name=name, markup=MARKUP)
 
 
-def test_an_entrant_submits_restores_and_practises_and_sees_nothing_of_another(arena, page):
-    from playwright.sync_api import expect
-
-    def choose(field, name, content):
-        content = content if isinstance(content, bytes) else content.encode()
-        page.set_input_files(field, {"name": name, "mimeType": "", "buffer": content})
-
-    arena.accept("Ben Roy", telltale("ben"))
-    urls, responses = [], []
+def test_an_entrant_signs_in_over_tls_submits_and_restores_a_version_by_its_name(arena, page):
+    arena.invite("Ann Lee")
+    urls = []
     page.on("request", lambda request: urls.append(request.url))
-    page.goto(f"http://{arena.web}/")
-    page.get_by_role("link", name="Your bot").click()
-    page.get_by_label("Paste the token").fill("wrong")
-    page.get_by_role("button", name="Sign in").click()
+    sign_in(page, arena.account, "wrong")
     expect(page.get_by_role("alert")).to_contain_text("The token is wrong")
     page.get_by_label("Paste the token").fill(f" {arena.tokens['Ann Lee']} ")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Ann Lee")).to_be_visible()
+    assert page.url.startswith("https://")
 
     result = page.locator("#submission")
-    choose("#submit-file", "my bot.py", f"raise KeyError({MARKUP!r})")
+    choose(page, "#submit-file", "my bot.py", f"raise KeyError({MARKUP!r})")
     expect(result).to_contain_text('File "my bot.py", line 1')
     expect(result).to_contain_text(MARKUP)
-    choose("#submit-file", "needy.py", "import no_such_package")
-    expect(result).to_contain_text("This arena has Python's own modules, and:")
-    expect(result).to_contain_text("grpcio")
-    files = {"hw/gin.py": f"import part\n{telltale('ann')}", "hw/part.py": ""}
-    choose("#submit-file", "homework.zip", zipped(files))
-    expect(result).to_contain_text("Accepted as version 1")
-    arena.wait_until_complete()
-
-    page.reload()
-    page.locator("summary", has_text="error").first.click()
-    expect(page.locator("details[open]")).to_contain_text("ValueError: ann-TRACEBACK")
-    page.locator("summary", has_text="note").first.click()
-    expect(page.locator("details[open]").last).to_contain_text(f"ann-NOTE {MARKUP}")
-    responses.append(page.request.get(f"http://{arena.web}/account/api/versions/1").text())
-
-    choose("#submit-file", "plain.py", SIMPLE)
-    expect(result).to_contain_text("Accepted as version 2")
+    for version, name in enumerate(["first try.zip", "homework.zip"], 1):
+        files = {
+            "hw/gin.py": f"import part\n{SIMPLE}class Gin(Simple): pass",
+            "hw/part.py": f"# {name}",
+        }
+        choose(page, "#submit-file", name, zipped(files))
+        expect(result).to_contain_text(f"Accepted as version {version}")
     page.get_by_role("button", name="Restore version 1").click()
     expect(result).to_contain_text("Accepted as version 3")
+    expect(page.locator("td.version")).to_contain_text(
+        ["first try.zip", "homework.zip", "first try.zip"]
+    )
     expect(page.get_by_text("same code as version 1")).to_be_visible()
-
-    page.get_by_label("Opponent").select_option(label="Red Fox")
-    choose("#practice-file", "idea.py", "import upcard.bots\nclass Idea(upcard.bots.Simple): pass")
-    expect(page.locator("#practice")).to_contain_text("Your opponent forfeited")
-    responses.append(page.request.get(f"http://{arena.web}/account/api/state").text())
-    page.get_by_role("link", name="Replay these games").click()
-    expect(page.get_by_role("heading", name="24 games")).to_be_visible()
-    for route in "summary", "games", *(f"games/{n}{end}" for n in (1, 9) for end in ("", "/log")):
-        response = page.request.get(f"http://{arena.web}/account/practice/api/{route}")
-        assert response.ok
-        responses.append(response.text())
-    assert "ann-TRACEBACK" in responses[0]
-    assert not [text for text in responses if "ben-" in text or "Ben Roy" in text]
     assert not [url for url in urls if arena.tokens["Ann Lee"][:32] in url]
-
-    rows = arena.wait_until_complete()
-    assert rows.keys() == {"Ann Lee", "Red Fox", "simple"} and rows["Ann Lee"]["version"] == 3
-    assert {rows["Ann Lee"]["rank"], rows["Red Fox"]["rank"]} <= {1, 2} and rows["simple"][
-        "rank"
-    ] == 3
-    page.get_by_role("link", name="Your bot").click()
-    expect(page.get_by_role("heading", name="Ann Lee")).to_be_visible()
-    admin.revoke(arena.folder, ["Ann Lee"])
-    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
     assert arena.tokens["Ann Lee"][:32] not in arena.run.stdout + arena.run.stderr
 
-    other = Visitor(arena.account, arena.tokens["cy"])
+
+def test_a_bot_without_its_helper_is_told_to_add_it(arena, page):
+    arena.invite("al")
+    sign_in(page, arena.account, arena.tokens["al"])
+    choose(page, "#submit-file", "needy.py", f"import helper\n{SIMPLE}")
+    expect(page.locator("#submission")).to_contain_text(re.compile("[Aa]dd helper.py"))
+    expect(page.locator("main")).not_to_contain_text("grpcio")
+    page.get_by_text("Which packages").click()
+    expect(page.locator(".packages")).to_contain_text("grpcio")
+
+
+def test_a_refusal_gives_way_to_an_extension_and_to_a_teammates_upload(arena, page):
+    arena.invite("team")
+    sign_in(page, arena.account, arena.tokens["team"])
+    expect(page.get_by_role("heading", name="team")).to_be_visible()
+    page.clock.pause_at(time.time() + 3600)  # The page must not hear of the deadline first.
+    result = page.locator("#submission")
+    admin.set_deadline(arena.folder, "2020-01-15 23:59 Asia/Tokyo")
+    page.locator("#submit-file").evaluate("input => input.disabled = false")
+    choose(page, "#submit-file", "bot.py", SIMPLE)
+    expect(result).to_contain_text("the deadline was 2020-01-15")
+    page.clock.resume()
+    admin.extend(arena.folder, "team", "2999-01-01 00:00")
+    later(page)
+    expect(result).to_be_empty()
+
+    too_large, broken = bytes(2**20 + 1), "def (:"
+    for version, (code, words) in enumerate(
+        [(too_large, "over the limit"), (broken, "Rejected")], 1
+    ):
+        with page.expect_response("**/api/state"):
+            choose(page, "#submit-file", "bot.py", code)
+            expect(result).to_contain_text(words)
+        arena.accept("team")
+        later(page)
+        expect(result).to_contain_text(f"Accepted as version {version}")
+
+
+def test_the_page_says_what_the_organizer_did(arena, page):
+    arena.invite("bo")
+    arena.accept("bo")
+    sign_in(page, arena.account, arena.tokens["bo"])
+    expect(page.locator("#submission")).to_contain_text("Accepted as version 1")
+    admin.withdraw(arena.folder, ["bo"])
+    later(page)
+    expect(page.locator("main")).to_contain_text("The organizer has withdrawn version 1")
+    expect(page.locator("main")).not_to_contain_text("Accepted")
+    admin.revoke(arena.folder, ["bo"])
+    later(page)
+    expect(page.get_by_role("alert")).to_contain_text("The organizer has revoked your token")
+    invitations.reissue(arena.folder, ["bo"])
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("The organizer has replaced your token")
+
+
+def test_signing_out_with_no_connection_clears_the_page_and_ends_the_session(arena, page):
+    arena.invite("Cy Private")
+    sign_in(page, arena.account, arena.tokens["Cy Private"])
+    expect(page.get_by_role("heading", name="Cy Private")).to_be_visible()
+    page.context.set_offline(True)
+    with page.expect_event("requestfailed", lambda request: request.method == "DELETE"):
+        page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Paste the token")).to_be_visible()
+    assert "Cy Private" not in page.content()
+    page.context.set_offline(False)
+    page.reload()
+    expect(page.get_by_label("Paste the token")).to_be_visible()
+
+
+def test_after_an_alias_no_page_has_the_real_name_and_none_has_anothers_output(arena, page):
+    arena.invite("Ben Roy", "di", "ed")
+    arena.accept("Ben Roy", telltale("ben"))
+    arena.accept("di", telltale("di"))
+    arena.wait_until_complete()
+    sign_in(page, arena.account, arena.tokens["di"])
+    page.locator("summary", has_text="Ben Roy").filter(has_text="error").first.click()
+    page.locator("summary", has_text="note").first.click()
+    expect(page.locator("details[open]").first).to_contain_text("ValueError: di-TRACEBACK")
+    expect(page.locator("details[open]").last).to_contain_text(f"di-NOTE {MARKUP}")
+    page.get_by_label("Opponent").select_option(label="Ben Roy")
+    choose(page, "#practice-file", "idea.py", SIMPLE)
+    expect(page.locator("#practice")).to_contain_text("against Ben Roy: won")
+    expect(page.locator("#practice")).to_contain_text("Your opponent forfeited")
+    bots_page = page.context.new_page()
+    bots_page.goto(f"http://{arena.web}/#/bots/Ben%20Roy")
+    expect(bots_page.get_by_role("heading", name="Ben Roy")).to_be_visible()
+
+    admin.set_alias(arena.folder, "Ben Roy", "Red Fox")
+    expect(bots_page.get_by_role("heading", name="Red Fox")).to_be_visible()
+    assert bots_page.url.endswith("#/bots/Red%20Fox") and "Ben Roy" not in bots_page.content()
+    expect(bots_page.locator("#status")).to_have_text("Live")
+    bots_page.close()
+    later(page)
+    expect(page.locator("#practice")).to_contain_text("against Red Fox: won")
+    expect(page.locator("details[open]").first).to_contain_text("against Red Fox")
+    assert "Ben Roy" not in page.content()
+
+    page.get_by_role("link", name="Replay these games").click()
+    expect(page.get_by_role("heading", name="24 games")).to_be_visible()
+    games = [f"games/{n}{end}" for n in (1, 9) for end in ("", "/log")]
+    routes = [f"api/{each}" for each in ("summary", "games", *games)]
+    own = [f"../api/{each}" for each in ("state", "versions/1")]
+    for route in *routes, *own, "../../api/summary", "../../api/games":
+        ok, text = page.evaluate("url => fetch(url).then(async r => [r.ok, await r.text()])", route)
+        assert ok and "ben-" not in text and "Ben Roy" not in text, route
+
+    other = Visitor(arena.account, arena.tokens["ed"])
     for route in "api/versions/1", "practice/api/summary":
         assert other.request("GET", route)[0] == 404
     assert other.request("POST", "api/versions/1/restore")[0] == 404
 
 
 def test_a_session_needs_its_cookie_and_changes_need_our_own_page(arena):
+    arena.invite("di")
     visitor = Visitor(arena.account, arena.tokens["di"])
     flags = set(visitor.headers["set-cookie"].lower().split("; "))
     assert {"httponly", "secure", "samesite=strict", "path=/account/"} <= flags
@@ -176,10 +264,11 @@ def test_a_session_needs_its_cookie_and_changes_need_our_own_page(arena):
     assert visitor.request("GET", "api/state", headers={"Cookie": cookie})[0] == 401
     visitor = Visitor(arena.account, arena.tokens["di"])
     ((_, arena.tokens["di"]),) = invitations.reissue(arena.folder, ["di"])
-    assert visitor.request("GET", "api/state")[0] == 401
+    assert visitor.request("GET", "api/state")[0] == 403
 
 
 def test_bad_uploads_are_refused_with_the_cause_and_leave_nothing(arena):
+    arena.invite("di")
     visitor = Visitor(arena.account, arena.tokens["di"])
     for files, words in [
         ({"../bot.py": b""}, "does not stay inside"),
@@ -199,10 +288,11 @@ def test_bad_uploads_are_refused_with_the_cause_and_leave_nothing(arena):
         reason = visitor.finished("submission")["reason"]
         assert words in reason and arena.folder.name not in reason
     scratch = arena.folder / "scratch"
-    wait_until(lambda: not [path for path in scratch.glob("*/*") if path.suffix != ".db"])
+    wait_until(lambda: not [path for path in scratch.glob("tmp*/*") if path.suffix != ".db"])
 
 
 def test_the_deadline_stops_the_site_and_submit_alike_but_not_practice(arena):
+    arena.invite("cy")
     visitor, files = Visitor(arena.account, arena.tokens["cy"]), {"bot.py": SIMPLE.encode()}
     admin.set_deadline(arena.folder, "2020-01-15 23:59 Asia/Tokyo")
     assert "the deadline was 2020-01-15 23:59 Asia/Tokyo" in visitor.upload(files)[1]
@@ -214,4 +304,3 @@ def test_the_deadline_stops_the_site_and_submit_alike_but_not_practice(arena):
     admin.extend(arena.folder, "cy", "2999-01-01 00:00")
     visitor.upload(files)
     assert visitor.finished("submission")["state"] == "accepted"
-    admin.set_deadline(arena.folder, "none")

@@ -1,13 +1,15 @@
 """Where a browser may sign in, and how long it stays signed in."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 from starlette.responses import Response
 
-from upcard_referee.arena.site import access as sessions
-from upcard_referee.arena.site.access import for_own_page_only
-from upcard_referee.arena.site.server import SiteConfig
+from upcard_referee.arena import accounts, invitations
+from upcard_referee.arena.errors import WrongTokenError
+from upcard_referee.arena.folder import open_folder
+from upcard_referee.arena.site.server import SiteConfig, for_own_page_only
 from upcard_referee.errors import InputError
 
 
@@ -37,7 +39,7 @@ def test_a_change_must_come_from_our_page_at_a_secure_origin(scheme, host, origi
 
 def test_a_proxys_address_is_read_as_a_browser_writes_it(tmp_path):
     def proxy(text):
-        return SiteConfig.given(tmp_path, {"web_proxy": text}).proxy
+        return SiteConfig.given(tmp_path, None, None, text).proxy
 
     assert proxy(" HTTPS://Arena.Example:443/gin") == "https://arena.example/gin/"
     assert proxy("https://[::1]:8443") == "https://[::1]:8443/"
@@ -46,10 +48,21 @@ def test_a_proxys_address_is_read_as_a_browser_writes_it(tmp_path):
             proxy(text)
 
 
-def test_sessions_expire_and_one_token_cannot_pile_them_up(monkeypatch):
-    known = sessions.Sessions()
-    other = known.begin("other")
-    oldest, *rest = (known.begin("hash") for _ in range(sessions.SESSIONS_PER_TOKEN + 1))
-    assert [known.token_hash(each) for each in (oldest, rest[0], other)] == [None, "hash", "other"]
-    monkeypatch.setattr(sessions, "SESSION_SECONDS", 0)
-    assert known.token_hash(known.begin("hash")) is None
+def test_sessions_expire_and_one_entrant_cannot_pile_them_up(tmp_path, monkeypatch):
+    (ann, _), (ben, _) = invitations.invite(tmp_path, ["ann", "ben"], None, print)
+
+    def sign_in(entrant):
+        return asyncio.run(known.sign_in(entrant.token_hash))
+
+    def entrant_of(session):
+        return asyncio.run(known.in_session(*session, "may_upload", False))[0]
+
+    with open_folder(tmp_path) as folder:
+        known = accounts.Accounts(SimpleNamespace(ladder=SimpleNamespace(folder=folder)), None)
+        other = sign_in(ben)
+        oldest, *rest = (sign_in(ann) for _ in range(accounts.SESSIONS_PER_ENTRANT + 1))
+        assert [entrant_of(rest[0]), entrant_of(other)] == [ann.id, ben.id]
+        monkeypatch.setattr(accounts, "SESSION_SECONDS", 0)
+        for session in oldest, (other[0], ""), sign_in(ann):
+            with pytest.raises(WrongTokenError):
+                entrant_of(session)

@@ -21,12 +21,15 @@ def submit(path, *, arrives_after, during_the_check=lambda: None):
     async def passes(*_):
         during_the_check()
 
-    async def prepare(program, remarks):
-        return program
+    async def prepare(*_):
+        return None
 
     checker = SimpleNamespace(prepare=prepare, fault_of=passes)
     ladder = SimpleNamespace(
-        current=lambda _: None, check_room=lambda _: None, add=lambda _, draft, *rest: draft
+        versions_of=lambda _: [],
+        current=lambda _: None,
+        check_room=lambda _: None,
+        add=lambda _, draft, *rest: draft,
     )
     with open_folder(path) as folder:
         began_at = folder.deadline().at
@@ -35,8 +38,10 @@ def submit(path, *, arrives_after, during_the_check=lambda: None):
             upload.add(SubmitRequest(path="bot.py"))
             return began_at + arrives_after
 
-        submissions = Submissions(folder, ladder, checker, print)
-        bot = asyncio.run(submissions.submit(entrant, receive, began_at=began_at, remarks=[]))
+        ladder.folder = folder
+        submissions = Submissions(ladder, checker)
+        job = submissions.begin(entrant, "bot.py", began_at)
+        bot = asyncio.run(submissions.submit(entrant, job, receive))
     return bot.entered_at - began_at
 
 

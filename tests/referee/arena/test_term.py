@@ -6,13 +6,12 @@ import time
 
 import pytest
 
+from tests.support.arenas import serve_here
 from tests.support.commands import ROOT
 from tests.support.sample_files import output_of
 from tests.support.submissions import CASES
 from upcard_referee.arena import admin, invitations
-from upcard_referee.arena import admin as admin_output
 from upcard_referee.arena.folder import open_folder
-from upcard_referee.arena.server import serve
 from upcard_referee.errors import InputError
 from upcard_referee.store.reader import open_store
 
@@ -32,12 +31,12 @@ def listed(folder, *keys):
     return [tuple(each[key] for key in keys) for each in admin.overview(folder)["entrants"]]
 
 
-def invited_csv(capsysbinary, folder, *names, column=None, aliases=False):
+def invited_csv(capsysbinary, folder, *names, column=None, aliases=None):
     said = []
     invited = invitations.invite(
         folder, list(map(str, names)), column, said.append, aliases=aliases
     )
-    admin_output.print_tokens(invited, as_json=False, as_csv=True)
+    admin.print_tokens(invited, as_json=False, as_csv=True)
     text = capsysbinary.readouterr().out.decode("utf-8-sig")
     return list(csv.DictReader(text.splitlines())), said
 
@@ -109,7 +108,7 @@ def test_an_extension_lets_one_entrant_past_the_deadline_but_not_past_close(fold
 
 def test_a_class_list_keeps_its_emails_and_is_not_invited_twice(tmp_path, capsysbinary):
     (path := tmp_path / "class.csv").write_text('Name,Email\n"Lee, Ann",ann@example.edu\n')
-    (row,), _ = invited_csv(capsysbinary, tmp_path / "a", path, aliases=True)
+    (row,), _ = invited_csv(capsysbinary, tmp_path / "a", path)
     assert (row["name"], row["email"]) == ("Lee, Ann", "ann@example.edu")
     assert listed(tmp_path / "a", "alias") == [(row["alias"],)] != [("",)]
     _, said = invited_csv(capsysbinary, tmp_path / "a", "Ann Lee")
@@ -140,4 +139,4 @@ def test_a_team_is_one_entrant_and_each_member_is_sent_its_token(tmp_path, capsy
 def test_bad_flags_of_serve_are_refused(folder, flags, words):
     admin.set_alias(folder, "ann", "Expert")
     with pytest.raises(InputError, match=words):
-        serve(folder, flags)
+        serve_here(folder, **flags)

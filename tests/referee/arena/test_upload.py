@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from upcard.v1.arena_pb2 import SubmitRequest
-from upcard_referee.arena import quotas
+from upcard_referee.arena import upload
 from upcard_referee.arena.errors import BadRequestError, OverLimitError
+from upcard_referee.arena.folder import uploaded_entry
 from upcard_referee.arena.upload import Unpacker, checked_path, pieces
 from upcard_referee.bots.files import copy_code
 from upcard_referee.bots.spec import parse_bot
@@ -15,7 +16,7 @@ from upcard_referee.bots.spec import parse_bot
 
 def unpack(folder, stream, size=10**7):
     folder.mkdir(exist_ok=True)
-    unpacker = Unpacker(folder, quotas.UploadLimits(size, size))
+    unpacker = Unpacker(folder, upload.UploadLimits(size, size))
     for piece in stream:
         unpacker.add(piece)
     return unpacker
@@ -27,9 +28,11 @@ def test_files_arrive_whole_with_the_digest_that_a_run_gives_them(tmp_path):
         (tmp_path / "bot" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "bot" / name).write_bytes(content)
     got = unpack(tmp_path / "got", pieces({name: tmp_path / "bot" / name for name in contents}))
-    got.flush()
     assert {name: (got.folder / name).read_bytes() for name in contents} == contents
-    assert got.digest == copy_code(parse_bot(str(tmp_path / "bot")), tmp_path / "copy").entry.digest
+    assert (
+        uploaded_entry(got.folder).digest
+        == copy_code(parse_bot(str(tmp_path / "bot")), tmp_path / "copy").entry.digest
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,7 +82,7 @@ def test_a_malformed_upload_is_refused(tmp_path, stream):
 )
 def test_each_limit_stops_an_upload_as_it_is_passed(tmp_path, monkeypatch, limit, piece, words):
     if limit:
-        monkeypatch.setattr(quotas, limit, 100)
+        monkeypatch.setattr(upload, limit, 100)
     with pytest.raises(OverLimitError, match=words):
         unpack(tmp_path, [SubmitRequest(path="a"), piece, piece, piece], 10**7 if limit else 100)
     assert (tmp_path / "a").stat().st_size <= 100

@@ -1,16 +1,16 @@
-"""The routes under /account/, where an entrant signs in and submits.
+"""The routes under /account/, where an entrant signs in, submits and practises.
 
-Receive files from a browser, and find the bot among them as `upcard submit` would.
+A session has two cookies. No script can read its key. The page can delete its proof, and so signs
+out even when it cannot reach the arena.
 """
 
 import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -20,21 +20,18 @@ from starlette.routing import Mount, Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from upcard.client.dialing import clean_token
-from upcard_referee.arena import queries, quotas, upload
+from upcard_referee.arena import queries, upload
 from upcard_referee.arena.errors import (
-    FAILED,
     ArenaError,
     BadRequestError,
+    ClosedError,
     OverLimitError,
-    StalledError,
-    WrongTokenError,
+    for_entrant,
 )
 from upcard_referee.arena.folder import Layout
-from upcard_referee.arena.quotas import UploadLimits
-from upcard_referee.arena.site.access import Sessions
-from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.arena.upload import UploadLimits
+from upcard_referee.errors import UpcardError
 from upcard_referee.limits import MIB
-from upcard_referee.records.game import Entry
 from upcard_referee.store.entrants import token_hash
 from upcard_referee.text import one_line
 from upcard_referee.web.app import create_app
@@ -42,7 +39,13 @@ from upcard_referee.web.pages import MEDIA_TYPES, page_html
 
 FILES_HEADER = "x-upcard-files"
 """A URL-encoded JSON list of [name, size]. The request's body is those files, end to end."""
-_DROPPED = "dropped"
+DROPPED_FILES = 50
+"""How many loose files the site takes at once."""
+_TOKEN_BYTES = 1024
+_STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
+
+CallArena = Callable[..., Awaitable[Any]]
+"""Calls the method of `Accounts` with that name, in the arena's own process."""
 
 
 class Dropped(NamedTuple):
@@ -53,92 +56,19 @@ class Dropped(NamedTuple):
     arrived_at: float
 
 
-class PackedBot(NamedTuple):
-    files: dict[str, Path]
-    remarks: list[str]
-
-
-async def save_files(request: Request, folder: Path, limits: UploadLimits) -> Dropped:
-    """Write the request's files to disk as they arrive."""
-    sizes = _declared_sizes(request, limits)
-    (folder / _DROPPED).mkdir()
-    chunks, rest = aiter(request.stream()), b""
-    try:
-        for name, left in sizes.items():
-            with (folder / _DROPPED / name).open("xb") as file:
-                while left:
-                    rest = rest or await asyncio.wait_for(anext(chunks), quotas.STALL_SECONDS)
-                    data, rest = rest[:left], rest[left:]
-                    left -= file.write(data)
-    except (StopAsyncIteration, ClientDisconnect):
-        raise BadRequestError("The upload was cut short. Send it again.") from None
-    except TimeoutError:
-        raise StalledError(f"Nothing moved for {quotas.STALL_SECONDS} s. Try again.") from None
-    return Dropped(folder, list(sizes), time.time())
-
-
-def pack_bot(folder: Path, limits: UploadLimits) -> PackedBot:
-    """Unpack what `save_files` wrote, and return the files that make up the bot."""
-    from upcard_referee.submissions.archives import ArchiveLimits
-    from upcard_referee.submissions.unpack import unpack_bot
-
-    dropped = list((folder / _DROPPED).iterdir())
-    source = dropped[0] if len(dropped) == 1 else folder / _DROPPED
-    try:
-        found = unpack_bot(source, folder / "bot", ArchiveLimits(limits.unpacked, quotas.FILES))
-        bot = Entry(0, "", "folder" if found.path.is_dir() else "file", str(found.path))
-        files = upload.checked_files(bot, folder, limits)
-    except InputError as error:  # The message must not show where the arena keeps its files.
-        text = str(error).replace(f"{folder / _DROPPED}/", "").replace(f"{folder}/", "")
-        raise BadRequestError(text) from None
-    if not all(path.resolve().is_relative_to(folder.resolve()) for path in files.values()):
-        raise BadRequestError("The bot names a file that is not in the upload. Send it as a zip.")
-    remarks = [f"The bot is {found.main}."] * (found.path != source or source.is_dir())
-    if found.left_out:
-        remarks.append(f"Left out: {', '.join(found.left_out[:20])}.")
-    return PackedBot(files, remarks)
-
-
-def _declared_sizes(request: Request, limits: UploadLimits) -> dict[str, int]:
-    try:
-        listed = [(n, size) for n, size in json.loads(unquote(request.headers[FILES_HEADER]))]
-        valid = all(isinstance(n, str) and type(size) is int and size >= 0 for n, size in listed)
-    except (KeyError, TypeError, ValueError, RecursionError):
-        valid = False
-    if not valid or not listed:
-        raise BadRequestError("The upload names no files. Choose a file, and try again.")
-    if len(listed) > quotas.DROPPED_FILES:
-        raise OverLimitError(f"That is over {quotas.DROPPED_FILES} files. Send them as one zip.")
-    sizes = {upload.checked_path(name).name: size for name, size in listed}
-    if len({name.casefold() for name in sizes}) < len(listed):
-        raise BadRequestError("Two of the files have one name. Send their folder as a zip.")
-    if sum(sizes.values()) > limits.sent:
-        largest = max(sizes, key=sizes.__getitem__)
-        raise OverLimitError(
-            f"The upload is over the limit of {limits.sent // MIB} MiB. Its largest file is "
-            f"{largest}. Keep only what the bot needs, and zip it."
-        )
-    return sizes
-
-
-CallArena = Callable[..., Awaitable[Any]]
-"""Calls the method of `Accounts` with that name, in the arena's own process."""
-_TOKEN_BYTES = 1024
-
-
 class AccountRoutes:
     def __init__(self, layout: Layout, arena: CallArena, cookie: str, proxy: str | None) -> None:
         self._layout = layout
         self._arena = arena
-        self._cookie = cookie
+        self._cookies = cookie, f"{cookie}-proof"
         self._proxy = proxy
-        self._sessions = Sessions()
-        self._uploading: set[str] = set()
-        self._practice_viewers: dict[str, tuple[Path, ASGIApp]] = {}
+        self._uploading: set[int] = set()
+        self._practice_viewers: dict[int, tuple[Path, ASGIApp]] = {}
 
     def app(self) -> ASGIApp:
         routes = [
             Route("/api/state", self._state),
+            Route("/api/packages", self._packages),
             Route("/api/session", self._sign_in, methods=["POST"]),
             Route("/api/session", self._sign_out, methods=["DELETE"]),
             Route("/api/submit", self._submit, methods=["POST"]),
@@ -149,6 +79,11 @@ class AccountRoutes:
         ]
         return _app(routes)
 
+    async def _ask(self, request: Request, method: str, *arguments: object) -> Any:
+        """Call a method of `Accounts` for the entrant who is signed in."""
+        key, proof = (request.cookies.get(name, "") for name in self._cookies)
+        return await self._arena("in_session", key, proof, method, *arguments)
+
     async def _sign_in(self, request: Request) -> Response:
         """The token is the request's body, so it is in no URL and no log."""
         token = b""
@@ -156,87 +91,81 @@ class AccountRoutes:
             if len(token := token + chunk) > _TOKEN_BYTES:
                 break
         hashed = token_hash(clean_token(token.decode(errors="replace")))
-        response = JSONResponse(await self._arena("state", hashed))
-        self._set_cookie(request, response, self._sessions.begin(hashed))
-        return response
+        return self._with_cookies(request, *await self._arena("sign_in", hashed))
 
     async def _sign_out(self, request: Request) -> Response:
-        self._sessions.end(request.cookies.get(self._cookie, ""))
-        response = JSONResponse({})
-        self._set_cookie(request, response, "")
-        return response
+        await self._arena("sign_out", request.cookies.get(self._cookies[0], ""))
+        return self._with_cookies(request, "", "")
 
     async def _state(self, request: Request) -> Response:
-        return JSONResponse(await self._arena("state", self._signed_in(request)))
+        return JSONResponse(await self._ask(request, "state") | {"cookie": self._cookies[1]})
+
+    async def _packages(self, request: Request) -> Response:
+        return JSONResponse(await self._ask(request, "packages"))
 
     async def _version(self, request: Request) -> Response:
-        bot = await self._arena("bot_id", self._signed_in(request), request.path_params["version"])
-        return JSONResponse(await asyncio.to_thread(queries.own_output, self._layout.games, bot))
+        bot = await self._ask(request, "version", request.path_params["version"])
+        return JSONResponse(await asyncio.to_thread(queries.own_output, self._layout.games, bot.id))
 
     async def _restore(self, request: Request) -> Response:
-        await self._arena("restore", self._signed_in(request), request.path_params["version"])
+        await self._ask(request, "restore", request.path_params["version"])
         return await self._state(request)
 
     async def _submit(self, request: Request) -> Response:
-        await self._arena("check_open", self._signed_in(request))
-        return await self._upload(request, "submit")
+        await self._upload(request, "submit")
+        return await self._state(request)
 
     async def _practice(self, request: Request) -> Response:
         opponent = request.query_params.get("opponent", "")
         if FILES_HEADER in request.headers:
-            return await self._upload(request, "practise", opponent)
-        await self._arena("practise", self._signed_in(request), None, opponent)
+            await self._upload(request, "practise", opponent)
+        else:
+            await self._ask(request, "practise", None, opponent)
         return await self._state(request)
 
-    async def _upload(self, request: Request, method: str, *arguments: str) -> Response:
-        hashed = self._signed_in(request)
-        limits = await self._arena("upload_limits", hashed)
-        if hashed in self._uploading:
+    async def _upload(self, request: Request, method: str, *arguments: str) -> None:
+        entrant, limits = await self._ask(request, "may_upload", method == "submit")
+        if entrant in self._uploading:
             raise OverLimitError("Another upload with your token is on its way. Wait for it.")
-        self._uploading.add(hashed)
+        self._uploading.add(entrant)
         try:
             async with self._layout.scratch_folder() as folder:
-                dropped = await save_files(request, folder, limits)
-                await self._arena(method, hashed, dropped, *arguments)
+                dropped = await _save_files(request, folder, limits)
+                await self._ask(request, method, dropped, *arguments)
         finally:
-            self._uploading.remove(hashed)
-        return await self._state(request)
+            self._uploading.remove(entrant)
 
     async def _practice_viewer(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Serve the ordinary viewer on the file of this entrant's latest practice match."""
         request = Request(scope)
         try:
-            path = await self._arena("practice_file", hashed := self._signed_in(request))
+            entrant, path = await self._ask(request, "practice_file")
         except ArenaError:
             if not request.url.path.endswith("/practice/"):
                 raise
             await RedirectResponse("../")(scope, receive, send)
             return
-        if hashed not in self._practice_viewers or self._practice_viewers[hashed][0] != path:
-            viewer = viewer_with_link(path, "../", private=True)
-            self._practice_viewers[hashed] = path, viewer
-        await self._practice_viewers[hashed][1](scope, receive, send)
+        if entrant not in self._practice_viewers or self._practice_viewers[entrant][0] != path:
+            self._practice_viewers[entrant] = path, viewer_with_link(path, "../", private=True)
+        await self._practice_viewers[entrant][1](scope, receive, send)
 
-    def _signed_in(self, request: Request) -> str:
-        """Return the hash of the session's token. The arena checks that it is still valid."""
-        if hashed := self._sessions.token_hash(request.cookies.get(self._cookie, "")):
-            return hashed
-        raise WrongTokenError("Sign in with your token.")
-
-    def _set_cookie(self, request: Request, response: Response, secret: str) -> None:
-        """The cookie lasts until the browser closes, which suits a shared computer."""
-        response.set_cookie(
-            self._cookie,
-            secret,
-            max_age=None if secret else 0,
-            path=f"/{self._proxy.split('/', 3)[3] if self._proxy else ''}account/",
-            secure=bool(self._proxy) or request.scope["scheme"] == "https",
-            httponly=True,
-            samesite="strict",
-        )
+    def _with_cookies(self, request: Request, key: str, proof: str) -> Response:
+        """The cookies last until the browser closes, which suits a shared computer."""
+        response = JSONResponse({})
+        for name, value in zip(self._cookies, (key, proof), strict=True):
+            response.set_cookie(
+                name,
+                value,
+                max_age=None if value else 0,
+                path=f"{urlsplit(self._proxy or '/').path}account/",
+                secure=bool(self._proxy) or request.scope["scheme"] == "https",
+                httponly=name == self._cookies[0],
+                samesite="strict",
+            )
+        return response
 
 
-def closed_account_app(https_port: int | None) -> ASGIApp:
+def closed_app(https_port: int | None) -> ASGIApp:
     """Return the routes for plain HTTP beyond loopback, where nobody may sign in."""
 
     async def refuse(request: Request) -> Response:
@@ -246,17 +175,21 @@ def closed_account_app(https_port: int | None) -> ASGIApp:
     return _app([Route("/api/{rest:path}", refuse, methods=["GET", "POST", "DELETE"])])
 
 
+def viewer_with_link(path: Path, href: str, *, private: bool) -> ASGIApp:
+    """Return the ordinary viewer, with a link to the entrant's own page in its header."""
+    page = page_html(last_link=f'<a href="{href}">Your bot</a>')
+    front = Route("/", lambda _: HTMLResponse(page))
+    return Router([front, Mount("", create_app(path, private=private))])
+
+
 def _app(routes: list[Any]) -> ASGIApp:
     pages = [Route("/", _page), Route("/{name}", _static)]
-    handlers = dict.fromkeys([HTTPException, UpcardError, ClientDisconnect], _error_response)
+    handlers = dict.fromkeys(
+        [HTTPException, UpcardError, OSError, ClientDisconnect], _error_response
+    )
     app = Starlette(routes=[*routes, *pages], exception_handlers=handlers)
     app.router.redirect_slashes = False  # A redirect would name our address, not a proxy's.
     return app
-
-
-@cache
-def _static_files() -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in Path(__file__).with_name("static").iterdir()}
 
 
 async def _page(_: Request) -> Response:
@@ -271,24 +204,52 @@ async def _page(_: Request) -> Response:
 
 
 async def _static(request: Request) -> Response:
-    name = request.path_params["name"]
-    if name not in _static_files():
+    if not (file := _STATIC.get(request.path_params["name"])):
         raise HTTPException(404)
-    return Response(_static_files()[name], media_type=MEDIA_TYPES[Path(name).suffix])
+    return Response(file.read_bytes(), media_type=MEDIA_TYPES[file.suffix])
 
 
 async def _error_response(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-    if isinstance(error, ArenaError):
-        return JSONResponse({"error": one_line(str(error))}, error.http_status)
-    return JSONResponse({"error": FAILED}, 500)  # Any other message may name the arena's files.
+    shown = for_entrant(error)
+    facts = {"error": one_line(str(shown)), "closed": isinstance(shown, ClosedError)}
+    return JSONResponse(facts, shown.http_status)
 
 
-def viewer_with_link(path: Path, href: str, *, private: bool) -> ASGIApp:
-    page = page_html(last_link=f'<a href="{href}">Your bot</a>')
+async def _save_files(request: Request, folder: Path, limits: UploadLimits) -> Dropped:
+    """Write the request's files to disk as they arrive."""
+    sizes = _declared_sizes(request, limits)
+    chunks, rest = aiter(request.stream()), b""
+    try:
+        for name, left in sizes.items():
+            with (folder / name).open("xb") as file:
+                while left:
+                    rest = rest or await upload.unless_stalled(anext(chunks))
+                    data, rest = rest[:left], rest[left:]
+                    left -= file.write(data)
+    except (StopAsyncIteration, ClientDisconnect):
+        raise BadRequestError("The upload was cut short. Send it again.") from None
+    return Dropped(folder, list(sizes), time.time())
 
-    async def front_page(_: object) -> HTMLResponse:
-        return HTMLResponse(page)
 
-    return Router([Route("/", front_page), Mount("", create_app(path, private=private))])
+def _declared_sizes(request: Request, limits: UploadLimits) -> dict[str, int]:
+    try:
+        listed = [(n, size) for n, size in json.loads(unquote(request.headers[FILES_HEADER]))]
+        valid = all(isinstance(n, str) and type(size) is int and size >= 0 for n, size in listed)
+    except (KeyError, TypeError, ValueError, RecursionError):
+        valid = False
+    if not valid or not listed:
+        raise BadRequestError("The upload names no files. Choose a file, and try again.")
+    if len(listed) > DROPPED_FILES:
+        raise OverLimitError(f"That is over {DROPPED_FILES} files. Send them as one zip.")
+    sizes = {upload.checked_path(name).name: size for name, size in listed}
+    if len({name.casefold() for name in sizes}) < len(listed):
+        raise BadRequestError("Two of the files have one name. Send their folder as a zip.")
+    if sum(sizes.values()) > limits.sent:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise OverLimitError(
+            f"The upload is over the limit of {limits.sent // MIB} MiB. Its largest file is "
+            f"{largest}. Keep only what the bot needs, and zip it."
+        )
+    return sizes

@@ -51,7 +51,7 @@ def show_standings(
     if file:
         result, advice = _of_file(tournament_file(file), rank_by)
     else:
-        result, advice = Standings.from_json(login.arena().summary()), None
+        result, advice = Standings.from_json(login.arena().summary(rank_by)), None
     if as_csv:
         sys.stdout.buffer.write(standings_csv(result))
     else:

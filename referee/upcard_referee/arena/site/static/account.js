@@ -1,11 +1,11 @@
 // An entrant's own page. It asks for their state again and again, and redraws what has changed.
 
-import { figures, fill, html, panel } from "../static/dom.js";
+import { figures, fill, html, panel, refill } from "../static/dom.js";
 import { count, unitOf } from "../static/format.js";
 import { nameOf } from "../static/links.js";
 import "../static/scheme.js";
 import { call, postFiles } from "./api.js";
-import { practiceOutcome, refused, sending, submissionOutcome } from "./jobs.js";
+import { practiceOutcome, refused, sending, submissionOutcome, withdrawal } from "./jobs.js";
 import { insecurePage, signInPage } from "./sign-in.js";
 import { localTime, outputLists, versionsPanel } from "./versions.js";
 
@@ -79,20 +79,38 @@ function opponentOptions({ house, entrants }, selected) {
   return [group("House bots", "house", house), group("Entrants", "entrant", entrants)];
 }
 
+function packageList() {
+  const list = html("p.soft.small");
+  async function load() {
+    try {
+      const { python, packages } = await call("packages");
+      const names = Object.entries(packages).map((each) => each.join(" "));
+      fill(list, `Python ${python}, with ${names.join(", ")}.`);
+    } catch (error) {
+      fill(list, error.message);
+    }
+  }
+  const title = html("summary.soft.small", "Which packages can my bot import?");
+  return html("details.packages", { ontoggle: load }, title, list);
+}
+
 function accountPage(state) {
   /** Jobs that the server does not know of: those being sent, and those that it refused. */
   const local = {};
+  /** For each refusal, what the server had at the time. Any news from it replaces the refusal. */
+  const refusedAt = new WeakMap();
   let timer;
   let chosenVersion = null;
 
   const top = region("div.heading");
   const closed = region("p.bad");
+  const withdrawn = region("div", { id: "withdrawn", "aria-live": "polite" });
   const outcomes = {
     submission: region("div", { id: "submission", "aria-live": "polite" }),
     practice: region("div", { id: "practice", "aria-live": "polite" }),
   };
   const versions = region("div");
-  const output = region("div.output");
+  const output = html("div.output");
   const opponent = region("select", { id: "opponent" });
   const outputVersion = region("select", {
     "aria-label": "Version",
@@ -130,13 +148,16 @@ function accountPage(state) {
     outcomes.submission.scrollIntoView({ block: "center" });
   }
 
-  async function signOut() {
-    await call("session", { method: "DELETE" });
+  /** Without this cookie the session is useless, so signing out needs no connection. */
+  function signOut() {
+    document.cookie = `${state.cookie}=; max-age=0; path=${location.pathname}`;
     leave();
+    call("session", { method: "DELETE" }).catch(() => {});
   }
 
   function leave(remark) {
     clearTimeout(timer);
+    status.textContent = "";
     if (element.isConnected) showSignIn(remark);
   }
 
@@ -159,7 +180,10 @@ function accountPage(state) {
     const { name, alias, members, deadline, games_left: left } = state;
     top.show([name, alias, members, deadline, left, current], () => heading(state, current, signOut));
     closed.show(state.why_closed, () => state.why_closed);
-    outcomes.submission.show([jobs.submission, current], () => submissionOutcome(jobs.submission, current));
+    withdrawn.show(state.versions[0], () => withdrawal(state.versions));
+    outcomes.submission.show([jobs.submission, current, state.closed], () =>
+      submissionOutcome(jobs.submission, state, current),
+    );
     outcomes.practice.show(jobs.practice, () => practiceOutcome(jobs.practice, unitOf(state.rules)));
     versions.show([state.versions, state.closed, alias, name], () => versionsPanel(state, restore));
     opponent.show(state.opponents, () => opponentOptions(state.opponents, opponent.value || "house:simple"));
@@ -174,20 +198,29 @@ function accountPage(state) {
     return busy("submission") || busy("practice");
   }
 
+  function dropOldRefusals() {
+    for (const [kind, job] of Object.entries(local)) {
+      if (job.state !== "failed") continue;
+      const news = JSON.stringify([state.jobs[kind], state.versions]);
+      if (!refusedAt.has(job)) refusedAt.set(job, news);
+      else if (refusedAt.get(job) !== news) delete local[kind];
+    }
+  }
+
   async function poll() {
     let busy = false;
     try {
       state = await call("state");
+      dropOldRefusals();
       busy = draw();
       const version = chosenVersion ?? state.versions[0]?.version;
       const found = version && (await call(`versions/${version}`));
-      // A redraw would close the traceback that is being read, so new games wait for that.
-      const reading = output.dataset.version === String(version) && output.querySelector("[open]");
-      if (found && !reading) output.show(found, () => outputLists(found));
-      output.dataset.version = version;
+      const opened = [...output.querySelectorAll("[open]")].map((each) => each.id);
+      if (found) refill(output, outputLists(found, opened));
       status.textContent = "";
     } catch (error) {
-      if (error.status === 401) return leave("Your session has ended. Sign in again.");
+      if (error.status === 401 || error.status === 403) return leave(error.message);
+      if (!element.isConnected) return;
       status.textContent = "No connection";
       draw();
     }
@@ -206,10 +239,17 @@ function accountPage(state) {
     ),
     outcomes.practice,
   );
-  const submitPanel = panel("Submit a new version", closed, submitZone, outcomes.submission);
+  const submitPanel = panel(
+    "Submit a new version",
+    closed,
+    submitZone,
+    outcomes.submission,
+    packageList(),
+  );
   const element = html(
     "div.stack",
     top,
+    withdrawn,
     html("div.columns", html("div.stack", submitPanel, practicePanel), versions),
     outputPanel,
   );

@@ -9,38 +9,44 @@ const box = (kind, title, ...children) =>
 
 const remarks = (job) => job.remarks.map((text) => html("p.soft.small", text));
 
-function packagesHint(job) {
-  const names = job.packages && Object.keys(job.packages).join(", ");
-  return names && html("p.soft.small", `This arena has Python's own modules, and: ${names}.`);
-}
-
 /** A job that the page has only just started, or that was refused before it began. */
 export const sending = (label) => ({ state: "sending", label });
-export const refused = (error) => ({ state: "failed", reason: error.message });
+export const refused = (error) => ({ state: "failed", reason: error.message, closed: error.closed });
 
-export function submissionOutcome(job, current) {
-  const stays = html(
-    "p.soft",
-    current ? `Version ${current.version} stays in play.` : "You have no bot in play yet.",
-  );
-  switch (job?.state) {
+/** Whether what has happened since, such as an extension or a withdrawal, makes a result untrue. */
+function isOutdated(job, state, current) {
+  if (job.state === "accepted") return job.version !== current?.version;
+  return job.closed && !state.closed;
+}
+
+export function withdrawal([latest]) {
+  if (!latest || latest.current) return null;
+  const text = html("p", "You have no bot in play.");
+  return box("wrong", `The organizer has withdrawn version ${latest.version}`, text);
+}
+
+export function submissionOutcome(job, state, current) {
+  if (!job || isOutdated(job, state, current)) return null;
+  const label = html("p.soft", nameOf(job.label));
+  const stays = current ? `Version ${current.version} stays in play.` : "You have no bot in play.";
+  switch (job.state) {
     case "sending":
       return box("busy", ["Sending ", nameOf(job.label), "…"]);
     case "running":
-      return box("busy", "The arena is trying your bot in a few games…", html("p.soft", job.label));
+      return box("busy", "The arena is trying your bot in a few games…", label);
     case "accepted":
-      return box("good", `Accepted as version ${job.version}`, html("p.soft", job.label), remarks(job));
+      return box("good", `Accepted as version ${job.version}`, label, remarks(job));
     case "rejected":
       return box(
         "wrong",
         `Rejected: it ${job.reason}`,
+        label,
         job.detail && html("pre", job.detail),
-        packagesHint(job),
         remarks(job),
-        stays,
+        html("p.soft", stays),
       );
     case "failed":
-      return box("wrong", "Not submitted", html("p", job.reason));
+      return box("wrong", "Not submitted", job.label && label, html("p", job.reason));
   }
 }
 

@@ -29,7 +29,8 @@ export function signInPage(signedIn, remark) {
   async function send(event) {
     event.preventDefault();
     try {
-      signedIn(await call("session", { method: "POST", body: token.value }));
+      await call("session", { method: "POST", body: token.value });
+      signedIn(await call("state"));
     } catch (error) {
       fill(problem, error.message);
     }

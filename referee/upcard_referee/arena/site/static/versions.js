@@ -15,10 +15,11 @@ export const localTime = (iso, extra) =>
   });
 
 function description(version) {
-  const code = { remote: "from your machine", folder: "a folder" }[version.kind] ?? version.file;
+  const uploaded = version.kind !== "remote";
   const facts = [
+    uploaded ? version.label : "from your machine",
     version.submitted_at && localTime(version.submitted_at),
-    version.same_as && version.kind !== "remote" ? `same code as version ${version.same_as}` : code,
+    uploaded && version.first_with_code < version.version && `same code as version ${version.first_with_code}`,
   ];
   return facts.filter(Boolean).map((fact) => html("span.soft.small.clip", { title: fact }, fact));
 }
@@ -59,9 +60,14 @@ const gameTitle = (game) => [
   joined(game.opponents.map(nameOf), ", "),
 ];
 
-function fault(each) {
-  return html(
-    "details",
+/** The lists are redrawn as games end and names change, so what is being read must stay open. */
+const foldOut = (id, opened, ...children) =>
+  html("details", { id, open: opened.includes(id) }, children);
+
+function fault(each, opened) {
+  return foldOut(
+    `fault-${each.game}`,
+    opened,
     html("summary", gameTitle(each), " ", html("span.tag.bad", words(each.kind))),
     html("p", `It ${each.message}`),
     each.detail && html("pre", each.detail),
@@ -69,7 +75,7 @@ function fault(each) {
   );
 }
 
-function notes(game) {
+function notes(game, opened) {
   const note = ({ hand, move, text }) =>
     html(
       "li",
@@ -80,21 +86,22 @@ function notes(game) {
       ),
       html("bdi", text),
     );
-  return html(
-    "details",
+  return foldOut(
+    `notes-${game.game}`,
+    opened,
     html("summary", gameTitle(game), " ", html("span.tag", plural(game.notes.length, "note"))),
     html("ol.notes.scrolling", game.notes.map(note)),
   );
 }
 
-export function outputLists(output) {
+export function outputLists(output, opened) {
   const more = [output.faults, output.notes].some((games) => games.length === output.limit);
   return [
     html("h3", "Faults"),
-    output.faults.length ? output.faults.map(fault) : html("p.soft", "None."),
+    output.faults.length ? output.faults.map((each) => fault(each, opened)) : html("p.soft", "None."),
     html("h3", "Notes"),
     output.notes.length
-      ? output.notes.map(notes)
+      ? output.notes.map((each) => notes(each, opened))
       : html("p.soft", "None. A bot leaves one with ", html("code", "self.note(text)"), "."),
     more &&
       html(

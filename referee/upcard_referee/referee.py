@@ -204,7 +204,7 @@ class Referee:
         elif isinstance(command, commands.SampleCpu):
             if command.before_answers:
                 self._sampled.add(command.session)
-            self._sample(command.session)
+            self._sample(command.session, is_audit=command.is_audit)
         elif isinstance(command, commands.Launch):
             self.supervisor.launch(command.session, self._programs[command.bot])
         elif isinstance(command, commands.Kill):
@@ -248,9 +248,9 @@ class Referee:
         self.handle(events.TimerFired(time.time()))
         return not self.core.is_idle
 
-    def _sample(self, session: int) -> None:
-        use = self.supervisor.cpu_use(session)
-        self.handle(events.CpuSample(session, *use, self.clock.stalled()))
+    def _sample(self, session: int, *, is_audit: bool = False) -> None:
+        use = self.supervisor.cpu_use(session, total_only=is_audit)
+        self.handle(events.CpuSample(session, *use, self.clock.stalled(), is_audit))
 
     def _report_printing(self, bot: int, output: bytes) -> None:
         if bot not in self._printed and (program := self._programs.get(bot)):

@@ -261,7 +261,8 @@ class LocalBot(Client):
     def perform(self, command):
         if isinstance(command, commands.SampleCpu):
             self.sampled |= command.before_answers
-            return [self.sample()]
+            sample = self.sample()
+            return [sample._replace(threads={}, is_audit=True) if command.is_audit else sample]
         if isinstance(command, commands.Kill):
             self.world.after(command.after + 0.01, self.exit, None)
         elif isinstance(command, commands.Close):

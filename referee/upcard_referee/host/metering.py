@@ -6,8 +6,9 @@ Other systems give only a rough figure for the memory.
 import os
 import re
 import sys
-from collections.abc import Iterator
+import time
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,21 +31,30 @@ class CpuUse(NamedTuple):
     runnable: bool
 
 
-class CpuMeter:
-    """Reads how a process and its descendants have spent their time since it was launched."""
+class Meter:
+    """Reads what a process and its descendants have used since it was launched."""
 
-    def __init__(self, pid: int) -> None:
+    def __init__(self, pid: int, *, sandboxed: bool = False) -> None:
+        """With `sandboxed`, the process is the first of a sandbox's PID namespace."""
         self._pid = pid
+        self._own_proc = f"/proc/{pid}/root/proc" if sandboxed else ""
+        self._listing: list[str] = []
+        self._family: list[int] = []
         self._ran: dict[int, float] = {}
-        """The CPU time of each thread that has been seen. Ended ones stay for a while."""
+        """The CPU time of each process that has been seen. Ended ones stay for a while."""
         self._forgotten = 0.0
-        """The CPU time of the ended threads that have been dropped from `_ran`."""
+        """The CPU time of the ended processes that have been dropped from `_ran`."""
         self._used = 0.0
 
-    def read(self) -> CpuUse:
+    def cpu_time(self) -> float:
+        """This reads no thread, and so costs a tenth as much as `cpu_use`."""
+        return self._total(self._processes())
+
+    def cpu_use(self) -> CpuUse:
         threads: dict[int, tuple[float, float]] = {}
-        runnable, ticks = False, 0
-        for process, thread in _threads(self._pid):
+        processes, runnable = self._processes(), False
+        every = ((process, thread) for process in processes for thread in _threads(process))
+        for process, thread in islice(every, MOST_THREADS):
             folder = f"/proc/{process}/task/{thread}"
             with suppress(OSError, ValueError, IndexError):
                 ran, waited = map(int, _read(f"{folder}/schedstat").split()[:2])
@@ -52,23 +62,67 @@ class CpuMeter:
                 runnable = runnable or stat[0] in (b"R", b"D")
                 # A thread that has lowered its own priority waits by choice.
                 by_choice = int(stat[16]) > _OUR_NICENESS or stat[38] != b"0"
-                threads[thread] = ran / 1e9, 0.0 if by_choice else waited / 1e9
-                if process == thread:
-                    ticks += sum(map(int, _stat(f"/proc/{process}")[11:15]))
-        self._ran |= {thread: ran for thread, (ran, _) in threads.items()}
-        if len(self._ran) > 4 * MOST_THREADS:  # as when a bot starts a thread for each move
-            self._forgotten += sum(self._ran.pop(each) for each in self._ran.keys() - threads)
+                threads[int(thread)] = ran / 1e9, 0.0 if by_choice else waited / 1e9
+        return CpuUse(self._total(processes), threads, runnable)
+
+    def memory_bytes(self, limit: float = 0) -> int:
+        """Return the memory that the processes hold.
+
+        A page that they share counts once. Their memfd files and the files in a sandbox's scratch
+        folders count too. Libraries and other files on disk do not, since Linux can drop those.
+
+        An exact count makes the kernel walk every page. So a quick estimate, which is never too
+        low, is returned if it is within `limit`.
+        """
+        if sys.platform != "linux":
+            with suppress(psutil.Error):
+                first = psutil.Process(self._pid)
+                return sum(each.memory_info().rss for each in (first, *first.children(True)))
+            return 0
+        if (estimate := _measure(self._processes(), exact=False)) <= limit:
+            return estimate
+        # A child that has yet to exec seems to hold all of its parent's memory, so measure twice.
+        return min(_measure(self._processes(), exact=True) for _ in range(2))
+
+    def _processes(self) -> list[int]:
+        """A search reads every thread. A sandbox's own /proc shows at once if none is needed."""
+        listing = []
+        with suppress(OSError):
+            listing = os.listdir(self._own_proc)  # noqa: PTH208 - pathlib is slower
+        if not listing or listing != self._listing:
+            self._listing, self._family = listing, family(self._pid)
+        return self._family
+
+    def _total(self, processes: list[int]) -> float:
+        ran, ticks = {}, 0
+        for pid in processes:
+            with suppress(OSError, ValueError):
+                ticks += sum(map(int, _stat(f"/proc/{pid}")[11:15]))
+                if sys.platform == "linux":
+                    ran[pid] = time.clock_gettime(~pid << 3 | 2)  # as from clock_getcpuclockid
+        if len(ran) != sum(map(str.isdigit, self._listing)):
+            self._listing = []  # A process has been missed, or has ended, so search next time.
+        self._ran |= ran
+        if len(self._ran) > 4 * MOST_THREADS:  # as when a bot starts a process for each move
+            self._forgotten += sum(self._ran.pop(each) for each in self._ran.keys() - ran)
         seen = self._forgotten + sum(self._ran.values())
-        # The ticks are coarse, but they include threads and children that came and went unseen.
-        # They miss a child that is waited for during this reading. The total must not fall for
-        # that, or the bot would be charged for the same time again when it rose.
+        # The ticks are coarse, but they include children that came and went unseen. They miss a
+        # child that is waited for during this reading. The total must not fall for that, or the
+        # bot would be charged for the same time again when it rose.
         self._used = max(self._used, seen, (ticks - 2) * TICK)
-        return CpuUse(self._used, threads, runnable)
+        return self._used
 
 
 def family(pid: int) -> list[int]:
     """Return the process and its descendants, each parent before its children."""
-    return list(dict.fromkeys(process for process, _ in _threads(pid)))
+    # Under Wine, /proc can be read too, but the same number names an unrelated process there.
+    found, threads = [pid] if sys.platform == "linux" else [], 0
+    for process in found:
+        for thread in _threads(process)[: max(0, MOST_THREADS - threads)]:
+            threads += 1
+            with suppress(OSError):
+                found += map(int, _read(f"/proc/{process}/task/{thread}/children").split())
+    return list(dict.fromkeys(found))[:MOST_THREADS]
 
 
 def first_in_innermost_namespace(pids: list[int]) -> int | None:
@@ -112,19 +166,10 @@ def zombies(pid: int) -> set[int]:
     return found
 
 
-def _threads(pid: int) -> Iterator[tuple[int, int]]:
-    """Yield the process id and thread id of every thread of the process and its descendants."""
-    # Under Wine, /proc can be read too, but the same number names an unrelated process there.
-    pending, count = [pid] if sys.platform == "linux" else [], 0
-    while pending and count < MOST_THREADS:
-        process = pending.pop(0)
-        tasks = f"/proc/{process}/task"
-        with suppress(OSError):
-            for name in os.listdir(tasks):  # noqa: PTH208 - pathlib is slower, and this is hot
-                count += 1
-                yield process, int(name)
-                with suppress(OSError):
-                    pending += map(int, _read(f"{tasks}/{name}/children").split())
+def _threads(pid: int) -> list[str]:
+    with suppress(OSError):
+        return os.listdir(f"/proc/{pid}/task")  # noqa: PTH208 - pathlib is slower, and this is hot
+    return []
 
 
 def _stat(folder: str) -> list[bytes]:
@@ -151,30 +196,10 @@ _SHARED_MAPPING = re.compile(
 _SCRATCH_FOLDERS = "tmp", "dev/shm", "bot"
 
 
-def memory_bytes(pid: int, limit: float = 0) -> int:
-    """Return the memory that a process and its descendants hold.
-
-    A page that they share counts once. Their memfd files and the files in a sandbox's scratch
-    folders count too. Libraries and other files on disk do not, since Linux can drop those.
-
-    An exact count makes the kernel walk every page. So a quick estimate, which is never too low,
-    is returned if it is within `limit`.
-    """
-    if sys.platform != "linux":
-        with suppress(psutil.Error):
-            process = psutil.Process(pid)
-            return sum(each.memory_info().rss for each in (process, *process.children(True)))
-        return 0
-    if (estimate := _measure(pid, exact=False)) <= limit:
-        return estimate
-    # A child that has yet to exec seems to hold all of its parent's memory, so measure twice.
-    return min(_measure(pid, exact=True), _measure(pid, exact=True))
-
-
-def _measure(pid: int, *, exact: bool) -> int:
+def _measure(processes: list[int], *, exact: bool) -> int:
     total, folders = 0, []
     files: dict[int, int] = {}  # The size of each file in memory, by its inode.
-    for member in family(pid):
+    for member in processes:
         with suppress(OSError):
             folder, status = _living_thread(member)
             if status.startswith(b"Name:\tbwrap\n") and b"\nSeccomp:\t0" in status:

@@ -19,7 +19,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import with_requirements
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import usable_cores
-from upcard_referee.host.metering import memory_bytes
+from upcard_referee.host.metering import Meter
 from upcard_referee.host.sandbox_tools import compile_imports
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.text import one_line, some_of
@@ -109,5 +109,5 @@ def _wait(process: "subprocess.Popen[bytes]", seconds: float, memory_limit: int)
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.5)
             return
-        if memory_limit and memory_bytes(process.pid, memory_limit) > memory_limit:
+        if memory_limit and Meter(process.pid).memory_bytes(memory_limit) > memory_limit:
             return

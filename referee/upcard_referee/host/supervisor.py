@@ -13,6 +13,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.bot_process import BotProcess
@@ -20,17 +21,17 @@ from upcard_referee.host.forking import ForkServer
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import free_memory
 from upcard_referee.host.metering import (
-    CpuMeter,
     CpuUse,
+    Meter,
     family,
     first_in_innermost_namespace,
-    memory_bytes,
     start_time_of,
 )
 from upcard_referee.match.messages import Event, Exited, Kill, MemorySample, OutOfMemory
 
-MEMORY_SECONDS = 1.0
-"""The longest time between two readings of a process's memory."""
+READINGS_A_SECOND = 8
+"""How often memory is read, over all processes, while little changes. A reading takes 1 ms."""
+SUDDEN_BYTES = 256 * limits.MIB
 _OUR_ERRORS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN, errno.ENOSPC)
 
 
@@ -40,11 +41,9 @@ class _Child:
     token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
     kill: asyncio.Future[Kill] = field(default_factory=asyncio.Future)
     process: BotProcess | None = None
-    measured: int = 0
-    """The id of the process whose CPU time and memory are read, with its descendants'."""
-    meter: CpuMeter | None = None
+    meter: Meter | None = None
     launched: float = field(default_factory=time.monotonic)
-    next_measured: float = 0.0
+    next_reading: float = 0.0
     sandbox_processes: dict[int, int | None] = field(default_factory=dict)
     """The id and start time of each process that was in its sandbox at its Hello.
 
@@ -97,8 +96,8 @@ class Supervisor:
                 pids = family(child.process.pid)
                 child.sandbox_processes = {pid: start_time_of(pid) for pid in pids}
                 # The processes that built the sandbox only wait from now on, and need no reading.
-                child.measured = first_in_innermost_namespace(pids) or child.measured
-                child.meter = CpuMeter(child.measured)
+                if first := first_in_innermost_namespace(pids):
+                    child.meter = Meter(first, sandboxed=True)
         return session
 
     def kill(self, command: Kill) -> None:
@@ -118,30 +117,33 @@ class Supervisor:
         child = self._children.get(session)
         return child.process.last_output if child and child.process else b""
 
-    def cpu_use(self, session: int) -> CpuUse:
-        child = self._children.get(session)
-        return child.meter.read() if child and child.meter else CpuUse(0.0, {}, False)
+    def cpu_use(self, session: int, *, total_only: bool) -> CpuUse:
+        if not ((child := self._children.get(session)) and child.meter):
+            return CpuUse(0.0, {}, False)
+        return CpuUse(child.meter.cpu_time(), {}, False) if total_only else child.meter.cpu_use()
 
     async def watch_memory(self, share: float) -> None:
         """Tell the core what the bots hold, and what is left of this referee's `share` of memory.
 
         The kernel limits each process in a sandbox, and this limits a bot's processes together.
+        A process is read often while it is new, and all are read once much memory has gone.
         """
         limit = self._launcher.sandbox.memory_bytes if self._launcher.sandbox else math.inf
-        while True:
-            held, now = {}, time.monotonic()
+        most_free = 0
+        while await self._has_children.wait():
+            held, now, free = {}, time.monotonic(), free_memory()
+            has_fallen = free < most_free - SUDDEN_BYTES
+            most_free = free if has_fallen else max(most_free, free)
+            longest = max(0.5, len(self._children) / READINGS_A_SECOND)
             for session, child in list(self._children.items()):
-                if child.measured and child.next_measured <= now:
-                    held[session] = memory_bytes(child.measured, limit)
-                    # A process is measured most often while it is new, and may still be loading.
-                    child.next_measured = now + min((now - child.launched) / 8, MEMORY_SECONDS)
+                if child.meter and (has_fallen or child.next_reading <= now):
+                    child.next_reading = now + min((now - child.launched) / 4, longest)
+                    held[session] = child.meter.memory_bytes(limit)
                     if held[session] > limit:
                         self._handle(OutOfMemory(session))
                     await asyncio.sleep(0)
-            if held:
-                self._handle(MemorySample(share * free_memory(), held))
-            await asyncio.sleep(0.05)
-            await self._has_children.wait()
+            self._handle(MemorySample(share * free, held))
+            await asyncio.sleep(0.1)
 
     async def _supervise(self, session: int, child: _Child) -> None:
         """Run one process from its launch until it and all of its children are gone."""
@@ -177,8 +179,7 @@ class Supervisor:
                     "Lower --processes."
                 ) from None
             return f"{launch.command[0]}: {error.strerror}"
-        child.measured = child.process.pid
-        child.meter = CpuMeter(child.measured)
+        child.meter = Meter(child.process.pid)
         return None
 
     async def _wait_for_end(self, child: _Child, process: BotProcess) -> str | None:

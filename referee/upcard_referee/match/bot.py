@@ -81,7 +81,7 @@ class BatchSizer:
         self.ceiling = max(1, min(self.ceiling, open_tables) // 2)
 
     def after_clean_game(self) -> None:
-        self.ceiling = min(self.ceiling + 1, self.most_tables)
+        self.ceiling = min(self.ceiling + 1, limits.TABLES)
 
 
 @dataclass(eq=False, slots=True)

@@ -177,7 +177,7 @@ class LocalSession(Session):
     def audit(self) -> None:
         """Ask for a sample, to find a sandboxed bot's use of the CPU between its turns."""
         if self.state in CONNECTED:
-            self._commands.append(SampleCpu(self.id, before_answers=self.state is State.THINKING))
+            self._commands.append(SampleCpu(self.id, is_audit=True))
 
     def _connected(self, event: events.Connected, now: float) -> None:
         self._slots.release(self.id)
@@ -239,8 +239,9 @@ class LocalSession(Session):
             if self._account.debt:
                 self._pause_until = now + PAUSE_SECONDS
         if on_clock:
-            self._clock.add(sample)
-            self._check_clock(sample, now)
+            if not sample.is_audit:
+                self._clock.add(sample)
+                self._check_clock(sample, now)
         elif self._account.debt > self._conditions.move_time:
             message = "used more than a move's time on the CPU between its turns"
             self._kill(fault(FaultKind.TIMEOUT, message), Kill(self.id))

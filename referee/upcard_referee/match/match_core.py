@@ -19,7 +19,7 @@ from upcard_referee.settings.conditions import Conditions
 GAMES_AT_ONCE = 256
 """The games that one event may begin. The rest wait for the timer, so that events stay short."""
 REVIEW_SECONDS = 0.1
-AUDITS_AT_ONCE = 8
+AUDITS_AT_ONCE = 4
 """How many sandboxed sessions have their CPU time read in each review. They take turns."""
 
 

@@ -110,6 +110,7 @@ class CpuSample(NamedTuple):
     """Whether any thread is running or waiting for a core right now."""
     referee_stalled: float = 0.0
     """How long the referee's clock has stood still in all, while processes ran on."""
+    is_audit: bool = False
 
 
 class MemorySample(NamedTuple):
@@ -232,6 +233,8 @@ class SampleCpu(NamedTuple):
     session: int
     before_answers: bool = False
     """Whether to send one more just before each message from the bot, until the next `Send`."""
+    is_audit: bool = False
+    """Whether only `used` is wanted, which costs far less than the threads do."""
 
 
 Command = Launch | Kill | Pause | Send | Close | SampleCpu | Finished | CannotStart | LinkNews

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.runs import require_sandbox
 from upcard_referee.host import metering as memory
-from upcard_referee.host.metering import memory_bytes
+from upcard_referee.host.metering import Meter
 from upcard_referee.host.sandbox import Sandbox
 from upcard_referee.limits import MIB
 
@@ -64,8 +64,8 @@ def test_each_page_counts_once_however_it_is_held(code, monkeypatch):
     with running(code) as pid:
         for adder in add_file, as_a_plain_user:
             monkeypatch.setattr(memory, "_add_file", adder)
-            assert 48 * MIB < memory_bytes(pid) < 72 * MIB
-            assert memory_bytes(pid, limit=1 << 40) > 48 * MIB
+            assert 48 * MIB < Meter(pid).memory_bytes() < 72 * MIB
+            assert Meter(pid).memory_bytes(limit=1 << 40) > 48 * MIB
 
 
 def test_a_sandboxs_scratch_files_count_and_memory_that_cannot_be_seen_is_refused():
@@ -76,10 +76,10 @@ def test_a_sandboxs_scratch_files_count_and_memory_that_cannot_be_seen_is_refuse
         "assert ctypes.CDLL(None).shmget(0, 4096, 0o1600) == -1"
     )
     with running(code, lambda words: sandbox.wrap(words, None, None)) as pid:
-        assert 48 * MIB < memory_bytes(pid) < 72 * MIB
+        assert 48 * MIB < Meter(pid).memory_bytes() < 72 * MIB
 
 
 def test_a_process_that_has_ended_holds_nothing():
     with running("") as pid:
         pass
-    assert memory_bytes(pid) == 0
+    assert Meter(pid).memory_bytes() == 0

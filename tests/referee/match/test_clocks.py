@@ -11,7 +11,7 @@ import pytest
 from tests.support.commands import upcard_json, wait_until
 from tests.support.runs import BOTS, counted, started
 from upcard_referee.host.machine import usable_cores
-from upcard_referee.host.metering import CpuMeter
+from upcard_referee.host.metering import Meter
 
 pytestmark = pytest.mark.slow
 
@@ -60,6 +60,6 @@ def test_work_in_threads_that_have_ended_is_still_counted():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", work], **pipes) as process:
         process.stdout.readline()
-        use = CpuMeter(process.pid).read()
+        use = Meter(process.pid).cpu_use()
         process.communicate(b"\n")
     assert use.used >= 0.35

@@ -179,7 +179,7 @@ def test_only_a_bot_that_shares_state_goes_on_with_one_table_and_is_named_once()
         return simulate(round_robin(Style(shared=shared), QUICK, games=60))
 
     clean, sharing = play(), play("seen")
-    assert not clean.news and clean.messages < sharing.messages / 2
+    assert not clean.news and clean.messages < sharing.messages / 4
     assert [news.text[:13] for news in sharing.news] == ["changes seen,"]
 
 

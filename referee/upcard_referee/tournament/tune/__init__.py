@@ -1,0 +1,1 @@
+"""`upcard tune`: search a bot's parameters within a budget of games."""

@@ -1,8 +1,6 @@
-"""Load the bot, replay the game, and say what happened.
+"""`upcard debug`: replay a stored game to a bot that runs in this process.
 
-Turn the arguments of `debug` into a seat, a move number and a Python file.
-
-Ask a bot for each decision of one seat, then play the stored move whatever it answers.
+The bot is asked for each decision of one seat, and the stored move is played whatever it answers.
 """
 
 import faulthandler

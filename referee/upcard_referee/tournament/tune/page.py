@@ -72,7 +72,9 @@ def _chart(parameter: Parameter, at: int, found: Found) -> str:
             parts.append(f'<circle cx="{x(step):.1f}" cy="{y(effect):.1f}" r="3"/>')
         labelled = steps
     parts += (_label(x(step), _BOTTOM + 28, step, "middle") for step in dict.fromkeys(labelled))
-    parts += (f'<path class="tried" d="M{x(each[at]):.1f},{_BOTTOM + 4}v8"/>' for each in model.tried)
+    parts += (
+        f'<path class="tried" d="M{x(each[at]):.1f},{_BOTTOM + 4}v8"/>' for each in model.tried
+    )
     parts.append(f'<circle cx="{x(best[at]):.1f}" cy="{y(0):.1f}" r="6"/>')
     name = escape(parameter.name)
     return (

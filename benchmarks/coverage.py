@@ -19,12 +19,12 @@ from typing import NamedTuple
 from upcard_referee.records.game import Entry
 from upcard_referee.stats.ratings import ELO, Matchup, dot, fit_elo, fit_points
 from upcard_referee.stats.sprt import score_of
-from upcard_referee.tournament.duel import defaults
 from upcard_referee.tournament.duel.state import Duel, Question, Result, Verdict
 
 CARDS_DECIDE = 0.3
 UNEXPLAINED = 0.45
 """This leaves 26% of a pair's variance after the luck adjustment, about as in real games."""
+MOST_GAMES = 10_000
 POOL = 150, 0, -100
 
 Pairs = Callable[[random.Random], list[Result]]
@@ -160,7 +160,7 @@ def duels(pairs: Pairs, question: Question, runs: int) -> tuple[Counter[Verdict]
     opponents = others if len(pairs(rng)) > 2 else []
     played = [Duel(new, old, question, opponents) for _ in range(runs)]
     for duel in played:
-        while not duel.test.decided and duel.games < defaults.GAMES:
+        while not duel.test.decided and duel.games < MOST_GAMES:
             duel.add_results(pairs(rng))
     return Counter(d.verdict for d in played), statistics.fmean(d.games for d in played)
 
@@ -182,7 +182,7 @@ def print_duels(runs: int) -> None:
     for name, pairs in cases.items():
         cells = []
         for by_skill in True, False:
-            verdicts, games = duels(pairs, Question(defaults.ELO, by_skill=by_skill), runs)
+            verdicts, games = duels(pairs, Question(by_skill=by_skill), runs)
             cells += f"{verdicts[Verdict.BETTER] / runs:.1%}", f"{games:,.0f}"
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 

@@ -11,9 +11,9 @@ if sys.platform == "darwin":
     import_module("upcard.client")  # It configures gRPC for macOS, before gRPC is imported.
 
 if TYPE_CHECKING:
-    from upcard_referee.api import UpcardError, load, run_duel, run_tournament
+    from upcard_referee.api import UpcardError, load, run_duel, run_tournament, run_tuning
 
-__all__ = ["UpcardError", "load", "run_duel", "run_tournament"]
+__all__ = ["UpcardError", "load", "run_duel", "run_tournament", "run_tuning"]
 
 
 def __getattr__(name: str) -> Any:

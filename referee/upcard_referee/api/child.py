@@ -1,4 +1,4 @@
-"""The process that plays a tournament or a duel for the Python API.
+"""The process that plays a tournament, a duel or a tuning for the Python API.
 
 It calls the same functions as the commands do. When its parent closes the link or exits, the job
 stops as it would at Ctrl-C.
@@ -16,7 +16,8 @@ from pathlib import Path
 from upcard_referee.errors import InterruptedRunError, UpcardError, called_from_python
 from upcard_referee.host.child import Channel
 from upcard_referee.settings.run_options import Settings
-from upcard_referee.tournament.duel.run import duel_with_options
+from upcard_referee.tournament.duel.run import start_duel
+from upcard_referee.tournament.duel.state import Question
 from upcard_referee.tournament.plan import make_plan
 from upcard_referee.tournament.progress import ProgressBar
 from upcard_referee.tournament.run import run_tournament
@@ -27,12 +28,19 @@ def _tournament(settings: Settings, classes: list[str], heading: bool) -> Path:
         return run_tournament(make_plan(settings, say=progress.say, own_code=classes), progress)
 
 
-def _duel(new: str, old: str, elo: float, normalized: bool, settings: Settings) -> object:
-    duel = duel_with_options(new, old, elo, normalized, settings)
+def _duel(bots: list[str], question: Question, settings: Settings) -> object:
+    duel = start_duel(bots, question, settings)
     return json.loads(json.dumps(duel.to_json())), duel.text()
 
 
-_JOBS: dict[str, Callable[..., object]] = {"tournament": _tournament, "duel": _duel}
+def _tune(bots: list[str], vary: list[str], settings: Settings) -> object:
+    from upcard_referee.tournament.tune.run import start_tuning  # It needs an extra.
+
+    tuning = start_tuning(bots[0], vary, bots[1:], settings)
+    return tuning.summary, tuning.text
+
+
+_JOBS: dict[str, Callable[..., object]] = {"tournament": _tournament, "duel": _duel, "tune": _tune}
 
 
 def _stop_when_told(parent: Channel, main_thread: int) -> None:

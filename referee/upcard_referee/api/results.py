@@ -55,7 +55,7 @@ class Results:
     @property
     def standings(self) -> list[dict[str, Any]]:
         """A dict for each bot, best first, as in `upcard standings --json`."""
-        return list(self.summary["standings"])
+        return list(self._standings.to_json()["standings"])
 
     def games(self, bot: str | type[Bot] | None = None) -> Iterator[dict[str, Any]]:
         """Yield a flat dict for each game, or for each game of the named bot."""
@@ -101,12 +101,8 @@ class DuelResults(Results):
         super().__init__(path)
         self.summary = summary
         self.verdict: str = summary["verdict"]
-        """Either "better", "not_better" or "undecided"."""
+        """It is "better" or "not_better", or "no_worse" or "worse", or else "undecided"."""
         self._sentence = sentence
-
-    @property
-    def standings(self) -> list[dict[str, Any]]:
-        return list(self._standings.to_json()["standings"])
 
     def __repr__(self) -> str:
         return self._sentence
@@ -115,6 +111,25 @@ class DuelResults(Results):
         keys = "new", "old", "verdict", "games", "wins", "losses"
         row = {key.capitalize(): self.summary[key] for key in keys}
         return _html_table([row], self._sentence, self._faults)
+
+
+class TuningResults(Results):
+    """The best values that a search found. Its games can be read as a tournament's can."""
+
+    def __init__(self, path: Path, summary: dict[str, Any], text: str) -> None:
+        super().__init__(path)
+        self.summary = summary
+        self.parameters: dict[str, Any] = summary["parameters"]
+        self.gain: float = summary["gain"]
+        """Their skill score less the defaults', on deals that the search did not use."""
+        self.gain_error: float = summary["gain_error"]
+        self._text = text
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        return _html_table([self.parameters], self._text, "")
 
 
 def _name_of(bot: str | type[Bot] | None) -> str | None:

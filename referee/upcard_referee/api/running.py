@@ -1,4 +1,4 @@
-"""Run a tournament or a duel for a script or a notebook.
+"""Run a tournament, a duel or a tuning for a script or a notebook.
 
 A referee owns its process: it takes the signals, tunes the garbage collector and kills every
 descendant at the end. So it runs in a child process, and the caller's process is left alone.
@@ -21,14 +21,15 @@ from typing import IO, Any
 from upcard import Bot
 from upcard_referee.api.child import main
 from upcard_referee.api.class_export import export_class
-from upcard_referee.api.results import DuelResults, Results, with_standings_read
+from upcard_referee.api.results import DuelResults, Results, TuningResults, with_standings_read
 from upcard_referee.errors import InputError, UpcardError, called_from_python
 from upcard_referee.host.child import Child
 from upcard_referee.records.game import checked_name, unique_names
+from upcard_referee.settings import defaults
 from upcard_referee.settings.run_options import Settings, read_settings
 from upcard_referee.submissions.layouts import UNPACKED_FOLDER
 from upcard_referee.temporary import temporary_folder
-from upcard_referee.tournament.duel import defaults as duel_defaults
+from upcard_referee.tournament.duel.state import Question
 
 BotLike = str | os.PathLike[str] | type[Bot]
 
@@ -40,9 +41,7 @@ def run_tournament(bots: Iterable[BotLike] | Mapping[str, BotLike] = (), **optio
     The keywords are the options of `upcard run`, such as `games=200` or `move_time=0.5`.
     Without `out`, the games are kept in a temporary file until Python exits.
     """
-    if isinstance(bots, str | os.PathLike | type):
-        bots = [bots]
-    named = list(bots.items()) if isinstance(bots, Mapping) else [(None, bot) for bot in bots]
+    named = [*bots.items()] if isinstance(bots, Mapping) else [(None, b) for b in _listed(bots)]
     # The name of a temporary file and the hash of its seed would only clutter a notebook.
     heading = options.get("out") is not None
     arguments, settings, classes = _prepared("run", named, options)
@@ -56,7 +55,9 @@ def run_duel(
     new: BotLike,
     old: BotLike,
     *,
-    elo: float = duel_defaults.ELO,
+    against: BotLike | Iterable[BotLike] = (),
+    elo: float = defaults.ELO,
+    no_worse: bool = False,
     normalized: bool = False,
     **options: Any,
 ) -> DuelResults:
@@ -64,11 +65,42 @@ def run_duel(
 
     The keywords are the options of `upcard duel`.
     """
-    arguments, settings, _ = _prepared("duel", [(None, new), (None, old)], options)
+    bots = [(None, bot) for bot in (new, old, *_listed(against))]
+    arguments, settings, _ = _prepared("duel", bots, options)
     assert settings.out
-    job = *arguments, float(elo), bool(normalized), settings
-    summary, sentence = _in_child("duel", *job, out=settings.out)
-    return with_standings_read(DuelResults(settings.out, summary, sentence))
+    with called_from_python():
+        question = Question(float(elo), bool(normalized), bool(no_worse))
+    summary, text = _in_child("duel", arguments, question, settings, out=settings.out)
+    return with_standings_read(DuelResults(settings.out, summary, text))
+
+
+def run_tuning(
+    bot: BotLike,
+    vary: Mapping[str, str | tuple[Any, ...] | list[Any]],
+    *,
+    against: BotLike | Iterable[BotLike] = (),
+    **options: Any,
+) -> TuningResults:
+    """Search a bot's parameters, as `upcard tune` does, whose options are the keywords.
+
+    In `vary`, a tuple is a range, such as `(0.0, 1.0)` or `(0.01, 10, "log")`, and a list has choices.
+    """
+    if not isinstance(vary, Mapping):
+        raise InputError("`vary` must be a dict.", hint='For example: {"hope": (0.0, 1.0)}')
+    ranges = []
+    for name, values in vary.items():
+        between = ":" if isinstance(values, tuple) else ","
+        is_many = isinstance(values, tuple | list)
+        ranges.append(f"{name}={between.join(map(str, values)) if is_many else values}")
+    bots = [(None, each) for each in (bot, *_listed(against))]
+    arguments, settings, _ = _prepared("tune", bots, options)
+    assert settings.out
+    summary, text = _in_child("tune", arguments, ranges, settings, out=settings.out)
+    return TuningResults(settings.out, summary, text)
+
+
+def _listed(bots: BotLike | Iterable[BotLike]) -> Iterable[BotLike]:
+    return [bots] if isinstance(bots, str | os.PathLike | type) else bots
 
 
 def _prepared(

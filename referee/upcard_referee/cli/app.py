@@ -20,7 +20,7 @@ from upcard_referee.cli import (
 from upcard_referee.cli.options import CommandWithSections
 
 READERS = {
-    "Write a bot": "new check duel analyze debug play rules",
+    "Write a bot": "new check duel tune analyze debug play rules",
     "Run a contest": "run resume grade",
     "Look at results": "standings log watch report verify judge",
     "Enter an arena": "submit connect",

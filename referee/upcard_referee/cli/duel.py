@@ -1,25 +1,38 @@
-"""`duel`."""
+"""`duel` and `tune`, which compare an author's own bots."""
 
+import json
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
 from upcard_referee.cli import options as o
+from upcard_referee.console import say
+from upcard_referee.settings import defaults
 from upcard_referee.settings.run_options import read_settings
-from upcard_referee.tournament.duel import defaults
 
-EXIT_CODES = {"better": 0, "not_better": 3, "undecided": 4}
+if TYPE_CHECKING:
+    from upcard_referee.tournament.duel.state import Duel
+    from upcard_referee.tournament.tune.run import Tuning
+
+EXIT_CODES = {"better": 0, "no_worse": 0, "not_better": 3, "worse": 3, "undecided": 4}
 
 
 @o.with_options("duel")
 def duel(
     new: Annotated[str, Argument(metavar="NEW", help="The bot to test.", show_default=False)],
     old: Annotated[str, Argument(metavar="OLD", help="The bot to beat.", show_default=False)],
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="BOT", help="Have both play this bot, not each other. May be repeated."),
+    ] = None,
     elo: Annotated[
         float,
         Option(metavar="GAIN", help="The gain to look for. Half of it takes four times the games."),
     ] = defaults.ELO,
+    no_worse: Annotated[
+        bool, Option("--no-worse", help="Ask whether NEW is no worse: look for a loss of --elo.")
+    ] = False,
     normalized: Annotated[
         bool, Option("--normalized", help="Take --elo as normalized Elo.")
     ] = False,
@@ -27,21 +40,53 @@ def duel(
 ) -> None:
     """Play until it is clear whether NEW is better than OLD.
 
-    Exits with 0 if it is better, 3 if it is not, and 4 if the games run out first.
+    Exits with 0 if the answer is yes, 3 if it is no, and 4 if the games run out first.
     A bot that cannot start is a failure, 1.
     """
-    import json
-    import sys
-
-    from upcard_referee.text import one_line
-    from upcard_referee.tournament.duel.run import duel_with_options
+    from upcard_referee.tournament.duel.run import start_duel
+    from upcard_referee.tournament.duel.state import Question
 
     settings = read_settings("duel", options)
-    result = duel_with_options(new, old, elo, normalized, settings)
-    if options.get("out"):
-        print(one_line(f"Saved in {options['out']}"), file=sys.stderr)
-    print(json.dumps(result.to_json(), allow_nan=False) if settings.json else result.text())
+    result = start_duel([new, old, *(against or ())], Question(elo, normalized, no_worse), settings)
+    if settings.out:
+        say(f"Saved in {settings.out}")
+    print_duel(result, settings.json)
+
+
+def print_duel(result: "Duel", as_json: bool) -> None:
+    print(json.dumps(result.to_json(), allow_nan=False) if as_json else result.text())
     raise Exit(EXIT_CODES[result.verdict])
 
 
-COMMANDS: list[Callable[..., None]] = [duel]
+@o.with_options("tune")
+def tune(
+    bot: Annotated[str, Argument(metavar="BOT", help="The bot to tune.", show_default=False)],
+    vary: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUES",
+            help="A parameter to search: hope=0.0:1.0, depth=1:5 for whole numbers, "
+            "rate=0.01:10:log or style=calm,bold. May be repeated.",
+        ),
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="BOT", help="An opponent. May be repeated.  [default: simple and expert]"),
+    ] = None,
+    **options: Any,
+) -> None:
+    """Search a bot's parameters for the values that play best.
+
+    For example: upcard tune mybot --vary hope=0.0:1.0 --against expert --games 4000
+    """
+    from upcard_referee.tournament.tune.run import start_tuning
+
+    settings = read_settings("tune", options)
+    print_tuning(start_tuning(bot, vary or (), against or (), settings), settings.json)
+
+
+def print_tuning(result: "Tuning", as_json: bool) -> None:
+    print(json.dumps(result.summary, allow_nan=False) if as_json else result.text)
+
+
+COMMANDS: list[Callable[..., None]] = [duel, tune]

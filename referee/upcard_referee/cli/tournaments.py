@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from upcard_referee.cli import options as o
+from upcard_referee.cli.duel import print_duel, print_tuning
 from upcard_referee.settings.run_options import read_settings
 
 
@@ -58,14 +59,26 @@ def resume(
     **options: Any,
 ) -> None:
     """Finish an interrupted run, or add games or bots to a tournament."""
+    from upcard_referee.store.reader import open_store, tournament_file
     from upcard_referee.tournament.progress import ProgressBar
     from upcard_referee.tournament.resume import Additions, resume_tournament
 
     settings = read_settings("resume", options)
     additions = Additions(games, add or (), replace or (), forfeit or ())
-    with ProgressBar() as progress:
-        resume_tournament(file, additions, settings, progress)
-    print_results(file, settings.json)
+    with open_store(tournament_file(file)) as store:
+        kind = store.kind
+    if kind == "duel" and additions == Additions(games):
+        from upcard_referee.tournament.duel.run import resume_duel
+
+        print_duel(resume_duel(file, games, settings), settings.json)
+    elif kind == "tune" and additions == Additions():
+        from upcard_referee.tournament.tune.run import resume_tuning
+
+        print_tuning(resume_tuning(file, settings), settings.json)
+    else:
+        with ProgressBar() as progress:
+            resume_tournament(file, additions, settings, progress)
+        print_results(file, settings.json)
 
 
 def print_results(path: Path, as_json: bool) -> None:

@@ -7,3 +7,5 @@ GRACE = 20.0
 TABLES = 512
 STRIKES = 5
 MEMORY = 2048
+ELO = 20.0
+"""The gain that a duel looks for."""

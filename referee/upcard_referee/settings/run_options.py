@@ -191,6 +191,7 @@ class Settings:
         from_file="run",
         helps={
             "duel": "Keep the games in this tournament file.",
+            "tune": "Where to keep the games. The default is tune-N.db.",
             "play": "Where to save the games. The default is play-N.db.",
         },
     )

@@ -65,6 +65,8 @@ class Observer:
     """Set it to end the run with the games that `stored` has reported."""
     needs_luck = False
     """Set it to have luck measured however the file ranks, and `stored` called only after that."""
+    needs_every_bot = False
+    """Set it to have a bot that cannot start stop the run, instead of forfeiting its games."""
     first_block: int | None = None
     """An observer that may end the run early sets this, so that few games are played in vain.
 

@@ -56,7 +56,10 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
     def report(report: Report) -> None:
         if isinstance(report, Printed) and run.execution.bot_output:
             return  # The user has said where it goes.
-        if isinstance(report, CannotStart) and report.bot in awaited:
+        if isinstance(report, CannotStart) and observer.needs_every_bot:
+            name = next(p.entry.name for p in run.programs if p.entry.id == report.bot)
+            report = Failed(UpcardError(describe_fault(name, report.fault)))
+        elif isinstance(report, CannotStart) and report.bot in awaited:
             report = Failed(_no_longer_starts(awaited[report.bot], report.fault))
         elif isinstance(report, Finished) and awaited:
             for seat in report.games[0].seats:

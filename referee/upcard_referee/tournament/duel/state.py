@@ -14,9 +14,10 @@ from enum import StrEnum
 from math import ceil
 from typing import Any, NamedTuple
 
-from upcard import FaultKind, Outcome
-from upcard_referee.errors import InputError
-from upcard_referee.records.game import Entry, FaultRecord, GameRecord
+from upcard import Outcome
+from upcard_referee.errors import InputError, flag
+from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.settings import defaults
 from upcard_referee.stats.sprt import (
     BOUND,
     NORMALIZED_ELO,
@@ -45,7 +46,7 @@ class Verdict(StrEnum):
 class Question:
     """What a duel is to decide. It is stored with the games."""
 
-    elo: float
+    elo: float = defaults.ELO
     normalized: bool = False
     no_worse: bool = False
     by_skill: bool = True
@@ -53,7 +54,7 @@ class Question:
     def __post_init__(self) -> None:
         least, most = _ELO_RANGE
         if not least <= self.elo <= most:
-            raise InputError(f"--elo must be from {least} to {most}, not {self.elo:g}.")
+            raise InputError(f"{flag('elo')} must be from {least} to {most}, not {self.elo:g}.")
 
     @property
     def hypotheses(self) -> tuple[float, float]:
@@ -94,9 +95,8 @@ class Duel:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
     """How many contests the new bot won, lost and drew."""
     forfeits: Counter[Entry] = field(default_factory=Counter)
-    first_faults: dict[Entry, tuple[int, FaultRecord]] = field(default_factory=dict)
-    """Each bot's first fault, with the id of its game."""
-    no_starts: dict[Entry, FaultRecord] = field(default_factory=dict)
+    first_fault: int | None = None
+    """The id of the first game that was forfeited."""
 
     def __post_init__(self) -> None:
         self._bots = {bot.id: bot for bot in (self.new, self.old, *self.pool)}
@@ -112,14 +112,11 @@ class Duel:
 
     def add(self, contest: Sequence[GameRecord], luck: float) -> None:
         """Take the next contest of any table, with the luck of its seat 0."""
-        seated = [self._bots[seat.bot] for seat in contest[0].seats]
-        for fault in contest[0].faults:
-            if fault.kind is FaultKind.NO_START:
-                self.no_starts[seated[fault.seat]] = fault
-        if tuple(seated) in self._waiting:
-            self._waiting[tuple(seated)].append((contest, luck))
+        seated = tuple(self._bots[seat.bot] for seat in contest[0].seats)
+        if seated in self._waiting:
+            self._waiting[seated].append((contest, luck))
         else:
-            self._waiting[tuple(seated[::-1])].append((contest, -luck))
+            self._waiting[seated[::-1]].append((contest, -luck))
         legs = 1 if self.pool else 2
         # What comes after the verdict is left out, so that timing cannot change the answer.
         while not self.test.decided and min(map(len, self._waiting.values())) >= legs:
@@ -147,9 +144,8 @@ class Duel:
         contest, luck = self._waiting[table].popleft()
         for game in contest:
             for fault in game.faults:
-                bot = self._bots[game.seats[fault.seat].bot]
-                self.forfeits[bot] += 1
-                self.first_faults.setdefault(bot, (game.id, fault))
+                self.forfeits[self._bots[game.seats[fault.seat].bot]] += 1
+                self.first_fault = self.first_fault or game.id
         final = {seat.bot: seat.contest_outcome or seat.outcome for seat in contest[-1].seats}
         own, other = (final[bot.id] for bot in table)
         if table[0] is self.new:

@@ -34,7 +34,8 @@ def tuning_page(name: str, summary: str, parameters: Sequence[Parameter], found:
         '<!doctype html><html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width">'
         f"<title>Tuning {escape(name)}</title><style>{style}</style>"
-        f'<main><h1>Tuning {escape(name)}</h1>{paragraphs}<div class="effects">{charts}</div></main>'
+        f"<main><h1>Tuning {escape(name)}</h1>{paragraphs}"
+        f'<div class="effects">{charts}</div></main>'
     )
 
 

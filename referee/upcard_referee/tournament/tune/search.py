@@ -14,18 +14,20 @@ from itertools import product
 from statistics import fmean, pvariance
 
 import numpy as np
-import optuna
 from numpy.typing import NDArray
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
 
 from upcard_referee.errors import InputError, flag
 from upcard_referee.stats.ratings import Z95
 from upcard_referee.stats.sprt import Comparison
+
+try:
+    import optuna
+    from optuna import distributions
+except ImportError:
+    raise InputError(
+        "Tuning needs Optuna, which comes with the extra upcard[tune].",
+        hint='In Upcard\'s folder, run: pip install ".[tune]"',
+    ) from None
 
 Values = tuple[str, ...]
 """A value for each parameter, as it is written in a BOT argument. None at all is the defaults."""
@@ -54,10 +56,10 @@ class Range:
     log: bool = False
 
     @property
-    def distribution(self) -> BaseDistribution:
+    def distribution(self) -> distributions.BaseDistribution:
         if self.whole:
-            return IntDistribution(int(self.low), int(self.high), log=self.log)
-        return FloatDistribution(self.low, self.high, log=self.log)
+            return distributions.IntDistribution(int(self.low), int(self.high), log=self.log)
+        return distributions.FloatDistribution(self.low, self.high, log=self.log)
 
     def text(self, value: float) -> str:
         """Round to about a thousandth of the range, so that the BOT is easy to type."""
@@ -90,8 +92,8 @@ class Choice:
     steps: list[str]
 
     @property
-    def distribution(self) -> BaseDistribution:
-        return CategoricalDistribution(self.steps)
+    def distribution(self) -> distributions.BaseDistribution:
+        return distributions.CategoricalDistribution(self.steps)
 
     def text(self, value: str) -> str:
         return value

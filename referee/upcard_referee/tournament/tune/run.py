@@ -1,0 +1,214 @@
+"""Play the stages that the search asks for, all in one tournament file.
+
+Each candidate is a bot in the file, and each stage is a set of pairings that share their deals. To
+resume, the search starts again from the top, and reads the stages that are stored already.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count, groupby
+from pathlib import Path
+from typing import Any
+
+from upcard import FaultKind
+from upcard_referee import console
+from upcard_referee.bots.spec import as_json, parse_bot, settings_of, split_parameters
+from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
+from upcard_referee.records.game import Entry, FaultRecord, GameRecord
+from upcard_referee.records.progress import Progress
+from upcard_referee.schedule.pairing import NewPairing, Pairing
+from upcard_referee.settings.run_options import Settings
+from upcard_referee.stats.skill import RESULTS, series_luck
+from upcard_referee.store.files import check_destination, write_file
+from upcard_referee.store.luck import with_luck
+from upcard_referee.store.reader import Store, open_store
+from upcard_referee.store.writer import open_writer
+from upcard_referee.text import command_line, plural, skill_percent
+from upcard_referee.tournament.duel.run import check_own_bots, with_opponents
+from upcard_referee.tournament.plan import make_plan
+from upcard_referee.tournament.progress import BotNewsPrinter
+from upcard_referee.tournament.resume import play_unfinished, resumed_execution
+from upcard_referee.tournament.run import run_tournament
+from upcard_referee.tournament.tune.page import tuning_page
+from upcard_referee.tournament.tune.search import (
+    LEAST_GAMES,
+    Scores,
+    Values,
+    parse_parameter,
+    search,
+)
+
+POOL = "simple", "expert"
+_MOST_PARAMETERS, _MOST_OPPONENTS = 20, 50
+
+
+@dataclass(frozen=True)
+class Tuning:
+    text: str
+    summary: dict[str, Any]
+
+
+def start_tuning(bot: str, vary: Sequence[str], pool: Sequence[str], settings: Settings) -> Tuning:
+    names = [parse_parameter(each).name for each in vary]
+    if not 0 < len(set(names)) == len(names) <= _MOST_PARAMETERS:
+        raise InputError(
+            f"Name from 1 to {_MOST_PARAMETERS} parameters to search, each once.",
+            hint=f"For example: {flag('vary', 'hope=0.0:1.0')}",
+        )
+    if len(pool := pool or POOL) > _MOST_OPPONENTS:
+        raise InputError(f"Give at most {_MOST_OPPONENTS} opponents, not {len(pool)}.")
+    if settings.conditions.games < LEAST_GAMES * len(pool):
+        raise InputError(
+            f"A search needs {LEAST_GAMES} games for each opponent, and does well with thousands.",
+            hint=f"Give {flag('games', LEAST_GAMES * len(pool))} or more.",
+        )
+    entries = with_opponents([parse_bot(bot)], pool)
+    check_own_bots(entries, settings.conditions)
+    numbered = (Path(f"tune-{number}.db") for number in count(1))
+    path = settings.out or next(p for p in numbered if not (p.exists() or _page_of(p).exists()))
+    check_destination(_page_of(path), force=settings.force)
+    details = {"bot": split_parameters(bot)[0], "vary": list(vary), "opponents": len(pool)}
+    plan = replace(make_plan(settings, entries), out=path, kind="tune", details=details)
+    run_tournament(replace(plan, pairings=[]), BotNewsPrinter())
+    try:
+        return resume_tuning(path, settings)
+    except UpcardError as error:
+        with open_store(path) as store:
+            if store.contests_done() or isinstance(error, InterruptedRunError):
+                raise
+        path.unlink()  # It has no game, as after a misspelt name in --vary.
+        raise UpcardError(error.message) from None
+
+
+def resume_tuning(path: Path, settings: Settings) -> Tuning:
+    with console.progress_bar() as bar:
+        stages = _Stages(path, settings, bar)
+        names = ", ".join(bot.name for bot in stages.opponents)
+        searched = "; ".join(map(str, stages.parameters))
+        console.say(f"Searching {searched}. The games against {names} go into {path}.")
+        try:
+            found = search(stages.parameters, stages.budget, len(stages.opponents), stages.play)
+        except KeyboardInterrupt:
+            way_on = f"Go on with: {command_line('upcard', 'resume', path)}"
+            raise InterruptedRunError("Stopped.", hint=way_on) from None
+    final, best = found.final, stages.argument(stages.typed, found.best)
+    gain = f"{100 * final.difference:+z.1f} ± {100 * final.error:.1f} points"
+    lines = [
+        f"The best of {plural(len(found.model.tried), 'candidate')} is {best}",
+        f"In {2 * final.new.count:,} games that the search did not use, it scored "
+        f"{skill_percent(final.new.score)} by skill, and the defaults "
+        f"{skill_percent(final.old.score)}: a gain of {gain}.",
+    ]
+    if final.difference <= final.error:
+        lines.append("That does not show it to be better than the defaults.")
+    page = tuning_page(stages.defaults.name, "\n".join(lines), stages.parameters, found)
+    write_file(_page_of(path), page.encode())
+    lines.append(f"  Each parameter's effect: {_page_of(path)}")
+    lines.append(f"  Play it: {command_line('upcard', 'run', best, 'expert')}")
+    values = zip((each.name for each in stages.parameters), found.best, strict=True)
+    summary = {
+        "parameters": json.loads(as_json(replace(stages.defaults, params=tuple(values)))),
+        "gain": final.difference,
+        "gain_error": final.error,
+        "bot": best,
+        "candidates": len(found.model.tried),
+        "games": stages.games,
+        "page": str(_page_of(path)),
+    }
+    return Tuning("\n".join(lines), summary)
+
+
+def _page_of(path: Path) -> Path:
+    return path.with_name(f"{path.name.removesuffix('.db')}.html")
+
+
+class _Stages(BotNewsPrinter):
+    """Plays stages for the search, or reads them if they are in the file."""
+
+    needs_every_bot = True
+
+    def __init__(self, path: Path, settings: Settings, bar: console.ProgressLine) -> None:
+        super().__init__()
+        with open_store(path) as store:
+            details, bots = store.meta("details"), list(store.bots().values())
+            self._execution = resumed_execution(store, settings)
+            self.budget = store.conditions.games
+        self.defaults, *self.opponents = bots[: 1 + details["opponents"]]
+        self.parameters = [parse_parameter(each) for each in details["vary"]]
+        self.typed: str = details["bot"]
+        self.games = 0
+        self._path, self._bar, self._stage = path, bar, 0
+        self._kinds_shown: set[FaultKind] = set()
+
+    def argument(self, source: str, values: Values) -> str:
+        """Return the BOT argument of a candidate."""
+        varied = dict(zip((each.name for each in self.parameters), values, strict=True))
+        bot = replace(self.defaults, params=tuple((dict(self.defaults.params) | varied).items()))
+        return f"{source}:{','.join(settings_of(bot))}"
+
+    def faulted(self, game: GameRecord, fault: FaultRecord) -> None:
+        """The candidates share their code, so one fault of each kind is enough to show."""
+        if fault.kind not in self._kinds_shown:
+            self._kinds_shown.add(fault.kind)
+            super().faulted(game, fault)
+
+    def progressed(self, progress: Progress) -> None:
+        self._bar(progress.done, self.budget, f"Tuning: {progress.done:,}/{self.budget:,} games")
+
+    def play(self, candidates: Sequence[Values], games: int) -> Scores:
+        # Each stage and opponent has deals of its own, and their numbers tell the stages apart.
+        first = self._stage * len(self.opponents)
+        deals = dict(enumerate(self.opponents, first))
+        with open_store(self._path) as store:
+            is_new = not any(each.shared_deals in deals for each in store.pairings())
+        if is_new:
+            self._schedule(candidates, games, deals)
+        play_unfinished(self._path, self._execution, self)
+        scores: dict[Values, list[float]] = defaultdict(list)
+        with open_store(self._path) as store:
+            bots = store.bots()
+            for pairing in store.pairings():
+                if pairing.shared_deals in deals:
+                    values = self._values_of(bots[pairing.bots[0]])
+                    scores[values] += self._skill_scores(store, pairing)
+        self._stage += 1
+        return scores
+
+    def _values_of(self, bot: Entry) -> Values:
+        if bot.id == self.defaults.id:
+            return ()
+        return tuple(dict(bot.params)[each.name] for each in self.parameters)
+
+    def _schedule(self, candidates: Sequence[Values], games: int, deals: dict[int, Entry]) -> None:
+        with open_writer(self._path) as writer, writer.transaction():
+            bots = writer.bots()
+            defaults = bots[self.defaults.id]  # Its source is new if the code has moved.
+            entered = [defaults, *list(bots.values())[1 + len(self.opponents) :]]
+            ids = {self._values_of(bot): bot.id for bot in entered}
+            for id_, values in enumerate([c for c in candidates if c not in ids], len(bots) + 1):
+                bot = parse_bot(self.argument(defaults.source, values))
+                writer.add_bots([replace(defaults, id=id_, name=bot.name, params=bot.params)])
+                ids[values] = id_
+            pairings = [
+                NewPairing((ids[values], opponent.id), games, shared_deals=number)
+                for values in candidates
+                for number, opponent in deals.items()
+            ]
+            writer.schedule(pairings, writer.seeds()[0].id)
+
+    def _skill_scores(self, store: Store, pairing: Pairing) -> list[float]:
+        best_of = store.conditions.rules.best_of
+        first, stop = (pairing.contest(at).game_id(0, best_of) for at in (0, pairing.contests))
+        scores = []
+        games = with_luck(store, store.games(first, stop - 1))
+        for _, grouped in groupby(games, lambda game: game.contest):
+            contest = list(grouped)
+            seat = [each.bot for each in contest[0].seats].index(pairing.bots[0])
+            own, luck = contest[-1].seats[seat], series_luck(contest, best_of)
+            scores.append(
+                RESULTS.get(own.contest_outcome or own.outcome, 0) + (luck if seat else -luck)
+            )
+        self.games += len(scores)
+        return scores

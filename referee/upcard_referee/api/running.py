@@ -83,7 +83,7 @@ def run_tuning(
 ) -> TuningResults:
     """Search a bot's parameters, as `upcard tune` does, whose options are the keywords.
 
-    In `vary`, a tuple is a range, such as `(0.0, 1.0)` or `(0.01, 10, "log")`, and a list has choices.
+    In `vary`, a tuple is a range, such as `(0.0, 1.0)`, and a list has choices.
     """
     if not isinstance(vary, Mapping):
         raise InputError("`vary` must be a dict.", hint='For example: {"hope": (0.0, 1.0)}')

@@ -63,13 +63,13 @@ def start_duel(bots: Sequence[str], question: Question, settings: Settings) -> D
                 "Normalized Elo is for two bots that play each other.",
                 hint=f"Leave out {flag('normalized', True)}, or {flag('against')}.",
             )
-        settings = settings.with_conditions(deals="shared")
+        conditions = replace(conditions, deals="shared")
     elif conditions.deals == "shared":
-        settings = settings.with_conditions(deals="paired")
+        conditions = replace(conditions, deals="paired")
     check_own_bots(entries, conditions)
     duel = _new_duel(entries, question, conditions)
     plan = replace(
-        make_plan(settings, entries),
+        make_plan(replace(settings, conditions=conditions), entries),
         kind="duel",
         details=asdict(question),
         pairings=_pairings(duel, conditions.games),

@@ -5,6 +5,7 @@ resume, the search starts again from the top, and reads the stages that are stor
 """
 
 import json
+import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from upcard import FaultKind
+from upcard.rules.deals import seed_from_text
 from upcard_referee import console
 from upcard_referee.bots.spec import as_json, parse_bot, settings_of, split_parameters
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
@@ -70,6 +72,7 @@ def start_tuning(bot: str, vary: Sequence[str], pool: Sequence[str], settings: S
     path = settings.out or next(p for p in numbered if not (p.exists() or _page_of(p).exists()))
     check_destination(_page_of(path), force=settings.force)
     details = {"bot": split_parameters(bot)[0], "vary": list(vary), "opponents": len(pool)}
+    details["seed"] = secrets.token_hex(32) if settings.seed is None else settings.seed
     plan = replace(make_plan(settings, entries), out=path, kind="tune", details=details)
     run_tournament(replace(plan, pairings=[]), BotNewsPrinter())
     try:
@@ -138,6 +141,7 @@ class _Stages(BotNewsPrinter):
         self.defaults, *self.opponents = bots[: 1 + details["opponents"]]
         self.parameters = [parse_parameter(each) for each in details["vary"]]
         self.typed: str = details["bot"]
+        self._seed: str = details["seed"]
         self.games = 0
         self._path, self._bar, self._stage = path, bar, 0
         self._kinds_shown: set[FaultKind] = set()
@@ -196,7 +200,8 @@ class _Stages(BotNewsPrinter):
                 for values in candidates
                 for number, opponent in deals.items()
             ]
-            writer.schedule(pairings, writer.seeds()[0].id)
+            seed = seed_from_text(f"{self._seed} {self._stage}")
+            writer.schedule(pairings, writer.add_seed(seed))
 
     def _skill_scores(self, store: Store, pairing: Pairing) -> list[float]:
         best_of = store.conditions.rules.best_of
@@ -207,8 +212,7 @@ class _Stages(BotNewsPrinter):
             contest = list(grouped)
             seat = [each.bot for each in contest[0].seats].index(pairing.bots[0])
             own, luck = contest[-1].seats[seat], series_luck(contest, best_of)
-            scores.append(
-                RESULTS.get(own.contest_outcome or own.outcome, 0) + (luck if seat else -luck)
-            )
+            result = RESULTS.get(own.contest_outcome or own.outcome, 0.0)
+            scores.append(result + luck if seat else result - luck)
         self.games += len(scores)
         return scores

@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from statistics import fmean, pvariance
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,7 +62,7 @@ class Range:
             return distributions.IntDistribution(int(self.low), int(self.high), log=self.log)
         return distributions.FloatDistribution(self.low, self.high, log=self.log)
 
-    def text(self, value: float) -> str:
+    def text(self, value: Any) -> str:
         """Round to about a thousandth of the range, so that the BOT is easy to type."""
         if self.whole:
             return str(round(value))
@@ -95,8 +96,8 @@ class Choice:
     def distribution(self) -> distributions.BaseDistribution:
         return distributions.CategoricalDistribution(self.steps)
 
-    def text(self, value: str) -> str:
-        return value
+    def text(self, value: Any) -> str:
+        return str(value)
 
     value = text
 
@@ -176,7 +177,8 @@ class Model:
         prior = 2 * (self._shape[0] ** 2 - _kernel(points, origin, *self._shape)[:, 0])
         near = _kernel(points, self._points, *self._shape)
         near -= _kernel(origin, self._points, *self._shape)
-        return Z95 * np.sqrt(np.maximum(prior - (near @ self._inverse * near).sum(axis=1), 0))
+        variances = prior - (near @ self._inverse * near).sum(axis=1)
+        return np.asarray(Z95 * np.sqrt(np.maximum(variances, 0)))
 
     def _coordinates(self, candidates: Sequence[Values]) -> Array:
         pairs = (zip(self._parameters, each, strict=True) for each in candidates)

@@ -11,7 +11,8 @@ from upcard_referee.errors import InputError
 from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.luck import luck_by_seat
 from upcard_referee.store.reader import open_store
-from upcard_referee.tournament.duel.run import duel_with_options
+from upcard_referee.tournament.duel.run import start_duel
+from upcard_referee.tournament.duel.state import Question
 
 pytestmark = pytest.mark.slow
 
@@ -119,6 +120,31 @@ def test_an_interrupted_duel_exits_130_with_no_verdict(tmp_path):
     assert b"resume" not in stderr
 
 
+def test_against_a_pool_both_bots_meet_the_same_deals(tmp_path):
+    path, pool = tmp_path / "pool.db", ("--against", "simple", "--against", "gin-only")
+    found = upcard_json("duel", "simple", "random", *pool, "--elo", 200, "--out", path, *QUICK)
+    assert found["verdict"] == "better"
+    assert found["score"] > found["old_score"]
+    assert [each["opponent"] for each in found["against"]] == ["simple (opponent)", "gin-only"]
+    assert sum(each["games"] for each in found["against"]) == found["games"]
+    stocks = {}
+    for game in stored_games(path):
+        stocks.setdefault(" ".join(game["bots"]), game["hands"][0]["stock"])
+    assert stocks["simple gin-only"] == stocks["random gin-only"]
+    assert stocks["simple gin-only"] != stocks["simple simple (opponent)"]
+    upcard("verify", path)
+    assert upcard_json("resume", path) == found
+
+
+def test_a_duel_resumes_as_a_duel_and_may_be_given_more_games(tmp_path):
+    duel = "duel", "simple", "simple", "--no-worse", "--elo", 200, *QUICK, "--set=target=1"
+    upcard(*duel, "--games", 4, "--out", tmp_path / "d.db", expect=4)
+    done = upcard("resume", tmp_path / "d.db", "--games", 1000)
+    assert done.stdout.startswith("new is no worse than old: new scored 50.0% in ")
+    assert len(stored_games(tmp_path / "d.db")) < 1000
+    assert "`upcard duel`" in upcard("resume", tmp_path / "d.db", "--add=random", expect=2).stderr
+
+
 @pytest.mark.parametrize(
     ("old", "elo", "options", "cause"),
     [
@@ -130,4 +156,4 @@ def test_an_interrupted_duel_exits_130_with_no_verdict(tmp_path):
 )
 def test_what_cannot_be_a_duel_is_refused(old, elo, options, cause):
     with pytest.raises(InputError, match=cause):
-        duel_with_options("simple", old, elo, False, read_settings("duel", options))
+        start_duel(["simple", old], Question(elo), read_settings("duel", options))

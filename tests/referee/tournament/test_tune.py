@@ -1,0 +1,122 @@
+import json
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing, suppress
+
+import pytest
+
+from benchmarks.tune import Planted
+from tests.support.commands import UPCARD, upcard, upcard_json, wait_until
+from tests.support.runs import PATIENT
+from upcard_referee import run_tuning
+from upcard_referee.errors import InputError
+from upcard_referee.tournament.tune.page import tuning_page
+from upcard_referee.tournament.tune.search import Choice, Range, parse_parameter, search
+
+BOT = """
+import upcard
+
+class Careless(upcard.bots.Simple):
+    slips = 1.0
+    mood = "calm"
+
+    def discard(self, view):
+        if self.rng.random() < self.slips:
+            return min(view.legal_discards, key=lambda card: card.points)
+        return super().discard(view)
+"""
+
+
+@pytest.fixture
+def bot(tmp_path):
+    (tmp_path / "careless.py").write_text(BOT)
+    return tmp_path / "careless.py"
+
+
+@pytest.mark.parametrize(
+    ("given", "parameter"),
+    [
+        ("hope=0.0:1", Range("hope", 0, 1)),
+        (" knock-at = 10 : -2 ", Range("knock_at", -2, 10, whole=True)),
+        ("rate=1e-4:1:LOG", Range("rate", 0.0001, 1, log=True)),
+        ("style=calm, bold,calm,", Choice("style", ["calm", "bold"])),
+    ],
+)
+def test_a_parameter_is_a_range_or_choices(given, parameter):
+    assert parse_parameter(given) == parameter
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["hope", "=1:5", "a=3", "a=1:1", "a=0:5:log", "a=1:inf", "a=nan:1", "a=0,5:1,5", "a=1:3,b=1:3"],
+)
+def test_a_parameter_that_cannot_be_read_is_refused(given):
+    with pytest.raises(InputError, match="Cannot read --vary"):
+        parse_parameter(given)
+
+
+def test_two_neighbouring_whole_numbers_are_not_guessed_at():
+    with pytest.raises(InputError, match=r"Write hope=0,1 or hope=0\.0:1\.0"):
+        parse_parameter("hope=0:1")
+
+
+@pytest.mark.parametrize(("games", "loss"), [(100, 0.5), (4000, 0.02)])
+def test_the_search_nears_a_planted_optimum_within_its_games(games, loss):
+    bot = Planted(dimensions=2, seed=3)
+    found = search(bot.parameters, games, 1, bot.play)
+    assert games - 4 < bot.games <= games
+    assert bot.loss(found.best) < loss
+    assert abs(bot.loss(()) - bot.loss(found.best) - found.final.difference) < found.final.error
+
+
+def test_poor_candidates_are_dropped_and_choices_stay_text_in_the_page():
+    played = []
+
+    def play(candidates, games):
+        played.append(candidates)
+        return {each: [0.9 if each == ("<b>",) else 0.1] * games for each in candidates}
+
+    parameters = [Choice("style", ["a", "b", "<b>", "c", "d", "e"])]
+    found = search(parameters, 100, 1, play)
+    assert [len(each) for each in played] == [6, 3, 2, 2]
+    assert found.best == ("<b>",)
+    assert "is best at &lt;b&gt;" in tuning_page("bot", "", parameters, found)
+
+
+def games_in(path):
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
+        return db.execute("SELECT count(*) FROM games").fetchone()[0]
+
+
+@pytest.mark.long
+def test_a_tuning_that_was_stopped_ends_as_an_unbroken_one(bot, tmp_path):
+    vary = "--vary", "slips=0.0:1.0", "--vary", "mood=calm,bold"
+    options = "--against", "simple", "--games", 100, "--set", "target=20", "--seed", 1, *PATIENT
+    command = [*UPCARD, "tune", bot.name, *map(str, (*vary, *options))]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: games_in(tmp_path / "tune-1.db"))
+        process.send_signal(signal.SIGINT)
+        assert "upcard resume tune-1.db" in process.communicate(timeout=100)[1]
+    upcard("verify", tmp_path / "tune-1.db")
+    found = upcard_json("resume", "tune-1.db", cwd=tmp_path)
+    slips, mood = found["parameters"].values()
+    assert slips < 0.4
+    assert found["bot"] == f"careless.py:slips={slips},mood={mood}"
+    assert found["gain"] > 0
+    assert found["games"] == games_in(tmp_path / "tune-1.db") <= 100
+    assert "The effect of slips" in (tmp_path / "tune-1.html").read_text("utf-8")
+
+    vary = {"slips": (0.0, 1.0), "mood": ["calm", "bold"]}
+    options = {"games": 100, "set": {"target": 20}, "seed": "1", "move_time": 60, "start_time": 100}
+    unbroken = run_tuning(bot, vary, against="simple", **options)
+    assert json.dumps(unbroken.parameters) == json.dumps(found["parameters"])
+    assert unbroken.gain == pytest.approx(found["gain"])
+
+
+@pytest.mark.slow
+def test_a_misspelt_parameter_is_named_and_leaves_no_file(bot, tmp_path):
+    done = upcard("tune", bot, "--vary", "slps=0.0:1.0", *PATIENT, cwd=tmp_path, expect=1)
+    assert "Did you mean slips?" in done.stderr
+    assert "resume" not in done.stderr
+    assert not list(tmp_path.glob("tune*"))

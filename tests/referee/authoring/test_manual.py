@@ -1,4 +1,4 @@
-"""docs/tutorial.md is followed step by step, and docs/protocol.md is held to the code."""
+"""The guides for authors are followed step by step, and docs/protocol.md is held to the code."""
 
 import re
 import shlex
@@ -17,8 +17,11 @@ from upcard.rules.masks import NAMES
 from upcard_referee.authoring.check.checklist import CHECKS
 from upcard_referee.authoring.check.findings import Finding, Findings
 from upcard_referee.authoring.check.harness import Times
+from upcard_referee.records.game import Entry
+from upcard_referee.tournament.duel.state import Duel, Question
 
 TUTORIAL = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
+GUIDE = (ROOT / "docs" / "improving.md").read_text("utf-8")
 PROTOCOL = (ROOT / "docs" / "protocol.md").read_text("utf-8")
 
 
@@ -61,6 +64,22 @@ def test_the_tutorial_leads_from_a_new_bot_to_beating_simple(tmp_path):
         else:
             assert text in bot.read_text()
     run_as_shown("python mybot/test_bot.py", "...\nOK\n", tmp_path)
+
+
+@pytest.mark.long
+def test_the_guide_leads_from_a_parameter_through_tune_to_a_pool(tmp_path):
+    (_, code), *sessions = blocks(GUIDE.split("## Tuning")[0])
+    (tmp_path / "patient.py").write_text(code)
+    assert len(sessions) == 2
+    for _, session in sessions:
+        command, shown = session.removeprefix("$ ").split("\n", 1)
+        run_as_shown(command, shown, tmp_path)
+
+
+def test_the_guide_describes_every_key_of_a_duel():
+    new, old, other = (Entry(id_, "simple", "house") for id_ in range(3))
+    data = Duel(new, old, Question(), [other]).to_json()
+    assert {*data, *data["against"][0]} <= set(re.findall(r"`(\w+)`", GUIDE))
 
 
 def test_the_protocol_page_lists_every_check_and_field():

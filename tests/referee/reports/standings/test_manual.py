@@ -8,8 +8,6 @@ import pytest
 
 from tests.support.commands import ROOT, upcard
 from tests.support.runs import PATIENT, flags_for_example
-from upcard_referee.records.game import Entry
-from upcard_referee.tournament.duel.state import Duel, Question
 
 PAGE = (ROOT / "docs" / "statistics.md").read_text(encoding="utf-8")
 
@@ -17,7 +15,7 @@ PAGE = (ROOT / "docs" / "statistics.md").read_text(encoding="utf-8")
 @pytest.mark.slow
 def test_the_examples_print_what_is_shown_and_every_key_is_described(tmp_path):
     examples = re.findall(r"```console\n\$ upcard (.*?)\n(.*?)```", PAGE, re.DOTALL)
-    assert len(examples) == 5
+    assert len(examples) == 4
     for command, shown in examples:
         words = shlex.split(command)
         done = upcard(*words, *flags_for_example(words, shown), cwd=tmp_path)
@@ -27,14 +25,13 @@ def test_the_examples_print_what_is_shown_and_every_key_is_described(tmp_path):
         if "--json" in words:
             standings = json.loads(done.stdout)
 
-    bot = Entry(1, "simple", "house")
-    duel = Duel(bot, bot, Question(20)).to_json()
-    assert {*standings, *standings["standings"][0], *duel} <= set(re.findall(r"`(\w+)`", PAGE))
+    assert {*standings, *standings["standings"][0]} <= set(re.findall(r"`(\w+)`", PAGE))
 
 
 @pytest.mark.slow
 def test_the_analysis_is_as_shown(tmp_path):
     page = (ROOT / "docs" / "improving.md").read_text(encoding="utf-8")
+    page = page[page.index("## Why does my bot lose?") :]
     run, analyze, shown = re.findall(r"(?s)\$ upcard (.*?)\n.*?\$ upcard (.*?)\n(.*?)```", page)[0]
     upcard(*shlex.split(run), *PATIENT, cwd=tmp_path)
     printed = upcard(*shlex.split(analyze), cwd=tmp_path).stdout

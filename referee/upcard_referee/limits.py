@@ -14,6 +14,9 @@ BOT_FOLDER_FILES = 20_000
 PARAMETERS_LENGTH = 2000
 REQUIREMENTS = 500
 INSTALL_SECONDS = 1800
+NOTEBOOK_SECONDS = 180
+NOTEBOOK_SAVING_SECONDS = 60
+"""How much longer its process may take, for its remaining cells and to save the bot."""
 
 MESSAGE_BYTES = 1 * MIB
 REQUESTS_PER_BATCH = 256

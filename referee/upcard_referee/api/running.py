@@ -27,7 +27,7 @@ from upcard_referee.host.child import Child
 from upcard_referee.records.game import checked_name, unique_names
 from upcard_referee.settings import defaults
 from upcard_referee.settings.run_options import Settings, read_settings
-from upcard_referee.submissions.layouts import UNPACKED_FOLDER
+from upcard_referee.submissions.sites import UNPACKED_FOLDER
 from upcard_referee.temporary import temporary_folder
 from upcard_referee.tournament.duel.state import Question
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from upcard_referee.arena import upload
 from upcard_referee.arena.errors import BadRequestError, NotFoundError, fault_detail
+from upcard_referee.bots.archives import ArchiveLimits
 from upcard_referee.errors import InputError
 from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import Entry, GameRecord
@@ -17,7 +18,6 @@ from upcard_referee.records.privacy import Reader, visible_to
 from upcard_referee.reports.standings.compute import standings
 from upcard_referee.store import versions
 from upcard_referee.store.reader import Store, open_store
-from upcard_referee.submissions.archives import ArchiveLimits
 from upcard_referee.submissions.unpack import unpack_bot
 from upcard_referee.text import one_line
 from upcard_referee.web.listings import summarize

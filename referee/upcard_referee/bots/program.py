@@ -1,18 +1,22 @@
-"""What to launch for a bot, and the bot.toml that may say so.
-
-The keys of bot.toml that choose an adapter, for a bot that does not speak gRPC.
-"""
+"""What to launch for a bot, and the bot.toml that may say so."""
 
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from upcard_referee import limits
-from upcard_referee.bots.spec import find_file, settings_of, with_defaults, with_parameters
+from upcard_referee.bots.source import is_code
+from upcard_referee.bots.spec import (
+    find_file,
+    main_script,
+    settings_of,
+    with_defaults,
+    with_parameters,
+)
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry
 from upcard_referee.settings.toml_file import known_keys, read_toml
@@ -24,6 +28,7 @@ _KEYS_OF_PROTOCOL = {
     "lines": {"command", "tables"},
     "eaai": {"classpath", "class"},
 }
+_EXTENSIONS = ".exe", ".com", ".bat", ".cmd"
 _JAVA_PLAYER = re.compile(r"([\w$]+(?:[./][\w$]+)*?)(?:\.class|\.java)?\s*(\([^\0]*\))?")
 """A class's name, perhaps written as its file's, and any arguments for its constructor."""
 
@@ -105,7 +110,9 @@ class Program:
     default_parameters: str = ""
     """The class and parameters from bot.toml, which the entry's own override."""
     notices: tuple[str, ...] = ()
-    """What the user should be told about the copy before the first game."""
+    """What went wrong in its notebook, for its author and for whoever runs it."""
+    from_notebook: bool = False
+    """Whether the folder holds what a notebook left when it was run."""
     environment: Path | None = None
     """The virtual environment that was built for this bot's requirements, if one was."""
     adapter: Adapter | None = None
@@ -117,6 +124,11 @@ class Program:
         if self.adapter and self.adapter.protocol == "lines":
             return " (if it printed a move, it forgot to flush stdout)"
         return ""
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether it is a single script, which outside a sandbox runs as if in its own place."""
+        return self.entry.kind == "file" and not self.from_notebook
 
     @property
     def configured(self) -> Entry:
@@ -139,13 +151,13 @@ class Program:
 
 
 def folder_program(entry: Entry, folder: Path) -> Program:
-    """Return the program in a folder that has bot.toml or bot.py."""
+    """Return the program in a folder that has bot.toml, bot.py or a notebook."""
     try:
         if manifest := find_file(folder, "bot.toml"):
             return _read_manifest(Program(entry, folder), manifest)
     except InputError as error:
         return Program(entry, problem=str(error).replace(f"{folder}{os.sep}", ""))
-    if script := find_file(folder, "bot.py"):
+    if script := main_script(folder):
         return Program(entry, folder, script.name)
     return Program(entry, problem="its folder has no bot.py or bot.toml")
 
@@ -175,7 +187,7 @@ def _read_manifest(program: Program, manifest: Path) -> Program:
         raise InputError(f"{manifest} has both a script and a command. Keep one.")
     if "script" in settings:
         return replace(program, script=_checked_script(settings["script"], manifest))
-    if settings.keys() == {"parameters"} and (script := find_file(manifest.parent, "bot.py")):
+    if settings.keys() == {"parameters"} and (script := main_script(manifest.parent)):
         return replace(program, script=script.name)
     if class_name:
         raise InputError(
@@ -190,7 +202,7 @@ def _read_manifest(program: Program, manifest: Path) -> Program:
 
 
 def _checked_script(given: Any, manifest: Path) -> str:
-    if not isinstance(given, str) or not given.strip().lower().endswith(".py") or "\0" in given:
+    if not isinstance(given, str) or not is_code(Path(given.strip())) or "\0" in given:
         raise InputError(f'{manifest} needs a line such as: script = "src/gin.py"')
     script = PurePosixPath(given.strip().replace("\\", "/"))
     inside = not script.is_absolute() and ".." not in script.parts and ":" not in str(script)[:2]
@@ -226,3 +238,21 @@ def _check_line_endings(folder: Path, command: tuple[str, ...]) -> None:
         raise InputError(
             f"{command[0]} has Windows line endings (CRLF). Save it with Unix line endings (LF)."
         )
+
+
+def find_program(word: str, folder: Path, search_path: Sequence[str]) -> str:
+    """On Windows, return the file that a command's first word names, or else the word.
+
+    Windows would look in the referee's folder and on the referee's PATH. A bot's command means
+    the bot's own folder, and the PATH that the bot is given.
+    """
+    if word.lower() == "python3":
+        word = "python"  # On Windows, python3 is usually a link to the Microsoft Store.
+    has_extension = word.lower().endswith(_EXTENSIONS)
+    names = [word] if has_extension else [word + extension for extension in _EXTENSIONS]
+    is_path = "/" in word or "\\" in word
+    for place in [folder] if is_path else [folder, *map(Path, search_path)]:
+        for name in names:
+            if os.path.isfile(place / name):  # noqa: PTH113 - Path.is_file raises on odd names.
+                return str((place / name).absolute())
+    return word

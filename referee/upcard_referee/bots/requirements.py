@@ -22,6 +22,9 @@ from upcard_referee.errors import InputError
 from upcard_referee.settings.toml_file import parse_toml
 from upcard_referee.text import read_text
 
+_PIP_INSTALL = re.compile(
+    r"(?m)^[ \t]*[!%]pip3? install((?:\\\n|[^\n#|&;])*?)(?: \d?>.*|[#|&;].*)?$"
+)
 _INCLUDED = re.compile(r"(?m)^[ \t]*(?:-r|--requirement)[ =]*([^/\s]\S*)")
 
 
@@ -31,11 +34,17 @@ class Requirements:
     python: SpecifierSet = field(default_factory=SpecifierSet)
     ignored: list[str] = field(default_factory=list)
     """The lines that could not be read, or that are options for pip."""
+    unpinned: list[str] = field(default_factory=list)
+    """The packages that were given with a path on their author's machine."""
 
     def add(self, line: str) -> None:
         # Upcard is always there, and must not be fetched by name.
         if re.search(r"(?i)^upcard\b(?![-_.])|#egg=upcard\b", line):
             return
+        if local := re.fullmatch(r"([\w.-]+) @ file:.*", line):
+            # In conda, pip freeze gives the folder that a package was built in, and no version.
+            self.unpinned.append(line := local[1])
+        line = re.sub(r"^([\w.-]+)=(\d[\w.]*)(=\w+)?$", r"\1==\2", line)  # conda list --export
         try:
             if len(self.packages) >= limits.REQUIREMENTS:
                 raise InvalidRequirement
@@ -49,7 +58,7 @@ class Requirements:
 
 
 def requirements_of(program: Program) -> Requirements:
-    """Read the script's PEP 723 header if it has one, or else the bot's requirements.txt."""
+    """Read the script's PEP 723 header, or else requirements.txt, or a notebook's `pip install`."""
     found = Requirements()
     if program.folder is None:
         return found
@@ -60,7 +69,11 @@ def requirements_of(program: Program) -> Requirements:
         if files := requirement_files(folder):
             for line in (line for path in files for line in _lines(path, found)):
                 found.add(line)
-            break
+            return found
+    for words in _PIP_INSTALL.findall(read_source(program.folder / program.script)):
+        for word in re.sub(r"(-r|-i|-f|-e|--\S*(url|links)) +\S+", "", words).split():
+            if word[0] not in "-\\{$":
+                found.add(word.strip("'\""))
     return found
 
 

@@ -1,7 +1,4 @@
-"""Read the BOT arguments of a command.
-
-The part of a BOT argument after the colon, as in `mybot.py:Sparring,hope=0.2`.
-"""
+"""Read the BOT arguments of a command, such as `v2=mybot.py:Sparring,hope=0.2`."""
 
 import hashlib
 import json
@@ -15,6 +12,7 @@ from pathlib import Path
 
 from upcard.bots import HOUSE_BOTS
 from upcard_referee import limits
+from upcard_referee.bots.source import bot_classes, is_code
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.game import Entry, checked_name
 from upcard_referee.text import one_line
@@ -76,7 +74,6 @@ def _json_value(text: str) -> object:
 
 _ADVICE = {
     **dict.fromkeys([".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"], "Unpack it first."),
-    ".ipynb": "Export the notebook as a .py file.",
     **dict.fromkeys(
         [".c", ".cpp", ".exe", ".go", ".jar", ".java", ".js", ".rs"],
         "Put it in a folder with a bot.toml that says how to start it: see docs/adapters.md.",
@@ -121,7 +118,7 @@ def split_parameters(given: str, folder: Path = Path()) -> tuple[str, str]:
             return source, parameters
     # The bot is missing, and the error should name it without its parameters.
     missing, value = re.match(r"([^=]+?):(?![/\\])(.*)", given), given.partition("=")[2]
-    if missing and not re.search(r"(?i)\.py\b|^remote:", value):
+    if missing and not re.search(r"(?i)\.(py|ipynb)\b|^remote:", value):
         return (given, "") if _is_bot(value.partition(":")[0], folder) else (missing[1], missing[2])
     return given, ""
 
@@ -161,6 +158,15 @@ def find_file(folder: Path, name: str) -> Path | None:
     return max(found, default=None)
 
 
+def main_script(folder: Path) -> Path | None:
+    """Return the folder's bot.py or bot.ipynb, or else its one notebook with a bot in it."""
+    if standard := find_file(folder, "bot.py") or find_file(folder, "bot.ipynb"):
+        return standard
+    notebooks = [path for path in folder.glob("[!.]*.ipynb") if path.is_file()]
+    notebooks = list(bot_classes(Path(), notebooks)) if len(notebooks) > 1 else notebooks
+    return notebooks[0] if len(notebooks) == 1 else None
+
+
 def _entry(source: str, folder: Path, name: str | None = None) -> Entry:
     word = source.strip().lower()
     if word.startswith("remote:"):
@@ -188,17 +194,18 @@ def _advice_for_missing(word: str, path: Path) -> str:
 
 def _on_disk(path: Path, name: str | None = None) -> Entry:
     whole = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name
-    if path.is_file() and path.suffix.lower() == ".py":
+    if path.is_file() and is_code(path):
         return Entry(0, checked_name(whole.stem if name is None else name), "file", str(whole))
     if not path.is_dir():
         advice = _ADVICE.get(
-            path.suffix.lower(), "A bot is a .py file, or a folder with bot.py or bot.toml."
+            path.suffix.lower(),
+            "A bot is a .py file, a notebook, or a folder with bot.py or bot.toml.",
         )
         if _exists(whole.with_name("bot.toml")):
             advice = f"Give its folder, {path.parent}, which has a bot.toml."
         raise InputError(f"{path} is not a bot. {advice}")
     readable = os.access(path, os.R_OK | os.X_OK)
-    if readable and not (find_file(path, "bot.py") or find_file(path, "bot.toml")):
+    if readable and not (main_script(path) or find_file(path, "bot.toml")):
         raise InputError(
             f"{path} has no bot.py or bot.toml. Add one. A folder of bots is for `run --entries`."
         )

@@ -40,7 +40,7 @@ def scoring_jobs(
             pairing = schedule.pairings[bot, benchmark]
             matchups[name] = Matchup(benchmark, pairing, counts[pairing, bot])
         submitted = grade.candidate.submission and grade.candidate.submission.bot
-        script = submitted.script.name if submitted and submitted.script else "bot.py"
+        script = Path(submitted.main).name if submitted else "bot.py"
         author = Author(grade.candidate.name, bots[bot], script, schedule.sources[str(bot)])
         own = [faults[key] for each in matchups.values() if (key := (each.pairing, bot)) in faults]
         if own:

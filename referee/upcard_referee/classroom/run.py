@@ -16,7 +16,7 @@ from upcard_referee.classroom.terminal import GradingProgress
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.records.game import Entry
 from upcard_referee.settings.run_options import read_settings
-from upcard_referee.submissions.layouts import UNPACKED_FOLDER
+from upcard_referee.submissions.sites import UNPACKED_FOLDER
 from upcard_referee.tournament.resume import play_unfinished
 
 GAMES_FILE = "games.db"

@@ -11,15 +11,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.bots.files import copy_code
+from upcard_referee.bots.files import copy_code, list_files
+from upcard_referee.bots.source import read_source
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.classroom.grades import Grade
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry, unique_names
 from upcard_referee.submissions.class_list import ClassList, read_class_list
 from upcard_referee.submissions.download import open_download
-from upcard_referee.submissions.main_file import is_document, list_files, read_source
 from upcard_referee.submissions.roster import candidates
+from upcard_referee.submissions.unpack import is_document
 from upcard_referee.text import one_line, some_of
 
 
@@ -86,7 +87,7 @@ def read_class(
     roster = read_class_list(roster_path) if roster_path else None
     for warning in roster.warnings if roster else ():
         say(warning)
-    with open_download(submissions, ignore=out) as download:
+    with open_download(submissions, roster, ignore=out) as download:
         if download.strays:
             say(one_line(f"Left out, as they are nobody's bot: {some_of(download.strays)}."))
         if not any(each.bot or each.id for each in download.submissions):

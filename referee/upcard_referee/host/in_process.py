@@ -8,18 +8,22 @@ from collections.abc import Callable
 from pathlib import Path
 
 from upcard import Bot
-from upcard.client.loading import SettingError, find_bot, set_up
+from upcard.client.loading import LoadError, SettingError, find_bot, set_up
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import with_requirements
-from upcard_referee.host.launcher import HASH_SEED, ONE_THREAD
+from upcard_referee.host.launcher import HASH_SEED, ONE_THREAD, Launcher
+from upcard_referee.host.notebooks import with_notebooks_run
 from upcard_referee.host.preparation import class_notice
 
 
 def load_here(program: Program, say: Callable[[str], object]) -> type[Bot]:
     """Load the bot and call its `setup`. Raises LoadError, or InputError for a bad parameter."""
     with_requirements([program], Path(sys.executable), say, advice="")
-    if program.folder and program.entry.kind == "folder":
+    (program,) = with_notebooks_run([program], Launcher(), say)
+    if program.problem:
+        raise LoadError(program.problem)
+    if program.folder and not program.is_loose:
         os.chdir(program.folder / program.working_folder)
     try:
         bot_class, others = find_bot(*program.client_arguments())

@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import threading
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from upcard import FaultKind
-from upcard_referee.bots.program import Program
+from upcard_referee.bots.program import Program, find_program
 from upcard_referee.bots.runtime import find_python, python_in
 from upcard_referee.bots.spec import as_json
-from upcard_referee.bots.windows import find_program
 from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import find_uv
+from upcard_referee.host.metering import Meter
 from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox, sandbox_advice
 from upcard_referee.records.game import FaultRecord
 from upcard_referee.settings.conditions import Conditions
@@ -108,9 +112,44 @@ class Launcher:
         launch.environment.update(UPCARD_ADDRESS=address, UPCARD_TOKEN=token)
         return launch._replace(output=self.output and log_path(self.output, program.entry.name))
 
-    def probe(self, program: Program) -> Launch:
-        """Return the launch of `upcard.client.probe`, which loads a Python bot and exits."""
-        return self._launch(program, self._command(program, "upcard.client.probe"), None)
+    def run_once(
+        self,
+        program: Program,
+        module: str,
+        output: IO[bytes],
+        seconds: float,
+        stop: threading.Event | None = None,
+    ) -> None:
+        """Run one of the SDK's modules on a bot, until it ends or runs out of time or memory.
+
+        `output` is a file rather than a pipe, which a child of the bot could hold open.
+        """
+        launch = self._launch(program, self._command(program, module), None)
+        memory = self.sandbox.memory_bytes if self.sandbox else 0
+        deadline = time.monotonic() + seconds
+        with subprocess.Popen(
+            launch.command,
+            cwd=launch.folder,
+            env=launch.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        ) as process:
+            try:
+                while time.monotonic() < deadline:
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(0.25)
+                        break
+                    if stop and stop.is_set():
+                        break
+                    if memory and Meter(process.pid).memory_bytes(memory) > memory:
+                        break
+            finally:
+                process.kill()
+                if sys.platform != "win32":
+                    with suppress(OSError):
+                        os.killpg(process.pid, signal.SIGKILL)
 
     def with_own_paths(self, program: Program, text: str) -> str:
         """Rewrite a bot's output to name its original files rather than their copies."""
@@ -143,7 +182,7 @@ class Launcher:
             command = self.sandbox.wrap(command, program, socket)
             inherited = self.sandbox.environment_for(program)
         else:
-            if program.folder and (program.entry.kind == "folder" or self.on_worker):
+            if program.folder and (not program.is_loose or self.on_worker):
                 folder = program.folder / program.working_folder
             inherited = own_environment()
             inherited["PATH"] = os.pathsep.join(self._search_path(program))
@@ -174,7 +213,7 @@ class Launcher:
             arguments = program.client_arguments(BOT_FOLDER)
         else:
             # A single file seems to be in its original place, and so finds the data beside it.
-            original = program.entry.source if program.entry.kind == "file" else ""
+            original = program.entry.source if program.is_loose else ""
             if self.on_worker and not os.path.exists(original):  # noqa: PTH110 - never raises
                 original = ""
             arguments = program.client_arguments(original=original)

@@ -2,10 +2,9 @@
 
 import ast
 import json
-import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -16,10 +15,10 @@ from upcard_referee.bots.program import Program
 from upcard_referee.bots.source import parse
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
-from upcard_referee.host.dependencies import with_requirements
+from upcard_referee.host.dependencies import INSTALL_ADVICE, with_requirements
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import usable_cores
-from upcard_referee.host.metering import Meter
+from upcard_referee.host.notebooks import with_notebooks_run
 from upcard_referee.host.sandbox_tools import compile_imports
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.text import one_line, some_of
@@ -32,16 +31,23 @@ def prepare_programs(
     launcher: Launcher,
     conditions: Conditions,
     say: Callable[[str], object],
+    *,
+    install_advice: str = INSTALL_ADVICE,
+    stop: threading.Event | None = None,
 ) -> list[Program]:
     """Return the programs ready to launch, and `say` what their users should know.
 
-    Raises InputError for a class or a parameter that a bot does not have.
+    A notebook may run for minutes, unless `stop` is set. Raises InputError for a class or a
+    parameter that a bot does not have.
     """
-    for notice in dict.fromkeys(notice for program in programs for notice in program.notices):
-        say(one_line(notice))
-    programs = with_requirements(programs, launcher.python, say, install=launcher.install)
+    programs = with_requirements(
+        programs, launcher.python, say, install=launcher.install, advice=install_advice
+    )
     if launcher.sandbox:
         compile_imports(programs, launcher.python, say)
+        for notice in _shared_code(programs):
+            say(one_line(notice))
+    programs = with_notebooks_run(programs, launcher, say, stop)
     doubtful = [program for program in programs if _needs_probe(program)]
     with ThreadPoolExecutor(usable_cores()) as pool:
         reports = list(pool.map(lambda p: _probe(p, launcher, conditions.start_time), doubtful))
@@ -82,19 +88,8 @@ def _needs_probe(program: Program) -> bool:
 
 def _probe(program: Program, launcher: Launcher, seconds: float) -> dict[str, Any]:
     """Load the bot as a game would. If that fails, its real start will report why."""
-    launch = launcher.probe(program)
-    # The report goes to a file rather than a pipe, which a child of the bot could hold open.
     with tempfile.TemporaryFile() as file, suppress(OSError, ValueError, RecursionError):
-        with subprocess.Popen(
-            launch.command,
-            cwd=launch.folder,
-            env=launch.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=file,
-            stderr=subprocess.DEVNULL,
-        ) as process:
-            _wait(process, seconds, launcher.sandbox.memory_bytes if launcher.sandbox else 0)
-            process.kill()
+        launcher.run_once(program, "upcard.client.probe", file, seconds)
         file.seek(0)
         report = json.loads(file.read(limits.OUTPUT_BYTES))
         if isinstance(report, dict) and isinstance(report.get("others", []), list):
@@ -102,12 +97,12 @@ def _probe(program: Program, launcher: Launcher, seconds: float) -> dict[str, An
     return {}
 
 
-def _wait(process: "subprocess.Popen[bytes]", seconds: float, memory_limit: int) -> None:
-    """Return when the process has ended, or has run out of time or of memory."""
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(0.5)
-            return
-        if memory_limit and Meter(process.pid).memory_bytes(memory_limit) > memory_limit:
-            return
+def _shared_code(programs: Sequence[Program]) -> Iterator[str]:
+    """An author's v2.py may import v1.py. Among strangers' files, the organizer should know."""
+    files = {Path(each.entry.source) for each in programs if each.entry.kind == "file"}
+    for program in programs:
+        source = Path(program.entry.source)
+        if program.entry.kind == "file" and program.folder:
+            beside = {source.with_name(path.name) for path in program.folder.glob("*.py")}
+            for other in sorted(beside & files - {source}):
+                yield f"{source.name} imports the bot {other.name}, and so gets its code."

@@ -126,7 +126,7 @@ def compile_imports(
     Uv installs none, and a sandbox cannot write any. A package as large as PyTorch would then be
     compiled at every start of a bot, and take longer than the start time allows.
     """
-    names = {name for program in programs for name in _third_party_imports(program)}
+    names = {name for program in programs for name in third_party_imports(program)}
     folders: list[str] = []
     if names:
         with suppress(OSError, ValueError, subprocess.TimeoutExpired):
@@ -153,7 +153,7 @@ def compile_folders(python: Path, folders: list[str]) -> None:
     )
 
 
-def _third_party_imports(program: Program) -> set[str]:
+def third_party_imports(program: Program) -> set[str]:
     if program.folder is None:
         return set()
     files = list(islice(filter(is_code, program.folder.rglob("*")), _MOST_FILES_READ))

@@ -305,9 +305,8 @@ def _students(
             continue
         given = " ".join(row.filled(sheet.name_columns))
         # Brightspace puts # before each id and login.
-        identifiers = tuple(
-            {c.lstrip("#"): 0 for c in row.filled(logins + emails + ids) if c != "#"}
-        )
+        bare = (cell.lstrip("#") for cell in row.filled(logins + emails + ids))
+        identifiers = tuple(dict.fromkeys(filter(None, bare)))
         if _is_no_student(given, identifiers):
             what = given or " ".join(filter(None, row.cells))
             warnings.append(f"{where}: left out {what[:60]!r}, which is not a student.")

@@ -1,22 +1,47 @@
 """Match a class's submissions to the students on its roster.
 
-A wrong match would give one student another's grade, so a doubtful one is never made.
+A submission is a student's if its name is theirs, their login or their group's, and the ids do not
+disagree. A wrong match would give one student another's mark. So where two students remain
+possible, or a student has two submissions, none is made, and the teacher is told of both.
 """
 
+import os
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from upcard_referee.records.game import unique_names
+from upcard_referee.records.game import Entry, unique_names
 from upcard_referee.submissions.class_list import ClassList, Student, name_words
-from upcard_referee.submissions.download import Submission
+from upcard_referee.submissions.unpack import FoundBot
+from upcard_referee.text import some_of
 
-_DOUBTFUL = (
-    "A submission has this name, but could be another student's. See the last rows. "
-    "With Moodle, give the assignment's grading worksheet as --roster to tell them apart."
-)
+_TELL_APART = "Give the course site's own export as --roster, or name the file after a login."
+
+
+@dataclass(frozen=True)
+class Submission:
+    name: str
+    """As the download gives it. Two students may share one."""
+    id: str
+    late: bool
+    bot: FoundBot | None
+    problem: str = ""
+    """Why there is no bot."""
+    id_suffices: bool = True
+    """False for an id that may be a group's, or that no roster has."""
+    id_is_listed: bool = False
+    """Whether the roster has ids of this kind, so that a namesake with another id is ruled out."""
+    submitters: tuple[tuple[str, str], ...] = ()
+    """The name and the address of each author, if the download lists them."""
+    other_readings: tuple[tuple[str, str], ...] = ()
+    """The names and ids that the file's name may stand for just as well."""
+
+    def entry(self, name: str) -> Entry:
+        assert self.bot is not None
+        whole = os.path.abspath(self.bot.path)  # noqa: PTH100 - a link keeps its own name
+        return Entry(0, name, "folder" if self.bot.path.is_dir() else "file", whole)
 
 
 @dataclass(frozen=True)
@@ -29,110 +54,166 @@ class Candidate:
     student: Student | None
     submission: Submission | None
     remark: str = ""
-    """What the teacher should check about the match."""
+    """What the teacher should check about the match. It may name other students."""
+    maybe_unmatched: bool = False
+    """Whether the student has no submission while one that matched nobody could be theirs."""
+
+    @property
+    def late(self) -> bool:
+        listed_late = self.student is not None and self.student.late
+        return self.submission is not None and (self.submission.late or listed_late)
+
+
+class Match(NamedTuple):
+    places: set[int]
+    """The students, by their places on the roster."""
+    is_sure: bool = True
+    """Otherwise they are only the possible ones."""
+    by_id_alone: bool = False
+
+
+class Index:
+    """Finds a roster's students by what a file's name may say of them."""
+
+    def __init__(self, roster: ClassList | None) -> None:
+        self.roster = roster
+        self._places: dict[tuple[str, str], set[int]] = defaultdict(set)
+        for at, student in enumerate(roster.students if roster else ()):
+            for person in student.members or [student]:
+                for key in _keys(person):
+                    self._places[key].add(at)
+
+    def _get(self, kind: str, key: str) -> set[int]:
+        return self._places.get((kind, key), set()) if key else set()
+
+    def named(self, name: str) -> set[int]:
+        return self._get("name", _joined(name))
+
+    def in_group(self, name: str) -> set[int]:
+        return self._get("group", _joined(name))
+
+    def with_id(self, text: str) -> set[int]:
+        """Return those who have this id, login or address, or else an address that begins so."""
+        return self._get("id", text.casefold()) or self._get("mailbox", text.casefold())
+
+    def knows(self, name: str) -> bool:
+        return bool(self.with_id(name) or self.named(name) or self.in_group(name))
+
+    def agreeing(self, name: str, id_: str) -> set[int]:
+        """Return the students who have both this name and this id.
+
+        Moodle may put a group's name and a hyphen first, and says "Participant 71" for no name.
+        """
+        named = self.named(name).union(*(self.named(end) for _, end in _cuts(name)))
+        return self.with_id(id_) & (named | self._get("whole id", _joined(name + id_)))
+
+    def match(self, submission: Submission) -> Match:
+        name, id_ = submission.name, submission.id
+        if submission.other_readings:
+            readings = (name, id_), *submission.other_readings
+            return Match({at for _, each in readings for at in self.with_id(each)}, is_sure=False)
+        if submission.submitters:
+            authors = [self.with_id(mail) or self.named(who) for who, mail in submission.submitters]
+            return Match(set[int]().union(*authors), all(len(each) <= 1 for each in authors))
+        if listed := self._get("submission", _joined(name)):
+            return Match(listed)
+        with_id = self.with_id(id_) if submission.id_suffices else set()
+        if sure := self.agreeing(name, id_) or (with_id if id_ == name else set()):
+            return Match(sure, len(sure) == 1)
+        people = self.named(name) | (self.with_id(name) if id_ in ("", name) else set())
+        for group, member in _cuts(name):
+            people |= self.in_group(group) & self.named(member)
+        if members := self.in_group(name):
+            return Match(members | people | with_id, people | with_id <= members)
+        if people and submission.id_is_listed:
+            return Match(people | with_id, is_sure=False)
+        return Match(people or with_id, len(people or with_id) <= 1, by_id_alone=not people)
 
 
 def candidates(submissions: Sequence[Submission], roster: ClassList | None) -> list[Candidate]:
     """Return the roster's students in order, and then the submissions that match none of them."""
     students = roster.students if roster else []
-    matched = _match_teams(submissions, students)
-    remarks: dict[int, str] = {}
-    for rule in _same_id_and_name, _same_login, _same_name, _login_at_the_end, _same_id:
-        for at, submission in _unique_matches(submissions, students, matched, rule).items():
-            matched[at] = submission
-            if rule is _same_id:
-                remarks[at] = f"Matched to the submission of {submission.name} by its id alone."
-    taken = set(map(id, matched.values()))
-    unmatched = [each for each in submissions if id(each) not in taken]
+    matches = list(map(Index(roster).match, submissions))
+    claims: dict[int, list[int]] = defaultdict(list)
+    doubts: dict[int, int] = {}
+    for number, match in enumerate(matches):
+        for at in match.places:
+            if match.is_sure:
+                claims[at].append(number)
+            else:
+                doubts[at] = number
+    own = {at: numbers[0] for at, numbers in claims.items() if len(numbers) == 1}
+    unmatched = sorted(set(range(len(submissions))) - set(own.values()))
+
+    def doubt(number: int) -> str:
+        places = sorted(matches[number].places)
+        if matches[number].is_sure:
+            both = some_of([_label(submissions[each]) for each in claims[places[0]]])
+            return f"{students[places[0]].name} has several submissions: {both}. Keep one."
+        who = [students[at].name for at in places] + ["a namesake"] * (len(places) == 1)
+        return f"{_label(submissions[number])} may be from {' or '.join(who[:6])}. {_TELL_APART}"
+
     rows = []
     for at, student in enumerate(students):
-        own = matched.get(at)
-        remark = remarks.get(at, "")
-        if own is None and any(_same_name(each, student) for each in unmatched):
-            remark = _DOUBTFUL
-        rows.append(
-            Candidate(student.name, student.id or (own.id if own else ""), student, own, remark)
-        )
+        submission, remark = submissions[own[at]] if at in own else None, ""
+        if submission and matches[own[at]].by_id_alone:
+            remark = (
+                f"Matched to {submission.name} by the id alone. If that is a group, give a list of "
+                "the groups as a second --roster, so that every member gets its result."
+            )
+        elif at in claims and not submission:
+            both = some_of([_label(submissions[each]) for each in claims[at]])
+            remark = f"Several submissions are this student's: {both}. Keep one."
+        elif at in doubts and not submission:
+            remark = doubt(doubts[at])
+        id_ = student.id or (submission.id if submission else "")
+        maybe = not submission and bool(remark or unmatched)
+        rows.append(Candidate(student.name, id_, student, submission, remark, maybe))
     # A roster's names are unique already, so only the names that follow them may change.
-    names = unique_names([(s.name, s.id) for s in students] + [(s.name, s.id) for s in unmatched])
-    remark = "Not matched to anyone on the roster." if roster else ""
-    for name, each in zip(names[len(students) :], unmatched, strict=True):
-        rows.append(Candidate(name, each.id, None, each, remark))
+    authors = [(each.name, each.id) for each in students]
+    authors += [(submissions[number].name, submissions[number].id) for number in unmatched]
+    for name, number in zip(unique_names(authors)[len(students) :], unmatched, strict=True):
+        submission, remark = submissions[number], ""
+        if matches[number].places:
+            problem = "It is not played until it is clear whose submission it is."
+            submission, remark = replace(submission, bot=None, problem=problem), doubt(number)
+        elif roster:
+            remark = (
+                "Not matched to anyone on the roster. Name the file after its author's login, or "
+                "if it is a group's, give a list of the groups as a second --roster."
+            )
+        rows.append(Candidate(name, submission.id, None, submission, remark))
     return rows
 
 
-def _match_teams(
-    submissions: Sequence[Submission], students: list[Student]
-) -> dict[int, Submission]:
-    """A submission under a team's name counts for all of the team's members."""
-    keys = [_joined(each.name) for each in submissions]
-    by_name = {
-        key: each for key, each in zip(keys, submissions, strict=True) if keys.count(key) == 1
-    }
-    teams = {at: _joined("".join(student.groups[:1])) for at, student in enumerate(students)}
-    return {at: by_name[team] for at, team in teams.items() if team and team in by_name}
-
-
-def _unique_matches(
-    submissions: Sequence[Submission],
-    students: list[Student],
-    matched: dict[int, Submission],
-    rule: Callable[[Submission, Student], bool],
-) -> dict[int, Submission]:
-    """Return the pairs, among those still unmatched, in which each fits only the other."""
-    taken = set(map(id, matched.values()))
-    pairs = [
-        (at, submission)
-        for submission in submissions
-        if id(submission) not in taken
-        for at, student in enumerate(students)
-        if at not in matched and rule(submission, student)
-    ]
-    claims, choices = Counter(at for at, _ in pairs), Counter(id(each) for _, each in pairs)
-    return {at: each for at, each in pairs if claims[at] == choices[id(each)] == 1}
-
-
-def _same_id_and_name(submission: Submission, student: Student) -> bool:
-    return _same_id(submission, student) and _same_name(submission, student)
-
-
-def _same_id(submission: Submission, student: Student) -> bool:
-    """Moodle's number is not the student's id, so alone it is the weakest evidence."""
-    return submission.id.casefold() in _identifiers(student)
-
-
-def _same_login(submission: Submission, student: Student) -> bool:
-    """A file, a folder or a repository may be named after a login, an address or an id."""
-    return submission.name.casefold() in _identifiers(student)
-
-
-def _login_at_the_end(submission: Submission, student: Student) -> bool:
-    """Match a repository such as hw3-annlee. "Mary Lee-Chen" is a person, and not chen's."""
-    name = submission.name.casefold()
-    return " " not in name and name.rpartition("-")[2] in _identifiers(student)
-
-
-def _same_name(submission: Submission, student: Student) -> bool:
-    return _joined(submission.name) in _spellings(student.listed_name)
-
-
-@lru_cache(maxsize=4096)
-def _identifiers(student: Student) -> frozenset[str]:
-    found = {each.casefold() for each in student.identifiers}
-    found |= {each.partition("@")[0] for each in found}
+def _keys(student: Student) -> Iterable[tuple[str, str]]:
+    words = name_words(student.listed_name)
+    # Canvas runs a name's words together, with the family name first.
+    yield from (("name", "".join(words[at:] + words[:at])) for at in range(len(words)))
+    for identifier in map(str.casefold, student.identifiers):
+        yield "id", identifier
+        yield "whole id", _joined(identifier)
+        yield "mailbox", identifier.partition("@")[0]
     # Moodle's worksheet says "Participant 123", and a spreadsheet may have saved 123 as 123.0.
-    if number := re.fullmatch(r"(?:\D{8,})?(\d+)(?:\.0)?", student.id):
-        found.add(number[1])
-    return frozenset(found - {""})
+    if number := re.fullmatch(r"(?:\D{8,}|\D+ )?(\d+)(?:\.0)?", student.id):
+        yield "id", number[1]
+    for cell in student.groups:
+        for group in cell, *re.split("[,;]", cell):
+            yield "group", _joined(group)
+            yield "group", re.sub("[^a-z0-9]", "", group.lower())  # Canvas may drop other letters.
+    if student.submission_id:
+        yield "submission", f"submission{student.submission_id}"
 
 
-@lru_cache(maxsize=4096)
-def _spellings(name: str) -> frozenset[str]:
-    """Canvas runs a name's words together, with the family name first."""
-    words = name_words(name)
-    return frozenset("".join(words[at:] + words[:at]) for at in range(len(words)))
+def _cuts(name: str) -> list[tuple[str, str]]:
+    return [(name[:at], name[at + 1 :]) for at, letter in enumerate(name) if letter == "-"]
 
 
-@lru_cache(maxsize=4096)
 def _joined(name: str) -> str:
     return "".join(name_words(name))
+
+
+def _label(submission: Submission) -> str:
+    has_own_id = submission.id not in ("", submission.name)
+    label = f"{submission.name} ({submission.id})" if has_own_id else submission.name
+    return f"{label} with {submission.bot.main}" if submission.bot else label

@@ -8,7 +8,7 @@ from types import ModuleType
 from upcard.bot import Bot, overrides
 from upcard.bots import house_bot
 from upcard.client.parameters import set_parameters, suggestion
-from upcard.client.script import run_script
+from upcard.client.script import SAVED, restore_notebook, run_script
 
 # Tracebacks leave out the frames of these files. Those of the compiled core have relative paths.
 _SDK_FILES = str(Path(__file__).parent.parent), "upcard/", "upcard\\", "<frozen"
@@ -44,8 +44,12 @@ def find_bot(
             if settings:  # A subclass keeps the parameters from other uses of the house bot.
                 bot_class = type(bot_class.__name__, (bot_class,), {})
         else:
-            module = run_script(Path(source), Path(original or source))
-            bot_class = _choose_class(module, Path(source).name, class_name)
+            path = Path(source)
+            if path.suffix == SAVED:
+                module = restore_notebook(path)
+            else:
+                module = run_script(path, Path(original or source))
+            bot_class = _choose_class(module, path.name.removesuffix(SAVED), class_name)
             others = sorted(each.__name__ for each in _own_bots(module) - {bot_class})
         _set_parameters(bot_class, [each for each in settings if "=" in each])
     return bot_class, others
@@ -59,6 +63,17 @@ def bot_traceback(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frames))
 
 
+def advice_for(error: BaseException) -> str:
+    """Say how to give a bot the module or the data that it misses, if that is its error."""
+    if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+        return (
+            f"Add {error.name}.py to the bot's files, or if that is a package, have it installed."
+        )
+    if isinstance(error, FileNotFoundError):
+        return "A bot with data must be a folder: put the bot and its data in one, and give that."
+    return ""
+
+
 class _AsLoadError:
     """Turns what the bot raises into a LoadError. `contextmanager` would add a frame to it."""
 
@@ -67,7 +82,8 @@ class _AsLoadError:
 
     def __exit__(self, kind: object, error: BaseException | None, frames: object) -> None:
         if isinstance(error, Exception | SystemExit) and not isinstance(error, LoadError):
-            raise LoadError(bot_traceback(error).rstrip()) from error
+            text, advice = bot_traceback(error).rstrip(), advice_for(error)
+            raise LoadError(f"{text.rstrip('.')}. {advice}" if advice else text) from error
 
 
 def _set_parameters(bot_class: type[Bot], assignments: Sequence[str]) -> None:

@@ -1,10 +1,15 @@
-"""Run a bot's file as `python bot.py` would, but without its `__main__` block."""
+"""Run a bot's file as `python bot.py` would, but without its `__main__` block.
+
+A notebook has been run already, and only its classes are loaded.
+"""
 
 import builtins
 import linecache
 import os
+import pickle
 import re
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.machinery import (
     BYTECODE_SUFFIXES,
@@ -23,6 +28,8 @@ from typing import Any
 
 from upcard.decoding import decode
 
+SAVED = ".saved"
+"""What follows a notebook's name in that of the file with the classes that it left."""
 # The package of a bot that uses relative imports.
 _PACKAGE = "upcard_bot_package"
 _RELATIVE_IMPORT = re.compile(r"(?m)^[ \t]*from[ \t]*\.[\w.]*[ \t]+import\b")
@@ -49,6 +56,24 @@ def run_script(path: Path, original: Path) -> ModuleType:
     if _RELATIVE_IMPORT.search(source) and _join_package(module, home, copy, original.stem):
         return module
     exec(_compile(source, file), vars(module))
+    return module
+
+
+def restore_notebook(path: Path) -> ModuleType:
+    """Return a module with the classes that `upcard.client.notebook` saved."""
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(builtins).setdefault("display", lambda *values, **_: print(*values))
+    with path.open("rb") as file:
+        folder, import_path, lines = pickle.load(file)
+        with suppress(OSError):  # It may have been a temporary one.
+            os.chdir(folder)
+        sys.path[:0] = import_path
+        linecache.cache.update(lines)
+        classes, module_state = pickle.load(file)
+    vars(module).update(classes)
+    for owner, name, value in module_state:
+        with suppress(AttributeError):  # An enum's members cannot be set, and need not be.
+            setattr(owner, name, value)
     return module
 
 

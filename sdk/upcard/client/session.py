@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from upcard.answers import decide_all, to_answer
 from upcard.bot import Bot, overrides
-from upcard.client.loading import bot_traceback
+from upcard.client.loading import advice_for, bot_traceback
 from upcard.rules.masks import NO_CARD
 from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, PASS, IllegalMoveError
 from upcard.v1 import referee_pb2 as pb
@@ -168,9 +168,10 @@ def _failure(error: Exception) -> pb.Failure:
         said = f": {error}".partition("\n")[0].removesuffix(": ")
     except Exception:
         said = ""
+    message = f"raised {type(error).__name__}{said}"[:200]
     return pb.Failure(
         kind=pb.FAULT_KIND_ERROR,
-        message=_sendable(f"raised {type(error).__name__}{said}"[:200]),
+        message=_sendable(". ".join(filter(None, [message, advice_for(error)]))),
         traceback=_sendable(bot_traceback(error), TRACEBACK_LENGTH),
     )
 

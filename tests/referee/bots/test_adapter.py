@@ -4,8 +4,7 @@ import os
 
 import pytest
 
-from upcard_referee.bots.program import folder_program
-from upcard_referee.bots.windows import find_program
+from upcard_referee.bots.program import find_program, folder_program
 from upcard_referee.records.game import Entry
 
 

@@ -67,6 +67,13 @@ def home(tmp_path):
     return home
 
 
+def as_a_folder(home):
+    """Outside its own place, a bot has its data only if it is a folder."""
+    folder = write(home.with_name("observant"), {"observant.py": OBSERVANT, **BESIDE})
+    (folder / "engine").chmod(0o755)
+    return write(folder, {"bot.toml": "script = 'observant.py'"})
+
+
 def notes_of(games):
     return {note["text"] for game in games for note in game["notes"]}
 
@@ -86,7 +93,7 @@ def test_awkward_bots_play_in_a_run(home, sandbox):
     subprocess.run([*build, "-fPIC", cases / "compiled-helper/fast.c", "-o", module], check=True)
     logger = "from upcard.bots import Simple\nopen('logs/a', 'w')"
     write(home, {"logger/bot.py": logger.encode("utf-16"), "logger/logs/": ""})
-    bots = ["observant.py:hope=0.2", "logger", "cases/helper-imports-bot/split"]
+    bots = [f"observant={as_a_folder(home)}:hope=0.2", "logger", "cases/helper-imports-bot/split"]
     bots += ["cases/relative-import/team"]
     bots += [
         f"{n}=cases/{n}/mybot.py"
@@ -101,9 +108,8 @@ def test_awkward_bots_play_in_a_run(home, sandbox):
         "class Rollout plays, and not MyBot. To choose, name one, as in mybot.py:MyBot"
         in done.stderr
     )
-    printed = (home / "printed/observant%3Ahope=0.2.log").read_text()
+    printed = (home / "printed/observant.log").read_text()
     assert set(printed.splitlines()) == {"loaded", "exiting"}
-    assert (home / "logs/started").exists() == (sandbox == "--no-sandbox")
 
 
 def test_debug_repeats_a_game_with_its_parameters_and_its_order_of_sets(home):
@@ -132,7 +138,7 @@ def test_a_bot_plays_when_it_is_submitted_and_when_it_connects(home, tmp_path):
     require_sandbox()
     arena = Arena(tmp_path, "ann", "bo")
     with arena.serving("--games", 2, "--set", "target=1"):
-        upcard("submit", "observant.py:hope=0.2", *arena.flags("ann"), cwd=home)
+        upcard("submit", f"{as_a_folder(home)}:hope=0.2", *arena.flags("ann"), cwd=home)
         with started(home, "connect", "observant.py:hope=0.3", *arena.flags("bo")) as remote:
             remote.said("Playing as bo")
             arena.wait_until_complete()

@@ -1,6 +1,6 @@
 from tests.support.commands import ROOT
+from upcard_referee.bots.archives import ArchiveLimits
 from upcard_referee.limits import MIB
-from upcard_referee.submissions.archives import ArchiveLimits
 from upcard_referee.submissions.download import DOWNLOAD_LIMITS, MOST_SUBMISSIONS
 
 

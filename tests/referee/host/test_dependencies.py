@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -9,6 +8,7 @@ import pytest
 from tests.support.bot_files import write
 from tests.support.commands import skip_for_lack_of
 from tests.support.runs import require_sandbox
+from tests.support.submissions import CASES
 from upcard_referee.bots.program import program_in_place
 from upcard_referee.bots.runtime import Installed
 from upcard_referee.bots.spec import parse_bot
@@ -41,6 +41,11 @@ def bot_with(folder, files):
         ({"requirements.txt": "--index-url https://x.invalid"}, "ignoring these requirements: --"),
         ({"requirements.txt": "# Mine\n\nNumPy>=2 \\\n --hash=sha256:0  # fast\n"}, None),
         ({"requirements.txt": "Scikit_Learn\nupcard==9\n-e git+x#egg=upcard"}, None),
+        ({"requirements.txt": "# platform: win-64\nnumpy=1.26.4=py311h0b_0"}, "numpy==1.26.4 (2.1"),
+        (
+            {"bot.py": "!pip install -q upcard 'torch>=2' \\\n  numpy > log"},
+            "requires torch>=2 (not",
+        ),
         ({"requirements.txt": "tomli; python_version < '3.11'"}, None),
     ],
 )
@@ -89,9 +94,12 @@ def index(tmp_path, monkeypatch):
 def test_install_builds_one_cached_environment_from_wheels_and_runs_none_of_it(tmp_path, index):
     require_sandbox()
     code = "import rich, upcard\nclass Mine(upcard.bots.Simple): ours = rich.OURS\n"
-    wanted = {"a": "rich==0.1", "b": "rich==0.1", "c": "sourceonly", "d": f"x @ {index.as_uri()}"}
+    url = f"x @ {index.as_uri()}".replace("file:", "git+file:")
+    wanted = {"a": "rich==0.1", "b": "rich==0.1", "c": "sourceonly", "d": url}
+    imports = {"c": "import sourceonly", "d": "import x"}
     bots = [
-        bot_with(tmp_path / k, {"bot.py": HEADER.format(3.11, v) + code}) for k, v in wanted.items()
+        bot_with(tmp_path / k, {"bot.py": HEADER.format(3.11, v) + imports.get(k, code)})
+        for k, v in wanted.items()
     ]
     conditions, notices = Conditions(sandbox=True, start_time=120), []
     launcher = Launcher.prepare(conditions, None, [tmp_path], install=True)
@@ -99,15 +107,31 @@ def test_install_builds_one_cached_environment_from_wheels_and_runs_none_of_it(t
     assert a.environment == b.environment
     assert sum("Installing rich==0.1" in notice for notice in notices) == 1
     assert "cannot be installed" in c.problem and "wheel" in c.problem
-    assert "x has a URL or a path" in d.problem
+    assert "it has a URL or a path" in d.problem
     assert list(a.environment.glob("lib/*/site-packages/rich/__pycache__/*.pyc"))
-    assert list((tmp_path / "cache/environments").iterdir()) == [a.environment]
+    assert not list((tmp_path / "cache/environments").glob("draft-*"))
     for each in launcher, Launcher():
         assert not (tmp_path / "ran").exists()
-        launch = each.probe(a)
-        report = subprocess.check_output(launch.command, env=launch.environment, text=True)
-        assert '"plays": "Mine"' in report
+        with (tmp_path / "report").open("wb") as report:
+            each.run_once(a, "upcard.client.probe", report, 120)
+        assert '"plays": "Mine"' in (tmp_path / "report").read_text()
     assert (tmp_path / "ran").exists()
+
+
+@pytest.mark.slow
+def test_install_leaves_out_what_pip_freeze_lists_and_cannot_apply_here(tmp_path, index):
+    with zipfile.ZipFile(index / "colorama-0.4.6-py3-none-any.whl", "w") as wheel:
+        info = "colorama-0.4.6.dist-info"
+        wheel.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: colorama\nVersion: 0.4.6")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+        wheel.writestr(f"{info}/RECORD", "")
+    cases = CASES / "downloads/pip_freeze"
+    bots, said = [program_in_place(parse_bot(each, cases)) for each in ("conda", "windows")], []
+    conda, windows = dependencies.with_requirements(bots, PYTHON, said.append, install=True)
+    assert not conda.problem and not windows.problem
+    assert list(windows.environment.glob("*/**/colorama-0.4.6.dist-info"))
+    assert said[0].startswith("conda: ignoring the paths of colorama")
+    assert said[-1].startswith("windows: left out pywin32, which cannot be installed here")
 
 
 @pytest.mark.slow

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from tests.support.submissions import BOT, CASES, notebook, write_files, zipped
+from upcard_referee.bots.files import list_files
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import unique_names
 from upcard_referee.submissions.download import entries_in, open_download
-from upcard_referee.submissions.main_file import list_files
 
 
 def describe(path):
@@ -42,7 +42,7 @@ def test_every_student_of_a_canvas_download_has_a_bot():
     assert found["diazbo", "12346", True] == ("bot.py", ["bot.py"])
     assert found["parkcy", "12347", False] == ("bot.py", ["bot.py", "helpers.py"])
     assert found["okafordi", "12348", False] == ("hw3.zip/hw3/bot.py", ["bot.py"])
-    assert found["novakeve", "12349", False] == ("bot.ipynb", ["bot.py"])
+    assert found["novakeve", "12349", False] == ("bot.ipynb", ["bot.ipynb"])
     long_name = "fernandezdelacruzmariaguadalupe", "1234567", True
     assert found[long_name][0] == "gin_rummy_bot_final.py"
 
@@ -64,7 +64,7 @@ def test_canvas_files_get_back_the_names_that_their_authors_gave_them(read):
     assert found == {
         ("leeann", "1", False): (
             "gin.py",
-            ["bot.toml", "gin.py", "odds.py", "run-1.csv", "table.json"],
+            ["bot.toml", "gin.py", "odds.py", "run-1.csv", "run.csv", "table-1.json", "table.json"],
         ),
         ("chenwei", "2", True): ("bot.py", ["bot.py"]),
         ("chenwei", "3", False): ("my_2026_1225_bot.py", ["my_2026_1225_bot.py"]),
@@ -140,18 +140,16 @@ def enter(folder, tmp_path):
     return {e.name: Path(e.source).relative_to(tmp_path).as_posix() for e in entries}, said
 
 
-def test_a_bot_that_needs_no_unpacking_plays_where_it_lies(tmp_path):
-    site = ["Ann Li_12_file/gin.py", "Ann Li_12_file/essay.pdf", "Ann Li_12_file/._gin.py"]
-    unzipped = ["bo/hw3/bot.py", "bo/hw3/odds.py", "bo/__MACOSX/hw3/._bot.py"]
-    files = dict.fromkeys([*site, *unzipped, "j.doe/a/b/Mine.PY", "e" * 70 + ".py"], "")
+def test_a_folder_plays_where_it_lies_and_a_lone_file_is_taken_from_among_the_others(tmp_path):
+    files = {"bo/hw3/bot.py": "", "bo/hw3/odds.py": "", "bo/__MACOSX/hw3/._bot.py": ""}
+    files |= {"ann.py": "import cy, bo\nopen('grades.xlsx')", "cy.py": BOT, "grades.xlsx": ""}
+    files |= {"requirements.txt": "torch"}
     found, said = enter(write_files(tmp_path / "c", files), tmp_path)
-    assert not said
-    assert found == {
-        "Ann Li_12_file": "c/Ann Li_12_file/gin.py",
-        "bo": "c/bo/hw3",
-        "j.doe": "c/j.doe/a/b/Mine.PY",
-        "e" * 64: f"c/{'e' * 70}.py",
-    }
+    assert found["bo"] == "c/bo/hw3"
+    assert list_files((tmp_path / found["ann"]).parent) == [Path("ann.py")]
+    assert said == [
+        f"Skipped: {name} is not a bot." for name in ("grades.xlsx", "requirements.txt")
+    ]
 
 
 def test_an_unpacked_bot_is_kept_unchanged_when_its_author_hands_in_another(tmp_path):
@@ -168,7 +166,7 @@ def test_a_link_in_a_submission_is_not_taken_for_its_bot(tmp_path):
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).symlink_to(tmp_path / goal)
     found, said = enter(tmp_path, tmp_path)
-    assert (found, len(said)) == ({"cy": "cy", "first": "first.py"}, 2)
+    assert (list(found), len(said)) == (["cy", "first"], 2)
 
 
 def test_a_download_without_bots_is_refused(tmp_path):

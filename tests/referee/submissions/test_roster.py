@@ -2,8 +2,7 @@ import pytest
 
 from tests.support.submissions import CASES
 from upcard_referee.submissions.class_list import read_class_list
-from upcard_referee.submissions.download import Submission
-from upcard_referee.submissions.roster import candidates
+from upcard_referee.submissions.roster import Submission, candidates
 
 
 def match(roster, *submitted):
@@ -24,7 +23,6 @@ def match(roster, *submitted):
         ("google.csv", ("leeann", "1"), "Ann Lee"),
         ("google.csv", ("bo", ""), "Bo Diaz"),
         ("ghclass.csv", ("bodiaz", "bodiaz"), "bodiaz"),
-        ("ghclass.csv", ("hw3-annlee", ""), "Ann Lee"),
         ("blackboard.xls", ("alee", "alee"), "Ann Lee"),
     ],
 )

@@ -1,13 +1,14 @@
 import io
 import stat
 import tarfile
+import unicodedata
 import zipfile
 
 import pytest
 
 from tests.support.submissions import BOT, notebook, write_files, zipped
+from upcard_referee.bots.archives import ArchiveLimits
 from upcard_referee.errors import InputError
-from upcard_referee.submissions.archives import ArchiveLimits
 from upcard_referee.submissions.unpack import unpack_bot
 
 
@@ -95,35 +96,51 @@ def test_a_bot_that_imports_its_own_package_is_imported_from_above_it(tmp_path):
     files = {"src/mybot/bot.py": f"from mybot import odds\n{BOT}", "src/mybot/odds.py": ""}
     found = unpack_bot(write_files(tmp_path / "repo", files), tmp_path / "copy")
     assert (found.main, found.path) == ("src/mybot/bot.py", tmp_path / "copy" / "src")
-    assert found.script.read_text() == "from mybot.bot import Mine\n"
+    assert (found.path / "upcard_main.py").read_text() == "from mybot.bot import Mine\n"
 
 
-def test_a_notebook_keeps_what_its_bot_needs_and_leaves_out_trials(unpack):
-    found = unpack(
-        "gin.ipynb",
-        notebook(
-            "!pip install upcard\n%load_ext autoreload",
-            "import upcard.bots\nimport absent.pandas as pd\nimport matplotlib.pyplot as plt",
-            "%%time\nTABLE = {}\nfor n in range(3):\n    TABLE[n] = n % 2",
-            "class Mine(upcard.bots.Simple):\n    version = 1",
-            "def trial():\n    return upcard.play(Mine, 'nobody')\nresult = trial()",
-            "frame = pd.DataFrame(result)\nplt.plot([1])\ndisplay(frame)",
-            "class Mine(upcard.bots.Simple):\n    version = 2\n    table = TABLE",
-            "Mine.depth = 3\nresult = 4\nMine.width = result",
-            "%%bash\nls",
-            "this was never run",
-        ),
-    )
-    names = {}
-    exec(found.script.read_text(), names)
-    bot = names["Mine"]
-    assert (bot.version, bot.table, bot.depth, bot.width) == (2, {0: 0, 1: 1, 2: 0}, 3, 4)
-    assert found.left_out == ("trials and charts in gin.ipynb (code cells: 5, 6, 9, 10)",)
+@pytest.mark.parametrize(
+    ("files", "main", "passed_over"),
+    [
+        (["mybot/bot.py", "old/bot.py"], "mybot/bot.py", ["old/bot.py"]),
+        (["bot.py", "old/bot.py", "test_bot.py"], "bot.py", ["old/bot.py"]),
+        (["bot.py", "bot_final.py"], "bot.py", ["bot_final.py"]),
+        (["bot.py", "hw.ipynb", "final.zip"], "bot.py", ["hw.ipynb", "final.zip"]),
+        (["hw.py", "hw.ipynb", ".ipynb_checkpoints/hw.ipynb"], "hw.py", ["hw.ipynb"]),
+    ],
+)
+def test_another_bot_that_is_passed_over_is_named(tmp_path, files, main, passed_over):
+    contents = {"py": BOT, "ipynb": notebook(BOT), "zip": zipped({"gin.py": BOT})}
+    write_files(tmp_path / "hw", {name: contents[name.rpartition(".")[2]] for name in files})
+    found = unpack_bot(tmp_path / "hw", tmp_path / "copy")
+    assert (found.main, list(found.passed_over)) == (main, passed_over)
+    assert found.remark == f"{main} plays, and not {', '.join(passed_over)}."
 
 
-def test_a_notebook_may_write_its_bot_to_a_file(unpack):
-    found = unpack("gin.ipynb", notebook(f"%%writefile mine.py\n{BOT}", "!upcard run mine.py"))
-    assert (found.main, found.script.read_text().strip()) == ("gin.ipynb", BOT.strip())
+def test_a_module_that_the_bot_imports_is_not_passed_over(unpack):
+    files = {"bot.py": f"import sparring\n{BOT}", "sparring.py": BOT.replace("Mine", "Other")}
+    assert unpack("hw.zip", zipped(files)).remark == ""
+
+
+def test_a_script_and_a_notebook_with_different_bots_are_both_named(unpack):
+    files = {"rival.py": BOT.replace("Mine", "Rival"), "hw.ipynb": notebook(BOT)}
+    with pytest.raises(InputError, match=r"hw/hw\.ipynb, hw/rival\.py"):
+        unpack("hw.zip", zipped(files))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("re\u0301glages.json", "utf-8"), ("réglages.json", "cp850"), ("权重文件.json", "gbk")],
+)
+def test_a_name_in_a_zip_opens_as_it_was_typed(unpack, name, encoding):
+    raw = name.encode(encoding)
+    content = zipped({"bot.py": BOT, "x" * len(raw): "1"}).replace(b"x" * len(raw), raw)
+    assert (unpack("hw.zip", content).path / unicodedata.normalize("NFC", name)).read_text() == "1"
+
+
+def test_a_tar_with_a_huge_header_is_refused(unpack):
+    with pytest.raises(InputError, match="is damaged"):
+        unpack("bot.tgz", tarred(("x" * 3_000_000, "", tarfile.REGTYPE)))
 
 
 def test_a_file_in_an_archive_is_named_by_a_path_that_its_author_knows(unpack):

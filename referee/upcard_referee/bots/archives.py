@@ -1,10 +1,13 @@
 """Extract zip and tar archives within limits, and never outside the folder that is given."""
 
+import bz2
+import gzip
 import lzma
 import re
 import stat
 import sys
 import tarfile
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,23 +15,24 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
+from upcard.decoding import decode
+from upcard_referee.bots.files import is_clutter
+from upcard_referee.bots.source import is_code
 from upcard_referee.errors import InputError
 from upcard_referee.limits import MIB
 from upcard_referee.text import one_line
 
 _TAR_SUFFIXES = ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"
 UNSUPPORTED_SUFFIXES = ".7z", ".rar"
-_CLUTTER = {"__MACOSX", "__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".git", ".hg"}
-_CLUTTER |= {".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
-_CLUTTER |= {".idea", ".vscode", ".venv", "site-packages"}
 _DEEPEST_PATH = 32
 _LONGEST_PART = 255
 _NAMES_ARE_UTF8 = 0x800
 _ENCRYPTED = 0x1
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _DAMAGE = (
-    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, gzip.BadGzipFile),
     *(EOFError, ValueError, RecursionError),
 )
 
@@ -86,9 +90,12 @@ def archive_stem(name: str) -> str:
     return re.sub(r"(?i)\.(zip|tgz|tar(\.\w+)?)$", "", name)
 
 
-def is_clutter(name: str) -> bool:
-    """Return True for a file or folder that a tool made, and that no bot needs."""
-    return name in _CLUTTER or name.startswith("._")
+def holds_code(path: Path) -> bool:
+    """Return True for a zip with a script or a notebook in it."""
+    if path.suffix.lower() == ".zip":
+        with suppress(OSError, NotImplementedError, *_DAMAGE), zipfile.ZipFile(path) as opened:
+            return any(is_code(Path(name)) for name in opened.namelist())
+    return False
 
 
 def extract(archive: Path, into: Path, budget: Budget) -> list[str]:
@@ -104,7 +111,7 @@ def extract(archive: Path, into: Path, budget: Budget) -> list[str]:
                 # An empty .git folder still shows that the submission is a repository.
                 folder = PurePosixPath(*path.parts[: path.parts.index(".git") + 1])
                 _make_folder(into, folder, budget, label)
-            elif any(map(is_clutter, path.parts)):
+            elif any(map(is_clutter, [path, *path.parents])):
                 continue
             elif member.is_folder:
                 _make_folder(into, path, budget, label)
@@ -128,16 +135,14 @@ def extract(archive: Path, into: Path, budget: Budget) -> list[str]:
 
 def _zip_members(archive: Path, budget: Budget) -> Iterator[_Member]:
     with zipfile.ZipFile(archive) as opened:
+        names = _zip_names(opened.infolist())
         for info in opened.infolist():
             if info.flag_bits & _ENCRYPTED:
                 raise InputError(f"{one_line(archive.name)} has a password. Pack it without one.")
             if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 # zipfile would expand a block of bzip2 or LZMA in memory, however large it is.
                 raise NotImplementedError
-            name, mode = info.filename, info.external_attr >> 16
-            if not info.flag_bits & _NAMES_ARE_UTF8:
-                with suppress(UnicodeError):  # macOS writes UTF-8 names without saying so.
-                    name = name.encode("cp437").decode()
+            name, mode = names.get(info, info.filename), info.external_attr >> 16
             is_folder = name.endswith(("/", "\\"))
             is_file = not is_folder and not stat.S_ISLNK(mode)
             executable = bool(mode & stat.S_IXUSR)
@@ -146,30 +151,44 @@ def _zip_members(archive: Path, budget: Budget) -> Iterator[_Member]:
             )
 
 
+def _zip_names(members: list[zipfile.ZipInfo]) -> dict[zipfile.ZipInfo, str]:
+    """Decode the names that state no encoding. macOS writes UTF-8, and Windows its DOS one."""
+    unstated = [info for info in members if not info.flag_bits & _NAMES_ARE_UTF8]
+    unstated = [info for info in unstated if not info.filename.isascii()]
+    raw = "\n".join(one_line(info.filename) for info in unstated).encode("cp437")
+    names = decode(raw, also=["cp850", "cp866"]).split("\n") if unstated else []
+    return dict(zip(unstated, names, strict=True))
+
+
+class _ShortReads:
+    """tarfile reads an extended header into memory at once, however large it claims to be."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.seek, self.tell = file, file.seek, file.tell
+
+    def read(self, size: int) -> bytes:
+        if size > 2 * MIB:
+            raise tarfile.ReadError("a header is too long")
+        return self._file.read(size)
+
+
 def _tar_members(archive: Path, budget: Budget) -> Iterator[_Member]:
     # Members that are left out must be decompressed too, so the whole stream has a limit.
-    limits = budget.limits
-    stream = Budget(ArchiveLimits(4 * limits.bytes, 20 * limits.files))
-
-    class BoundedHeader(tarfile.TarInfo):
-        """tarfile reads an extended header into memory before anyone can see its size."""
-
-        def _proc_member(self, opened: tarfile.TarFile) -> tarfile.TarInfo:
-            if not self.isreg() and self.size > MIB:
-                raise tarfile.ReadError("a header is too long")
-            return super()._proc_member(opened)  # type: ignore[misc,no-any-return]
-
-    with tarfile.open(archive, tarinfo=BoundedHeader) as opened:
-        for info in opened:
-            stream.spend(one_line(archive.name), size=info.size, files=1)
-            executable = bool(info.mode & stat.S_IXUSR)
-            read = partial(opened.extractfile, info)
-            yield _Member(info.name, info.size, info.isdir(), info.isfile(), executable, read)
+    stream = Budget(ArchiveLimits(4 * budget.limits.bytes, 20 * budget.limits.files))
+    with archive.open("rb") as packed:
+        unpacked = _DECOMPRESSORS.get(packed.peek(2)[:2], lambda file: file)(packed)
+        reader: Any = _ShortReads(unpacked)
+        with tarfile.open(fileobj=reader, mode="r:") as opened:
+            for info in opened:
+                stream.spend(one_line(archive.name), size=info.size, files=1)
+                executable = bool(info.mode & stat.S_IXUSR)
+                read = partial(opened.extractfile, info)
+                yield _Member(info.name, info.size, info.isdir(), info.isfile(), executable, read)
 
 
 def _checked_path(name: str, label: str) -> PurePosixPath:
     """Windows tools write backslashes between folders, so those count as separators."""
-    path = PurePosixPath(name.replace("\\", "/"))
+    path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
     if path.is_absolute() or re.match(r"\w:", name) or any(not p.strip(". ") for p in path.parts):
         flaw = "leads out of the archive"
     elif len(path.parts) > _DEEPEST_PATH or any(len(p) > _LONGEST_PART for p in path.parts):
@@ -186,6 +205,7 @@ def _make_folder(into: Path, folder: PurePosixPath, budget: Budget, label: str) 
         if not (into / each).is_dir():
             budget.spend(label, files=1)
             (into / each).mkdir()
+            (into / each).chmod(0o755)  # A sandbox may run as another user.
 
 
 def _write(member: _Member, target: Path) -> None:

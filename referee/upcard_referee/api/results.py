@@ -12,7 +12,7 @@ from rich.console import Console
 
 from upcard import Bot, Rules
 from upcard_referee.reports.log import records
-from upcard_referee.reports.log.listing import Selection, stored_game
+from upcard_referee.reports.log.records import Selection, stored_game
 from upcard_referee.reports.standings.compute import standings
 from upcard_referee.reports.standings.model import Faults, Standings
 from upcard_referee.reports.standings.terminal import footnotes, standings_table

@@ -31,7 +31,7 @@ from upcard_referee.errors import InputError, InterruptedRunError
 from upcard_referee.host.in_process import load_here
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.replay import Turn, damage_named, turns
-from upcard_referee.reports.log.listing import seat_index, stored_game
+from upcard_referee.reports.log.records import seat_index, stored_game
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.text import lines, one_line, plural

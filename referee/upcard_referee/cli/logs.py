@@ -34,7 +34,7 @@ def log(
 ) -> None:
     """List a tournament's games, or show one move by move."""
     from upcard_referee.reports.log.command import print_hands_csv, print_log
-    from upcard_referee.reports.log.listing import Selection
+    from upcard_referee.reports.log.records import Selection
     from upcard_referee.reports.source import Login, games_asked_for
 
     if csv and (json or seat is not None):
@@ -78,7 +78,7 @@ def watch(
 ) -> None:
     """Watch a tournament live, here or in a browser."""
     from upcard_referee.reports.source import Login
-    from upcard_referee.watch.follow import start_watching
+    from upcard_referee.watch.terminal import start_watching
 
     start_watching(source, Login(server, token, plaintext), web=web, listen=listen, private=private)
 

@@ -93,7 +93,7 @@ def play_answers(
         try:
             following = table.play(actions[row], cards[row], melds)
         except IllegalMoveError as error:
-            table.charge(seat, _illegal_move(str(error), output))
+            table.charge(seat, _illegal_move(str(error), output)._replace(judged=True))
             continue
         if following is None:
             table.finish()

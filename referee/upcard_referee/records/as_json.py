@@ -10,13 +10,15 @@ from upcard.rules.moves import VERBS, unpack
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.replay import replay
 
+_FAULT_KEYS = "seat", "kind", "message", "detail", "position", "legal_moves"
+
 
 def game_json(game: GameRecord, rules: Rules, bots: Mapping[int, Entry]) -> dict[str, Any]:
     """Return a game's JSON. It holds no times, so a repeated run gives the same text."""
     return {
         **result_json(game, rules, bots),
         **({"redeal": game.redeal} if game.redeal else {}),
-        "faults": [fault._asdict() for fault in game.faults],
+        "faults": [{key: getattr(fault, key) for key in _FAULT_KEYS} for fault in game.faults],
         "notes": [note._asdict() for note in game.notes],
         "hands": [hand_json(hand) for hand in replay(game, rules).hands],
     }

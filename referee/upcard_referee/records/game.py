@@ -66,6 +66,8 @@ class FaultRecord(NamedTuple):
     """The traceback, or the process's last output."""
     position: str = ""
     legal_moves: str = ""
+    judged: bool = False
+    """Whether the message is the referee's reason to refuse a move, with no text of the bot's."""
 
 
 def fault(kind: FaultKind, message: str, detail: str = "") -> FaultRecord:

@@ -1,8 +1,9 @@
 """Decide what a reader may see of a game. Every page, download and report goes through here.
 
-A finished game's cards, moves and scores are public, and so is the kind of each fault. Whatever a
-bot wrote (notes, messages, output and tracebacks), and where its code came from, is only for its
-owner and the organizer. A secret seed is for nobody: the store does not give it out.
+A finished game's cards, moves and scores are public, and so are the kind of each fault and the
+referee's reason for refusing a move. Whatever a bot wrote (notes, messages, output and
+tracebacks), and where its code came from, is only for its owner and the organizer. A secret seed is
+for nobody: the store does not give it out.
 """
 
 import builtins
@@ -57,7 +58,8 @@ def visible_to(reader: Reader, game: GameRecord) -> GameRecord:
 def fault_visible_to(reader: Reader, bot: int, fault: FaultRecord) -> FaultRecord:
     """Return a fault of that bot. An empty message means that it is withheld."""
     if not reader.is_owner(bot):
-        return FaultRecord(fault.seat, fault.kind, "")
+        told = fault.judged and reader.graded_code is None and reader.seat is None
+        return FaultRecord(fault.seat, fault.kind, fault.message if told else "", judged=told)
     return fault if reader.graded_code is None else _outline(fault, reader.graded_code)
 
 

@@ -49,8 +49,8 @@ def games_asked_for(
 
 def command_to_go_on(store: Store) -> str | None:
     """Return the command that plays a file's remaining games, unless they are being played."""
-    if store.meta("arena") or store.meta("excerpt") or has_writer(store.path):
+    if has_writer(store.path) or store.kind not in ("tournament", "duel", "grading"):
         return None
-    if store.meta("grading"):
+    if store.kind == "grading":
         return command_line("upcard", "grade", "--out", store.path.parent)
     return command_line("upcard", "resume", store.path)

@@ -1,6 +1,7 @@
-"""`upcard verify`: check a file's seeds, its schedule and every game in it.
+"""`upcard verify`: check all that a file's standings come from.
 
-Deal and play a stored contest again, and compare all that was stored with what comes out.
+Each stored contest is dealt and played again, and compared with what comes out. The seeds must
+match their hashes, and the bots and the schedule must be those that were entered.
 """
 
 import hashlib
@@ -8,9 +9,8 @@ import struct
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
-
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from upcard import Rules
 from upcard.rules.deals import Deal
@@ -20,13 +20,14 @@ from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.records.game import GameRecord, HandRecord
 from upcard_referee.records.recording import Series
 from upcard_referee.records.replay import play_hands
+from upcard_referee.reports.log.game_text import bot_labels
 from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import Contest, NewPairing, Pairing, Results
 from upcard_referee.store import audit
-from upcard_referee.store.reader import Seed, open_store
+from upcard_referee.store.reader import Seed, Store, open_store
 from upcard_referee.store.results import read_progress, stored_results
 from upcard_referee.store.schema import checksum
-from upcard_referee.text import one_line, plural
+from upcard_referee.text import one_line, plural, some_of
 
 _GAME_FACTS = {
     "pairing": "pairing", "contest": "place in the schedule", "pair": "pair", "leg": "leg",
@@ -146,6 +147,8 @@ class Findings:
     """How many pairings have fewer games than were asked for, as a duel's may."""
     excerpt: bool
     """Whether the file says that it holds only some games, as a download from an arena does."""
+    retired: list[str]
+    """The bots that were replaced or withdrawn, whose games the standings leave out."""
     games: int = 0
     hands: int = 0
     undealt: int = 0
@@ -155,11 +158,8 @@ class Findings:
 
 
 def print_verification(path: Path) -> None:
-    aside = console.progress()
-    columns = "Verifying", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=aside, transient=True, disable=not aside.is_terminal) as bar:
-        task = bar.add_task("")
-        findings = verify(path, lambda done, total: bar.update(task, completed=done, total=total))
+    with console.progress_bar("Verifying") as progress:
+        findings = verify(path, progress)
     print("\n".join(_report(findings)), flush=True)
 
 
@@ -177,8 +177,11 @@ def verify(path: Path, progress: Callable[[int, int], object] = lambda *_: None)
                 results.scores()  # This reads and keeps them while the file is open.
             stored, planned, _ = read_progress(store)
             due = _contests_due(pairings, seeds, audit.last_game_ids(store), rules)
+            altered = _altered_field(store, pairings)
         except (TypeError, ValueError, AttributeError) as error:
             raise UpcardError(f"The schedule in {path} was altered: {error}.") from None
+        bots = store.bots()
+        retired = [label for id_, label in bot_labels(bots).items() if not bots[id_].current]
         problems = [
             BadGameError(game_id, problem)
             for game_id, problem in (
@@ -188,21 +191,37 @@ def verify(path: Path, progress: Callable[[int, int], object] = lambda *_: None)
             )
             if game_id is not None
         ]
-    findings = Findings(rules, held, planned - stored, cut_short, excerpt)
+    findings = Findings(rules, held, planned - stored, cut_short, excerpt, retired)
     done, total = 0, sum(count for _, count in due)
+    contests = (pairing.contest(place) for pairing, count in due for place in range(count))
     try:
-        for pairing, places in _chunks(due, rules):
-            _check_chunk(path, pairing, places, findings)
-            done += len(places)
-            progress(done, total)
+        while chunk := list(islice(contests, _GAMES_AT_A_TIME // rules.best_of or 1)):
+            _check_chunk(path, chunk, findings)
+            progress(done := done + len(chunk), total)
     except BadGameError as error:
         problems.insert(0, error)
     if problems:
         first = min(problems, key=lambda error: error.game_id)
         raise UpcardError(f"{one_line(str(first))} Do not trust the results in {path}.")
+    if altered:
+        raise UpcardError(f"{one_line(altered)} Do not trust the standings of {path}.")
     if results.conditions.has_rounds:
         _check_rounds(path, results, over=all(seed.published for seed in seeds))
     return findings
+
+
+def _altered_field(store: Store, pairings: Sequence[Pairing]) -> str | None:
+    """Say what is wrong with the bots that the standings rank. Only format 3 has a seal."""
+    bots = store.bots()
+    if lost := {bot for pairing in pairings for bot in pairing.bots} - bots.keys():
+        return f"Bot {min(lost)} is in the schedule, and was removed from the list of bots."
+    latest = {bot.name: bot for bot in bots.values()}.values()
+    # Only an arena and a grading can take a bot out with no new version in its place.
+    if store.kind not in ("arena", "grading") and (gone := [b for b in latest if not b.current]):
+        return f"{gone[0].name} was taken out of the standings."
+    if store.meta(audit.SEAL_KEY) not in (None, audit.seal(store)):
+        return "The bots, the schedule or the way of ranking do not match their checksum."
+    return None
 
 
 def _tables_cut_short(results: Results) -> int:
@@ -267,17 +286,10 @@ def _contests_due(
     return due
 
 
-def _chunks(due: Sequence[tuple[Pairing, int]], rules: Rules) -> Iterator[tuple[Pairing, range]]:
-    step = _GAMES_AT_A_TIME // rules.best_of
-    for pairing, count in due:
-        for start in range(0, count, step):
-            yield pairing, range(start, min(start + step, count))
-
-
-def _check_chunk(path: Path, pairing: Pairing, places: range, findings: Findings) -> None:
+def _check_chunk(path: Path, contests: list[Contest], findings: Findings) -> None:
     rules = findings.rules
     with open_store(path) as store:
-        for contest in map(pairing.contest, places):
+        for contest in contests:
             first = contest.game_id(0, rules.best_of)
             last = first + rules.best_of - 1
             try:
@@ -289,7 +301,7 @@ def _check_chunk(path: Path, pairing: Pairing, places: range, findings: Findings
             findings.games += len(stored)
             findings.redeals.update(game.redeal for game in stored if game.redeal)
             findings.hands += sum(game.hand_count for game in stored)
-            findings.undealt += 0 if pairing.seed else len(stored)
+            findings.undealt += 0 if contest.pairing.seed else len(stored)
 
 
 def _report(findings: Findings) -> Iterator[str]:
@@ -320,6 +332,10 @@ def _report(findings: Findings) -> Iterator[str]:
     if findings.excerpt:
         yield "The file is an excerpt, so games that are not in it do not count as missing."
         return
+    if findings.retired:
+        yield f"The standings leave out the replaced or withdrawn {some_of(findings.retired)}."
+    elif findings.games:
+        yield "The standings count every bot and every game."
     if findings.cut_short:
         yield f"The schedule of {plural(findings.cut_short, 'pairing')} was ended early."
     if findings.unplayed:

@@ -1,6 +1,21 @@
 """The queries with which `verify` checks a file's structure."""
 
+import hashlib
+import json
+
 from upcard_referee.store.reader import Store
+
+SEAL_KEY = "seal"
+
+
+def seal(store: Store) -> str:
+    """Return a checksum of what decides the standings, other than the games."""
+    facts = [
+        store.db.execute("SELECT id, name, kind, version, current FROM bots ORDER BY 1").fetchall(),
+        store.db.execute("SELECT count(*), total(contests) FROM pairings").fetchone(),
+        [store.meta("conditions").get(key) for key in ("rank_by", "format")],
+    ]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
 def damage(store: Store) -> str | None:

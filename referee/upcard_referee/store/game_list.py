@@ -92,6 +92,12 @@ def related_games(store: Store, game: GameRecord) -> list[GameRecord]:
     return list(store.games(first, first + legs * rules.best_of - 1))
 
 
+def same_cards(store: Store, game: GameRecord) -> list[int]:
+    """Return the ids of a game and its other legs. Game N of each leg's series is dealt alike."""
+    best_of = store.conditions.rules.best_of
+    return [each.id for each in related_games(store, game) if (each.id - game.id) % best_of == 0]
+
+
 def last_game_id(store: Store) -> int:
     return store.db.execute("SELECT max(id) FROM games").fetchone()[0] or 0
 

@@ -52,3 +52,4 @@ def relabel_bot(writer: Writer, bot: Entry) -> None:
             " WHERE id = ?",
             (bot.name, bot.version, bot.kind, stored_path(bot.source), bot.digest, bot.id),
         )
+        writer.seal()

@@ -145,6 +145,7 @@ TOURNAMENT = History(
             "owners",
         ],
         3: [
+            "faults.judged",
             "games.luck",
             "games.redeal",
             "owners.label",

@@ -71,6 +71,7 @@ CREATE TABLE seats (
 CREATE TABLE faults (
     game INTEGER NOT NULL, seat INTEGER NOT NULL, kind TEXT NOT NULL, message TEXT NOT NULL,
     detail TEXT NOT NULL, position TEXT NOT NULL, legal_moves TEXT NOT NULL,
+    judged INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (game, seat)
 );
 

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
+from upcard_referee.records.privacy import Reader, bot_visible_to, visible_to
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.store import migrations, schema
 from upcard_referee.store.entrants import Entrant
@@ -46,6 +47,7 @@ def label(store: Store, bot: int) -> str:
 
 def rename(writer: Writer, bot: int, name: str) -> None:
     writer.db.execute("UPDATE bots SET name = ? WHERE id = ?", (name, bot))
+    writer.seal()
 
 
 def contests_done(store: Store, pairing: Pairing) -> int:
@@ -96,38 +98,26 @@ def copy_for_entrant(
 
     Return how many games it has. Only what is allowed is written, so no free page holds the rest.
     """
-    own = "(SELECT value FROM json_each(:bots))"
-    seat_is_own = f"(SELECT bot IN {own} FROM seats WHERE (game, seat) = (row.game, row.seat))"
-    in_games = "game IN (SELECT id FROM main.games)"
-    queries = {
-        "meta": "* FROM arena.meta WHERE key IN ('created_at', 'arena')"
-        " UNION ALL VALUES ('conditions', :conditions), ('excerpt', 'true')",
-        "bots": "id, name, kind, iif(own, source, ''), iif(own, digest, ''),"
-        " version, current, iif(own, class_name, ''), iif(own, params, '{}'),"
-        f" iif(own, entered_at, NULL) FROM (SELECT *, id IN {own} AS own FROM arena.bots)",
+    reader, best_of = Reader(owns=set(bots)), store.conditions.rules.best_of
+    schedule = {
         "pairings": "* FROM arena.pairings WHERE id IN (SELECT value FROM json_each(:pairings))",
         "seeds": "id, hash, iif(published, secret, x''), published FROM arena.seeds"
         " WHERE id IN (SELECT seed FROM main.pairings)",
-        "games": "game.* FROM main.pairings CROSS JOIN arena.games AS game ON game.id BETWEEN"
-        " (first_contest - 1) * :best_of + 1 AND (first_contest + contests - 1) * :best_of",
-        "plays": f"* FROM arena.plays WHERE {in_games}",
-        "seats": f"* FROM arena.seats WHERE {in_games}",
-        "faults": "game, seat, kind, iif(own, message, ''), iif(own, detail, ''),"
-        " iif(own, position, ''), iif(own, legal_moves, '')"
-        f" FROM (SELECT *, {seat_is_own} AS own FROM arena.faults AS row WHERE {in_games})",
-        "notes": f"* FROM arena.notes AS row WHERE {in_games} AND {seat_is_own}",
-    }
-    values = {
-        "conditions": json.dumps(store.meta("conditions")),
-        "bots": json.dumps(list(bots)),
-        "pairings": json.dumps(list(pairings)),
-        "best_of": store.conditions.rules.best_of,
     }
     with closing(sqlite3.connect(sqlite_uri(path), uri=True, isolation_level=None)) as db:
         db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {schema.TABLES}")
         db.execute("ATTACH ? AS arena", [f"{sqlite_uri(store.path)}?mode=ro"])
         db.execute("BEGIN")
-        for table, query in queries.items():
-            db.execute(f"INSERT INTO main.{table} SELECT {query}", values)
+        for table, query in schedule.items():
+            db.execute(f"INSERT INTO main.{table} SELECT {query}", {"pairings": f"{[*pairings]}"})
+        copy = Writer(path, db)
+        for key in "conditions", "created_at", "arena":
+            copy.set_meta(key, store.meta(key))
+        copy.set_meta("excerpt", True)
+        copy.add_bots(bot_visible_to(reader, bot) for bot in store.bots().values())
+        for pairing in copy.pairings():
+            before = (pairing.first_contest - 1) * best_of
+            games = store.games(before + 1, before + pairing.contests * best_of)
+            copy.add_games([visible_to(reader, game) for game in games])
         db.commit()
         return int(db.execute("SELECT count(*) FROM main.games").fetchone()[0])

@@ -28,7 +28,7 @@ from upcard_referee.records.game import Entry, FaultRecord, GameRecord, Note, Se
 from upcard_referee.schedule import swiss
 from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
 from upcard_referee.settings.conditions import Conditions
-from upcard_referee.store import migrations
+from upcard_referee.store import audit, migrations
 from upcard_referee.store.files import cannot_write, replacing
 from upcard_referee.store.lock import sole_writer
 from upcard_referee.store.reader import Store, damaged, open_store
@@ -62,6 +62,11 @@ class Writer(Store):
         ]  # fmt: skip
         with self.transaction():
             self._insert("bots", rows)
+            self.seal()
+
+    def seal(self) -> None:
+        """Call this after any change to the bots or the pairings, or `verify` will report it."""
+        self.set_meta(audit.SEAL_KEY, audit.seal(self))
 
     def set_source(self, bot: int, source: str) -> None:
         """Record where a bot's code has moved to."""
@@ -72,6 +77,7 @@ class Writer(Store):
         """Take a bot out of the standings. Its games stay in the file."""
         with self.transaction():
             self.db.execute("UPDATE bots SET current = 0 WHERE id = ?", [bot])
+            self.seal()
 
     def add_seed(self, secret: bytes) -> int:
         """Store a seed, unpublished, and return its id."""
@@ -103,6 +109,7 @@ class Writer(Store):
                 contest += contests
                 pair += paired * contests // len(bots)
             self._insert("pairings", rows)
+            self.seal()
         return self.pairings(after=last_id)
 
     def add_games(self, games: Sequence[GameRecord]) -> None:
@@ -123,6 +130,7 @@ class Writer(Store):
         with self.transaction():
             self.db.execute("UPDATE pairings SET contests = ? WHERE id = ?", (contests, pairing_id))
             self.db.execute("DELETE FROM pending WHERE pairing = ?", [pairing_id])
+            self.seal()
 
     def publish_seed(self, seed_id: int) -> None:
         with self.transaction():

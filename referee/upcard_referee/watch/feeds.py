@@ -1,11 +1,9 @@
-"""The sources that `watch` can read: a file, or a viewer's site. Both give the same JSON.
-
-Read a tournament's status from a feed, and put it into words that are safe to print.
-"""
+"""Follow a tournament's status in a file, a viewer's site or an arena. All give the same JSON."""
 
 from __future__ import annotations
 
 import json
+import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,14 +18,20 @@ from upcard import Rules
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.limits import MIB
 from upcard_referee.records.progress import Progress, speed_and_time_left
-from upcard_referee.reports.log import phrases
-from upcard_referee.reports.log.listing import Selection, json_lines
+from upcard_referee.reports.log.game_text import best_first, dashed, fault_line, who_beat_whom
+from upcard_referee.reports.log.records import Selection, json_lines
+from upcard_referee.reports.source import command_to_go_on
 from upcard_referee.reports.standings.model import Standings
-from upcard_referee.text import command_line, one_line, plural
+from upcard_referee.store.reader import open_store
+from upcard_referee.text import one_line, plural
 from upcard_referee.web.listings import summarize
 
 _ANSWER_BYTES = 64 * MIB
 _ANSWER_SECONDS = 20
+POLL_SECONDS = 1.0
+_IDLE_RATIO = 9
+"""After a poll, `watch` waits this many times its CPU time, to leave the CPU to the games."""
+_MOST_FAILED_POLLS = 5
 
 
 class Feed(NamedTuple):
@@ -134,20 +138,72 @@ def _progress(standings: Standings, summary: Any, feed: Feed) -> str:
     given = summary["progress"]
     progress = Progress(given["done"], given["planned"], given["games_per_second"])
     count = f"{progress.done:,} of {plural(progress.planned, standings.noun)}"
+    if standings.waiting_games:
+        count += f" ({standings.waiting_games:,} not yet shown)"
     if not summary["running"]:
-        resume = one_line(command_line("upcard", "resume", feed.path))
-        return f"Stopped at {count}" + (f". To go on: {resume}" if feed.path else "")
+        go_on = None
+        if feed.path:
+            with open_store(feed.path) as store:
+                go_on = command_to_go_on(store)
+        return one_line(f"Stopped at {count}" + (f". To go on: {go_on}" if go_on else ""))
     return ", ".join([count, *speed_and_time_left(progress)])
 
 
 def _result(row: Any) -> News:
-    order = phrases.best_first(row["outcomes"], row["scores"])
-    result = phrases.who_beat_whom(row["bots"], row["outcomes"], order)
-    how = "by forfeit" if row["faults"] else phrases.dashed(row["scores"], order)
+    order = best_first(row["outcomes"], row["scores"])
+    result = who_beat_whom(row["bots"], row["outcomes"], order)
+    how = "by forfeit" if row["faults"] else dashed(row["scores"], order)
     return News(int(row["id"]), one_line(f"{result} {how}"))
 
 
 def faults_in(row: Any) -> Iterator[News]:
     for fault in row["faults"]:
         name = row["bots"][fault["seat"]]
-        yield News(int(row["id"]), phrases.fault_line(name, fault["kind"], fault["message"]))
+        yield News(int(row["id"]), fault_line(name, fault["kind"], fault["message"]))
+
+
+class Watcher:
+    """Polls a feed and keeps the last good status. Only the first poll raises its error."""
+
+    def __init__(self, feed: Feed) -> None:
+        self.feed = feed
+        self.failures: list[UpcardError] = []
+        self.status = self._take()
+
+    def poll(self) -> None:
+        try:
+            self.status = self._take()
+            self.failures = []
+        except UpcardError as error:
+            self.failures = [*self.failures[-_MOST_FAILED_POLLS:], error]
+
+    def _take(self) -> Status:
+        started = time.process_time()
+        try:
+            return read_status(self.feed)
+        finally:
+            rest = max(POLL_SECONDS, _IDLE_RATIO * (time.process_time() - started))
+            self.next_poll = time.monotonic() + rest
+
+
+def print_updates(watcher: Watcher) -> None:
+    """Print new results and progress until the tournament is complete or has stopped."""
+    printed: list[News] = []
+    progress, was_stopped = "", False
+    while True:
+        status = watcher.status
+        news = [*reversed(status.results), *reversed(status.faults)]
+        fresh = [str(each) for each in news if each not in printed]
+        if status.progress != progress:
+            fresh.append(status.progress)
+        if fresh:
+            print("\n".join(fresh), flush=True)
+        printed, progress = news, status.progress
+        # A run unlocks its file for a moment as it starts, so it takes two polls to prove a stop.
+        if status.standings.complete or (was_stopped and not status.running):
+            return
+        was_stopped = not status.running
+        time.sleep(max(0, watcher.next_poll - time.monotonic()))
+        watcher.poll()
+        if len(watcher.failures) >= _MOST_FAILED_POLLS:
+            raise watcher.failures[-1]

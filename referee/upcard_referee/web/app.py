@@ -1,38 +1,53 @@
-"""The viewer's routes. They only read, and every address in the pages is relative.
+"""The viewer's routes, their cache, and the guards around them.
 
-Middleware that stops other sites, and text that a bot wrote, from acting through the pages.
+The routes only read, and every address in the pages is relative.
 """
+
+from __future__ import annotations
 
 import asyncio
 import gzip
 import ipaddress
+import mimetypes
 import re
-from collections.abc import AsyncIterator, Callable, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import (
     HTMLResponse,
     JSONResponse,
-    PlainTextResponse,
     Response,
     StreamingResponse,
 )
-from starlette.routing import Route
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from upcard_referee.errors import UpcardError
+from upcard_referee.records.privacy import ORGANIZER, PUBLIC
 from upcard_referee.store.game_list import RESULTS
-from upcard_referee.web.listings import Analyses, BotPages, games_page, rounds_page
-from upcard_referee.web.live import LiveFile
-from upcard_referee.web.pages import BASE_POLICY, MEDIA_TYPES, page_html, static_files
-from upcard_referee.web.reader import Json, NotFoundError, PageReader
+from upcard_referee.store.lock import has_writer
+from upcard_referee.web.listings import (
+    Analyses,
+    BotPages,
+    crosstable_page,
+    games_page,
+    rounds_page,
+    summarize,
+)
+from upcard_referee.web.pages import BASE_POLICY, MEDIA_TYPES, gzip_json, page_html
+from upcard_referee.web.reader import Json, NotFoundError, PageReader, read
 
 _HEADERS = {
     "Content-Security-Policy": f"{BASE_POLICY}; script-src 'self'; style-src 'self';"
@@ -42,6 +57,18 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
+_POLL_SECONDS = 0.25
+_POLLS_PER_KEEPALIVE = 60
+_MIN_PAUSE = 1.0
+_PAUSE_PER_SECOND_OF_WORK = 9
+"""This ratio limits the refreshing of pages to a tenth of one core."""
+_MAX_DELAY = 60.0
+"""The most seconds by which work for other pages may postpone a new summary."""
+_MAX_AGE = 10.0
+"""A running file is read again after this many seconds, since its speed changes with time."""
+_CACHE_SIZE = 512
+_MAX_WAIT = 0.25
+"""A request waits this many seconds for a new summary, and then gets the last, if it is recent."""
 
 
 def with_security_headers(app: ASGIApp) -> ASGIApp:
@@ -56,21 +83,20 @@ def with_security_headers(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-def for_local_names_only(app: ASGIApp, proxy_name: str | None = None) -> ASGIApp:
-    """Refuse requests whose Host header is neither a loopback name nor a known proxy's.
+def for_local_names_only(app: ASGIApp, other_name: str | None = None) -> ASGIApp:
+    """Refuse requests whose Host header is neither a loopback name nor that of a known proxy.
 
     Otherwise any site could point its own name at 127.0.0.1 (DNS rebinding) and read the pages.
     """
+    names = ["localhost", "127.0.0.1", "[::1]", *filter(None, [other_name])]
+    return TrustedHostMiddleware(app, names, www_redirect=False)
 
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        host = Headers(scope=scope).get("host", "")
-        if is_local(host) or host.lower().partition(":")[0] == proxy_name:
-            await app(scope, receive, send)
-        else:
-            refusal = "This viewer answers only to localhost. A proxy must send that as the Host."
-            await PlainTextResponse(refusal, 403)(scope, receive, send)
 
-    return guarded
+def static_files_app(folder: Path) -> ASGIApp:
+    # Windows' registry may call a script plain text, which browsers refuse to run.
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+    return StaticFiles(directory=folder)
 
 
 def is_local(host: str) -> bool:
@@ -81,24 +107,24 @@ def is_local(host: str) -> bool:
         return False
 
 
-_POLL_SECONDS = 0.25
-_POLLS_PER_KEEPALIVE = 60
-
-
 def create_app(
     path: Path,
     *,
     private: bool,
     closing: Callable[[], bool] = lambda: False,
     extra_routes: Sequence[Route] = (),
+    read_at_once: bool = False,
 ) -> ASGIApp:
     """Build the viewer for a tournament file.
 
     Event streams end once `closing` returns true, because a server waits for its open responses
-    before it exits. `extra_routes` take precedence over the viewer's own.
+    before it exits. `extra_routes` take precedence over the viewer's own. `read_at_once` begins on
+    the summary before a browser asks for it.
     """
     live, analyses = LiveFile(path, private), Analyses(path)
     analyzing = asyncio.Lock()
+    if read_at_once:
+        live.refresh_if_due()
 
     async def answer(request: Request, work: Callable[[PageReader], Json]) -> Response:
         key = request.scope["path"], request.scope["query_string"]
@@ -135,6 +161,11 @@ def create_app(
         game_id = _number(request, "game") or 0
         return await answer(request, lambda reader: form(reader, game_id))
 
+    async def crosstable(request: Request) -> Response:
+        return await answer(
+            request, partial(crosstable_page, name=request.query_params.get("name"))
+        )
+
     async def analysis(request: Request) -> Response:
         name, version = request.query_params.get("name", ""), _number(request, "version")
         async with analyzing:  # Requests wait here, and not in threads that other pages need.
@@ -158,11 +189,12 @@ def create_app(
 
     routes = [
         *extra_routes,
-        Route("/", _page),
-        Route("/static/{name}", _static),
+        Route("/", lambda _: HTMLResponse(page_html())),
+        Mount("/static", static_files_app(Path(__file__).with_name("static"))),
         Route("/api/summary", summary),
         Route("/api/events", events),
         Route("/api/rounds", partial(answer, work=rounds_page)),
+        Route("/api/crosstable", crosstable),
         Route("/api/games", games),
         Route("/api/games/{game}", partial(game, PageReader.replay)),
         Route("/api/games/{game}/chances", partial(game, PageReader.chances)),
@@ -172,17 +204,6 @@ def create_app(
     ]
     handlers = {HTTPException: error_response, UpcardError: error_response}
     return with_security_headers(Starlette(routes=routes, exception_handlers=handlers))
-
-
-async def _page(_: Request) -> Response:
-    return HTMLResponse(page_html())
-
-
-async def _static(request: Request) -> Response:
-    name = request.path_params["name"]
-    if name not in static_files():
-        raise HTTPException(404)
-    return Response(static_files()[name], media_type=MEDIA_TYPES[Path(name).suffix])
 
 
 async def _changes(live: LiveFile, closing: Callable[[], bool]) -> AsyncIterator[str]:
@@ -212,3 +233,90 @@ def _number(request: Request, name: str) -> int | None:
     if text and not re.fullmatch("[0-9]{1,18}", text):
         raise HTTPException(400, f"The {name} must be a whole number, not {text[:20]!r}.")
     return int(text) if text else None
+
+
+class _Answer(NamedTuple):
+    revision: int
+    body: bytes
+
+
+class LiveFile:
+    """A cache that all browsers share. It reads the file only on request, and if it has changed."""
+
+    def __init__(self, path: Path, private: bool) -> None:
+        self._path = path
+        self._private = private
+        self.revision = 0
+        """This number goes up whenever the summary changes."""
+        self._summary = b""
+        self._failure: UpcardError | None = None
+        self._stamp: object = None
+        self._last_refresh = self._next_refresh = 0.0
+        self._cache: dict[Hashable, _Answer] = {}
+        self._thread = ThreadPoolExecutor(1)
+        self._refreshing: Future[None] | None = None
+        self._answer_lock = asyncio.Lock()
+
+    def refresh_if_due(self) -> Future[None]:
+        due = time.monotonic() >= self._next_refresh
+        if self._refreshing is None or (self._refreshing.done() and due):
+            self._refreshing = self._thread.submit(self._refresh)
+        return self._refreshing
+
+    async def summary(self) -> bytes:
+        recent = self._summary and time.monotonic() < self._last_refresh + _MAX_DELAY
+        with suppress(TimeoutError):
+            fresh = asyncio.shield(asyncio.wrap_future(self.refresh_if_due()))
+            await asyncio.wait_for(fresh, _MAX_WAIT if recent else None)
+        if self._failure:
+            raise self._failure.with_traceback(None)
+        return self._summary
+
+    async def answer(self, key: Hashable, work: Callable[[PageReader], Json]) -> bytes:
+        """Return the result of `work`, which is cached under `key` until the summary changes."""
+        await self.summary()
+        if (cached := self._cache.get(key)) and cached.revision == self.revision:
+            return cached.body
+        async with self._answer_lock:
+            cached, revision = self._cache.get(key), self.revision
+            if cached and cached.revision == revision:
+                return cached.body
+            body, seconds = await asyncio.to_thread(self._compute, work)
+            if cached:
+                # Open pages ask again after every change, so costly pages postpone the next one.
+                later = self._next_refresh + seconds * _PAUSE_PER_SECOND_OF_WORK
+                self._next_refresh = max(
+                    self._next_refresh, min(later, self._last_refresh + _MAX_DELAY)
+                )
+            self._cache[key] = _Answer(revision, body)
+            if len(self._cache) > _CACHE_SIZE:
+                del self._cache[next(iter(self._cache))]
+            return body
+
+    def _compute(self, work: Callable[[PageReader], Json]) -> tuple[bytes, float]:
+        began = time.thread_time()
+        with read(self._path, ORGANIZER if self._private else PUBLIC) as reader:
+            return gzip_json(work(reader)), time.thread_time() - began
+
+    def _refresh(self) -> None:
+        began = time.thread_time()
+        stamp = self._file_stamp()
+        if stamp != self._stamp or self._failure:
+            try:
+                summary = gzip_json(summarize(self._path, private=self._private, crosstable=False))
+            except UpcardError as error:
+                self._failure = error
+            else:
+                self.revision += summary != self._summary
+                self._summary, self._stamp, self._failure = summary, stamp, None
+        pause = (time.thread_time() - began) * _PAUSE_PER_SECOND_OF_WORK
+        self._last_refresh = time.monotonic()
+        self._next_refresh = self._last_refresh + max(_MIN_PAUSE, pause)
+
+    def _file_stamp(self) -> object:
+        stamp: list[object] = [has_writer(self._path) and 1 + time.monotonic() // _MAX_AGE]
+        for suffix in "", "-wal":
+            with suppress(OSError):
+                status = Path(f"{self._path.resolve()}{suffix}").stat()
+                stamp.append((status.st_ino, status.st_size, status.st_mtime_ns))
+        return stamp

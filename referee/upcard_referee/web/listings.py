@@ -1,11 +1,4 @@
-"""The data of the list of games, and of a bot's page.
-
-The state of a tournament at a glance, for the browser and the terminal alike.
-
-What the bracket and the presentation need to know beyond the `rounds` of the standings.
-
-The analysis on a bot's page.
-"""
+"""The JSON of the pages: the summary, the games, a bot, its analysis and the rounds."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -14,14 +7,15 @@ from functools import cache
 from pathlib import Path
 
 from upcard import Outcome
-from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.game import Entry
 from upcard_referee.records.privacy import ORGANIZER, PUBLIC
 from upcard_referee.records.progress import Progress
 from upcard_referee.reports.analysis.summary import GAMES, analyze, sample_of
-from upcard_referee.reports.standings.compute import standings
+from upcard_referee.reports.standings.compute import Totals, standings
+from upcard_referee.reports.standings.model import waiting_note
 from upcard_referee.schedule.pairing import Match, Round
 from upcard_referee.schedule.rounds import rounds_of
-from upcard_referee.store.game_list import GameFilter, count_games, list_games, worst_losses
+from upcard_referee.store.game_list import GameFilter, count_games, worst_losses
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.results import SPEED_KEY, Tally, fault_tallies, stored_results, tallies
 from upcard_referee.text import one_line
@@ -30,6 +24,14 @@ from upcard_referee.web.reader import Json, NotFoundError, PageReader, read
 
 GAMES_A_PAGE = 50
 _EXAMPLES = 5
+_LATEST = 10
+_MOST_BOTS_CROSSED = 64
+"""A crosstable grows with the square of the field, so a page asks for a larger one separately."""
+_MAX_REPLAYED_MATCHES = 4
+"""In a round with more matches than this, a presentation replays only the first."""
+_GAMES_IN_A_REPORT = 3000
+_LEAST_GAMES = 20
+_KEPT = 256
 _BOT_COUNTS = (
     *("games", "hands", "hands_won", "knocks", "gins", "undercuts"),
     *("answers", "thinking", "longest_wait"),
@@ -112,24 +114,34 @@ class BotPages:
         return {"version": bot.version, "current": bot.current, "wins": tally.games_won, **counts}
 
 
-_LATEST = 10
+def summarize(
+    path: Path, *, private: bool, rank_by: str | None = None, crosstable: bool = True
+) -> Json:
+    """Return the standings' JSON, with the progress and the latest games.
 
-
-def summarize(path: Path, *, private: bool) -> Json:
-    """Return the standings' JSON, with the progress and the latest games."""
+    Without `crosstable`, only a small field gets one.
+    """
     running = has_writer(path)  # Checked first, so a run is never shown as over too early.
     with read(path, ORGANIZER if private else PUBLIC) as reader:
-        return summary_of(reader, running)
+        return summary_of(reader, running, rank_by, crosstable=crosstable)
 
 
-def summary_of(reader: PageReader, running: bool) -> Json:
-    result = standings(reader.store)
+def summary_of(
+    reader: PageReader, running: bool, rank_by: str | None = None, *, crosstable: bool
+) -> Json:
+    small = sum(bot.current for bot in reader.bots.values()) <= _MOST_BOTS_CROSSED
+    result = standings(reader.store, rank_by, crosstable=crosstable or small)
     speed = reader.store.meta(SPEED_KEY) if running and not result.complete else None
     progress = Progress(result.games + result.waiting_games, result.planned_games, speed)
     return {
         **result.to_json(),
         "title": one_line(reader.store.path.stem),
         "running": running,
+        "columns": [column._asdict() for column in result.columns()],
+        "notes": result.notes(),
+        "waiting": result.waiting_games and waiting_note(result.waiting_games, result.noun),
+        # An open page compares these with those that it had, to follow a change of name.
+        "names": {id_: bot.name for id_, bot in reader.bots.items()},
         "rules": asdict(reader.rules),
         "progress": {
             "done": progress.done,
@@ -142,8 +154,11 @@ def summary_of(reader: PageReader, running: bool) -> Json:
     }
 
 
-_MAX_REPLAYED_MATCHES = 4
-"""In a round with more matches than this, a presentation replays only the first."""
+def crosstable_page(reader: PageReader, name: str | None) -> Json:
+    """Return the whole crosstable, or only the named bot's row."""
+    totals = Totals(reader.store)
+    bots = [id_ for id_, bot in totals.bots.items() if name in (None, bot.name)]
+    return {"crosstable": totals.crosstable(bots, list(totals.bots))}
 
 
 def rounds_page(reader: PageReader) -> Json:
@@ -168,37 +183,24 @@ def _deciding_games(reader: PageReader, matches: Round) -> list[int | None]:
 
 
 def deciding_game(reader: PageReader, match: Match) -> int | None:
-    """Return the game after which the winner could not be caught, or else the match's last game.
+    """Return the game that settled a match. A draw and a tie-break have none.
 
+    It is the one after which the winner could not be caught or, where points decide, never was.
     Only the last pairing matters, because a play-off follows only a level score.
     """
+    by_points = reader.store.conditions.rank_by == "points"
+    if match.decided_by not in ("games", "play-off", "points" if by_points else "games"):
+        return None
     pairing, best_of = match.pairings[-1], reader.rules.best_of
     before = (pairing.first_contest - 1) * best_of
-    following = list_games(
-        reader.store, GameFilter(), after=before, limit=pairing.contests * best_of
-    )
-    # The last game of a series carries the series' outcome.
-    games = [game for game in following if game.pairing == pairing.id and _ends_contest(game)]
-    if match.winner is not None and reader.store.conditions.rank_by != "points":
-        lead = 0
-        for played, game in enumerate(games, 1):
-            lead += sum(
-                1 if seat.bot == match.winner else -1
-                for seat in game.seats
-                if seat.contest_outcome == Outcome.WIN
-            )
-            if lead > len(games) - played:
-                return game.id
-    return games[-1].id if games else None
-
-
-def _ends_contest(game: GameRecord) -> bool:
-    return game.seats[0].contest_outcome is not None
-
-
-_GAMES_IN_A_REPORT = 3000
-_LEAST_GAMES = 20
-_KEPT = 256
+    lead, left, ahead_since = 0, pairing.contests, None
+    for game in reader.store.games(before + 1, before + pairing.contests * best_of):
+        for seat in game.seats:
+            gain = seat.total if by_points else seat.contest_outcome == Outcome.WIN
+            lead += gain if seat.bot == match.winner else -gain
+        left -= game.seats[0].contest_outcome is not None  # It is set in a series' last game.
+        ahead_since = (ahead_since or game.id) if lead > (0 if by_points else left) else None
+    return ahead_since
 
 
 class Analyses:

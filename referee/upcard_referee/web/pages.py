@@ -1,11 +1,4 @@
-"""The HTML around every page: its head, and the header with its links.
-
-Load the pages' static files, and compress the JSON that is sent to them.
-
-Addresses of the viewer's pages. `site` ends with a slash.
-
-Pack the viewer's pages and their data into one HTML file that opens offline.
-"""
+"""The HTML around every page, served or packed with its data into one file that opens offline."""
 
 import base64
 import gzip
@@ -61,12 +54,7 @@ BASE_POLICY = (
 )
 """The part of the content security policy that served and offline pages share."""
 
-# On Windows, `mimetypes` may report a script as plain text, which browsers refuse to run.
-MEDIA_TYPES = {
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
+MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 @cache
@@ -82,6 +70,7 @@ def gzip_json(data: Any) -> bytes:
 
 
 def bot_url(site: str, name: str) -> str:
+    """`site` ends with a slash."""
     return f"{site}#/bots/{quote(name, safe='')}"
 
 

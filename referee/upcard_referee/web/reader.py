@@ -1,31 +1,42 @@
-"""Read one snapshot of a tournament file for the pages, as one reader may see it."""
+"""Read one snapshot of a tournament file for the pages, as one reader may see it.
 
-from collections.abc import Iterator, Sequence
+A hand is sent as its moves, with a seat's melds only where they change, so that the page needs no
+rules and a report stays small. `frames.js` makes the table's frames from it, for stored games and
+for `upcard play` alike. Cards are numbers there, and sets of cards are masks.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from upcard.rules.game import winner_of
+from upcard.rules.game import Game, winner_of
+from upcard.rules.hand import Hand
+from upcard.rules.masks import BIT, DECK, NO_CARD
+from upcard.rules.melds import best_melds, meldable
 from upcard_referee.errors import InputError
 from upcard_referee.records.as_json import game_json, result_json
-from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.game import Entry, GameRecord, Note
 from upcard_referee.records.privacy import PUBLIC, Reader, bot_visible_to, visible_to
-from upcard_referee.records.replay import replay
+from upcard_referee.records.replay import replay, running_scores
 from upcard_referee.store.game_list import (
     GameFilter,
     Order,
     bot_ids,
     list_games,
     related_games,
+    same_cards,
     seed_of,
 )
 from upcard_referee.store.luck import chances_of
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.text import lines, one_line
-from upcard_referee.web.frames import hands_for_page
 
 Json = dict[str, Any]
+_FAULT_TEXTS = "message", "detail", "position", "legal_moves"
+FACE_DOWN = NO_CARD + 1
+"""The card of a move that the reader did not see."""
 
 
 class NotFoundError(InputError):
@@ -97,12 +108,15 @@ class PageReader:
         return {
             **self.row(record),
             "faults": [
-                {"seat": fault.seat, "kind": fault.kind}
-                | {key: lines(getattr(fault, key)) for key in fault._fields[2:]}
+                {
+                    **{key: lines(getattr(fault, key)) for key in _FAULT_TEXTS},
+                    "seat": fault.seat,
+                    "kind": fault.kind,
+                    "withheld": not self._reader.is_owner(record.seats[fault.seat].bot),
+                }
                 for fault in record.faults
             ],
-            # In a series, game N of every leg is dealt the same cards.
-            "legs": [each.id for each in related if (each.id - record.id) % best_of == 0],
+            "legs": same_cards(self.store, record),
             "series_games": [each.id for each in series],
             "series_result": _series_result(series) if series else None,
             "seed": {"hash": seed.hash, "seed": published},
@@ -132,3 +146,50 @@ def _series_result(games: Sequence[GameRecord]) -> Json:
 def read(path: Path, reader: Reader = PUBLIC) -> Iterator[PageReader]:
     with open_store(path) as store:
         yield PageReader(store, reader)
+
+
+def hand_for_page(
+    dealt: Sequence[int], seats: bytes, moves: bytes, notes: Mapping[int, str], **facts: Any
+) -> dict[str, Any]:
+    """`dealt` has 0 for a seat whose cards are hidden. `seats` and `moves` have a byte a move.
+
+    The `facts` are the dealer, upcard, knock_limit, multiplier, ending and scores.
+    """
+    cards, new_melds = list(dealt), {}
+    can_meld = list(map(meldable, cards))
+    for index, (seat, move) in enumerate(zip(seats, moves, strict=True)):
+        if dealt[seat]:
+            cards[seat] ^= BIT[move & 63] & DECK
+            # The best melds depend only on the cards that can meld, which most moves leave alone.
+            if (now := meldable(cards[seat])) != can_meld[seat]:
+                can_meld[seat], new_melds[index] = now, best_melds(now)
+    return {
+        **facts,
+        "dealt": [(each, best_melds(each)) for each in dealt],
+        "seats": "".join(map(str, seats)),
+        "moves": moves.hex(),
+        "new_melds": new_melds,
+        "notes": notes,
+    }
+
+
+def hands_for_page(game: Game, notes: Sequence[Note]) -> list[dict[str, Any]]:
+    """Return the hands of a game that `replay` has played."""
+    hands = []
+    for index, (hand, scores) in enumerate(running_scores(game)):
+        assert hand.verdict
+        hands.append(
+            hand_for_page(
+                Hand(hand.rules, hand.dealer, hand.deck).cards,
+                hand.log[::3],
+                hand.moves,
+                {note.move: one_line(note.text) for note in notes if note.hand == index},
+                dealer=hand.dealer,
+                upcard=hand.upcard,
+                knock_limit=hand.knock_limit,
+                multiplier=hand.multiplier,
+                ending={**hand.verdict._asdict(), "points": hand.verdict.points},
+                scores=scores,
+            )
+        )
+    return hands

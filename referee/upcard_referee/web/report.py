@@ -1,18 +1,16 @@
 """The viewer as one file that opens offline, with its data inside."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord
 from upcard_referee.records.privacy import ORGANIZER, PUBLIC, Reader
 from upcard_referee.stats.skill import require_two_players
+from upcard_referee.store.files import check_destination, write_file
 from upcard_referee.store.game_list import GameFilter, count_games, list_games, related_games
 from upcard_referee.web.listings import (
     GAMES_A_PAGE,
@@ -43,7 +41,7 @@ def write_report(
     path: Path, out: Path, *, private: bool, force: bool, luck: bool | None = None
 ) -> Written:
     """`luck` adds the chance to win to the replays. By default a ranking by skill gets it."""
-    _check_destination(path, out, force)
+    check_destination(out, force=force)
     audience = ORGANIZER if private else PUBLIC
     with read(path, audience) as reader:
         if luck is None:
@@ -53,7 +51,7 @@ def write_report(
         pages, entries = BotPages(reader), list(reader.bots.values())
         bots = [pages.of(bot, counted=True) for bot in entries]
         stored = count_games(reader.store, GameFilter())
-        summary = summary_of(reader, running=False)
+        summary = summary_of(reader, running=False, crosstable=True)
         rounds = rounds_page(reader)
         chosen = _choose(reader, rounds, bots, stored)
         data = {
@@ -68,7 +66,7 @@ def write_report(
     if luck:
         add_analyses(path, bots, entries)
     page = offline_page(data, _replays(path, chosen, audience, luck=luck)).encode()
-    _write(out, page)
+    write_file(out, page)
     return Written(len(chosen), stored, len(page), luck)
 
 
@@ -118,39 +116,3 @@ def _earliest(reader: PageReader) -> Iterator[int]:
         # In an arena, the versions in play come first.
         pairings.sort(key=lambda each: not all(reader.bots[bot].current for bot in each.bots))
         yield from (each.contest(place).game_id(0, reader.rules.best_of) for each in pairings)
-
-
-def _check_destination(path: Path, out: Path, force: bool) -> None:
-    try:
-        if out.is_dir():
-            raise InputError(f"{out} is a folder. Give --out the name of a file.")
-        if not out.parent.is_dir():
-            raise InputError(f"There is no folder {out.parent}. Make it, or choose another --out.")
-        if out.exists() and path.exists() and out.samefile(path):
-            raise InputError(f"{out} is the tournament's own file. Choose another --out.")
-        if out.exists() and not force:
-            raise InputError(f"{out} exists already. Choose another name, or add --force.")
-    except OSError as error:
-        raise _cannot_write(out, error) from None
-
-
-def _write(out: Path, page: bytes) -> None:
-    """Replace the file in one step, so that a web server never sends half of it."""
-    try:
-        if out.exists() and not out.is_file():  # A pipe or a device must not be replaced.
-            out.write_bytes(page)
-            return
-        target = out.resolve()
-        draft = target.with_name(f".upcard-report-{os.getpid()}")
-        try:
-            draft.write_bytes(page)
-            draft.replace(target)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
-    except OSError as error:
-        raise _cannot_write(out, error) from None
-
-
-def _cannot_write(out: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.")

@@ -35,12 +35,13 @@ def serve(path: Path, address: str | None, private: bool) -> None:
     with listen(address) as listener:
         server = web_server(path, listener, private=private, kind=uvicorn.Server)
         print(site_url(listener), flush=True)
-        say = console.progress().print
-        say("Open that in a browser. Ctrl-C stops it.")
+        console.say("Open that in a browser. Ctrl-C stops it.")
         if private:
-            say("It shows notes and tracebacks. To project it without them, add --no-private.")
+            console.say(
+                "It shows notes and tracebacks. To project it without them, add --no-private."
+            )
         else:
-            say("It leaves out notes and tracebacks. --private shows them.")
+            console.say("It leaves out notes and tracebacks. --private shows them.")
         server.run([listener])
 
 
@@ -72,9 +73,15 @@ def web_server(
     routes: Sequence[Route] = (),
 ) -> uvicorn.Server:
     """Return a server. Pass `[listener]` to its `run` or `serve`; set `should_exit` to stop it."""
-    app = create_app(path, private=private, closing=lambda: server.should_exit, extra_routes=routes)
-    if ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
-        app = for_local_names_only(app)
+    app = create_app(
+        path,
+        private=private,
+        closing=lambda: server.should_exit,
+        extra_routes=routes,
+        read_at_once=True,
+    )
+    if ipaddress.ip_address(host := listener.getsockname()[0]).is_loopback:
+        app = for_local_names_only(app, host)
     server: uvicorn.Server = kind(server_config(app))
     return server
 

@@ -20,8 +20,7 @@ from upcard_referee.reports.log.game_text import CardText
 from upcard_referee.reports.source import Login
 from upcard_referee.store.writer import open_writer
 from upcard_referee.watch.feeds import Feed, file_feed, read_status, site_feed
-from upcard_referee.watch.follow import start_watching
-from upcard_referee.watch.screen import frames, screen
+from upcard_referee.watch.terminal import frames, screen, start_watching
 from upcard_referee.web import server
 
 CARDS = CardText(Console(file=io.StringIO()))

@@ -121,7 +121,7 @@ async def _try(check: Check, harness: Harness, keep: Callable[[Finding], object]
         message, output = error.args
         keep(Finding(check.name, "warning", message, output=own_paths(output), advice=check.advice))
     except FaultError as error:
-        _, kind, message, output, position, legal_moves = error.fault
+        _, kind, message, output, position, legal_moves, _ = error.fault
         status: Status = "failed" if check.required else "warning"
         advice = check.advice_on(kind, python=not program.command)
         if error.at_game_end:

@@ -29,8 +29,7 @@ from upcard.rules.masks import NO_CARD
 from upcard.rules.melds import deadwood
 from upcard.rules.moves import DISCARDED, DRAWN, KNOCKED, TAKEN
 from upcard_referee.errors import InputError
-from upcard_referee.web.frames import FACE_DOWN, hand_for_page
-from upcard_referee.web.reader import Json
+from upcard_referee.web.reader import FACE_DOWN, Json, hand_for_page
 
 _MOVE_BYTES = {"pass": TAKEN, "take": TAKEN, "draw": DRAWN, "discard": DISCARDED, "knock": KNOCKED}
 

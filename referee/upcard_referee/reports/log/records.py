@@ -1,6 +1,13 @@
-"""Stored games as flat records: a row for each game, each hand or each decision."""
+"""Find the games that a user asks for, and give them as JSON or as flat records.
 
+There is a record for each game, each hand or each decision.
+"""
+
+from __future__ import annotations
+
+import json
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,13 +18,104 @@ from upcard.rules.masks import spell
 from upcard.rules.moves import DISCARD, KNOCK, TAKE, VERBS
 from upcard.wire.bot_driver import BotDriver
 from upcard.wire.table import Seat
+from upcard_referee.errors import InputError, suggestion
+from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import GameRecord
 from upcard_referee.records.replay import replay, running_scores, turns
-from upcard_referee.reports.log import phrases
-from upcard_referee.reports.log.listing import Selection, pages
-from upcard_referee.store.game_list import bot_ids
+from upcard_referee.reports.log.game_text import bot_labels
+from upcard_referee.store.game_list import (
+    RESULTS,
+    GameFilter,
+    bot_ids,
+    list_games,
+)
 from upcard_referee.store.luck import luck_by_seat, with_luck
-from upcard_referee.store.reader import open_store
+from upcard_referee.store.reader import Store, open_store
+from upcard_referee.store.writer import pending_contests
+
+_PAGE = 500
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The filters as the user typed them."""
+
+    bot: str | None = None
+    opponent: str | None = None
+    result: str | None = None
+    faults: bool = False
+
+    def in_store(self, store: Store) -> GameFilter:
+        result = self.result and self.result.strip().lower()
+        if result is not None and result not in RESULTS:
+            raise InputError(f"There is no result {result[:40]!r}. {suggestion(result, RESULTS)}")
+        if result in ("win", "loss") and self.bot is None and self.opponent is None:
+            raise InputError(f"Whose {result}? Add --bot NAME.")
+        return GameFilter(
+            bot=() if self.bot is None else bot_ids(store, self.bot),
+            opponent=() if self.opponent is None else bot_ids(store, self.opponent),
+            result=result,
+            faults=self.faults,
+        )
+
+
+def pages(
+    path: Path, selection: Selection, game_id: int | None = None
+) -> Iterator[list[GameRecord]]:
+    """Yield the games in pages. The file is closed in between, so a slow pipe cannot hold it."""
+    after = 0
+    while True:
+        with open_store(path) as store:
+            if game_id is None:
+                page = list(list_games(store, selection.in_store(store), limit=_PAGE, after=after))
+            else:
+                page = [] if after else [stored_game(store, game_id)]
+        if not page:
+            return
+        yield page
+        after = page[-1].id
+
+
+def json_lines(
+    path: Path, selection: Selection, game_id: int | None, *, luck: bool = False
+) -> Iterator[str]:
+    for games in pages(path, selection, game_id):
+        with open_store(path) as store:
+            rules, bots = store.conditions.rules, store.bots()
+            extras = _luck_fields(store, games) if luck else [{}] * len(games)
+        for game, extra in zip(games, extras, strict=True):
+            yield json.dumps(game_json(game, rules, bots) | extra)
+
+
+def _luck_fields(store: Store, games: Sequence[GameRecord]) -> list[dict[str, Any]]:
+    return [{"luck": luck_by_seat(game)} for game in with_luck(store, games)]
+
+
+def stored_game(store: Store, game_id: int) -> GameRecord:
+    if game := store.game(game_id):
+        return game
+    if pending_contests(store):
+        raise InputError(
+            f"There is no game {game_id}, or it is hidden until the other legs of its pair and the "
+            "games before it have ended. Leave out its number to list the games."
+        )
+    raise InputError(f"There is no game {game_id}. Leave out its number to list the games.")
+
+
+def seat_index(given: str, names: Sequence[str]) -> int:
+    """Find a seat by its bot's name or by its number."""
+    wanted = given.strip()
+    numbers = [str(seat) for seat in range(len(names))]
+    for choices, word in (
+        (names, wanted),
+        ([name.casefold() for name in names], wanted.casefold()),
+        (numbers, wanted),
+    ):
+        if word in choices:
+            return choices.index(word)
+    seats = ", ".join(f"{seat} ({name})" for seat, name in enumerate(names))
+    raise InputError(f"This game has no seat {given[:70]!r}. Give a name or a number: {seats}.")
+
 
 Row = dict[str, Any]
 
@@ -139,7 +237,7 @@ def _games(
 ) -> Iterator[_Game]:
     for games in pages(path, selection, game_id):
         with open_store(path) as store:
-            rules, labels = store.conditions.rules, phrases.bot_labels(store.bots())
+            rules, labels = store.conditions.rules, bot_labels(store.bots())
             if luck and rules.players == 2:
                 games = with_luck(store, games)
         for game in games:

@@ -82,7 +82,7 @@ def _of_file(path: Path, rank_by: str | None) -> tuple[Standings, _Advice]:
             if bots[game.seats[fault.seat].bot].name == each.bot
         }
         own = [bot.name for bot in bots.values() if bot.current and bot.kind != "house"]
-        extendable = not (result.rounds or store.meta("arena") or store.meta("grading"))
+        extendable = store.kind == "tournament" and not result.rounds
         return result, _Advice(path, examples, own, command_to_go_on(store), extendable)
 
 

@@ -1,8 +1,8 @@
 // Why a bot wins and loses: its luck, where its points went, and what its decisions cost.
 
 import { cardName } from "./cards.js";
-import { figures, fill, html, joined, panel } from "./dom.js";
-import { capital, count, percent, plural, signed, skillPercent } from "./format.js";
+import { html, joined, panel, refill } from "./dom.js";
+import { capital, count, percent, plural, signed } from "./format.js";
 import { moveUrl } from "./links.js";
 import { has, load, report } from "./source.js";
 
@@ -24,13 +24,15 @@ function chartRow(label, remark, bars, value) {
   );
 }
 
+/** A page has one score, in its heading, so this says only how far the cards moved it. */
 function luck(data) {
   const games = plural(data.games, data.best_of > 1 ? "series" : "game");
-  return figures([
-    ["Score", percent(data.score), `in ${games}`],
-    ["Luck", `${signed(100 * data.luck, 1)}%`, "from the cards"],
-    ["With even cards", skillPercent(data.skill_score), `± ${percent(data.skill_error)}`],
-  ]);
+  return html("p", `In ${games}, the cards moved its score by ${signed(100 * data.luck, 1)}%.`);
+}
+
+function forfeits(number, games) {
+  const text = `It forfeited ${count(number)} of ${games}. Fix that first.`;
+  return number > 0 && html("p.bad.forfeits", html("b", text));
 }
 
 function points(data) {
@@ -97,15 +99,20 @@ function position(each, data, commands) {
 }
 
 const TITLE = "Why it wins and loses";
+const WITHOUT_LUCK = "This report leaves out the analysis. It comes with: upcard report --luck";
+const RETIRED = "A report analyzes only the versions that are in play.";
 
-/** Show the data of `upcard analyze --json`. `commands` adds each position's `debug` command. */
-export function analysisSection(data, { commands = true } = {}) {
+/**
+ * Show the data of `upcard analyze --json`. `commands` adds each position's `debug` command, and
+ * `lead` takes the place of the opening lines on forfeits and luck.
+ */
+export function analysisSection(data, { commands = true, lead = null } = {}) {
   if (!data?.games) return null;
   return panel(
     TITLE,
     html(
       "div.analysis",
-      luck(data),
+      lead ?? [forfeits(data.forfeits, plural(data.analyzed_games, "game")), luck(data)],
       html("div.charts", leaks(data), points(data)),
       data.positions.length > 0 &&
         html(
@@ -127,14 +134,38 @@ export function analysisSection(data, { commands = true } = {}) {
   );
 }
 
-/** Return an element that fills itself in, since a server takes some seconds over an analysis. */
-export function loadedAnalysis(bot, summary) {
-  if (summary.players !== 2 || !bot.games) return null;
-  if (report) return analysisSection(bot.analysis);
-  const element = html("div", panel(TITLE, html("p.soft", "Looking through its games…")));
-  load("analysis", { name: bot.bot, version: bot.version }).then(
-    (data) => fill(element, analysisSection(data)),
-    (error) => fill(element, panel(TITLE, html("p.soft", error.message))),
-  );
-  return element;
+/** Return the analysis on a bot's page. It fills itself in, since a server takes some seconds. */
+export function analysisSlot() {
+  const element = html("div.slot");
+  let [asked, data, status, bot, summary] = [null, null, null, null, null];
+
+  function draw() {
+    // The forfeits are counted over all its games, as everything above the analysis is.
+    const forfeited = Object.values(bot.faults).reduce((sum, each) => sum + each, 0);
+    const first = forfeits(forfeited, `the ${plural(bot.games - bot.wins, "game")} that it did not win`);
+    const lead = [first, data?.games > 0 && summary.rank_by !== "skill" && luck(data)];
+    refill(element, analysisSection(data, { lead }) ?? panel(TITLE, first, status?.cloneNode(true)));
+  }
+
+  function ask() {
+    // An analysis is costly, so it follows a run only when the games have doubled, and at the end.
+    const stage = summary.complete ? bot.games : 2 ** Math.floor(Math.log2(bot.games));
+    if (stage === asked) return;
+    [asked, status] = [stage, html("p.soft.working", { role: "status" }, "Looking through its games…")];
+    load("analysis", { name: bot.bot, version: bot.version })
+      .then(
+        (answer) => ([data, status] = [answer, null]),
+        (error) => (status = html("p.soft", error.message)),
+      )
+      .then(draw);
+  }
+
+  function update(...latest) {
+    [bot, summary] = latest;
+    if (summary.players !== 2 || !bot.games) return;
+    if (report) [data, status] = [bot.analysis, html("p.soft", bot.current ? WITHOUT_LUCK : RETIRED)];
+    else ask();
+    draw();
+  }
+  return { element, update };
 }

@@ -1,13 +1,15 @@
 // A bot's page: its standing, how it plays, whom it beats, and where it went wrong.
 
-import { loadedAnalysis } from "./analysis.js";
+import { analysisSlot } from "./analysis.js";
 import { heatOf, own, recordText } from "./crosstable.js";
 import { figures, html, joined, panel, refill, table } from "./dom.js";
 import { count, duration, percent, plural, signed, words } from "./format.js";
 import { gameRows } from "./game-rows.js";
 import { botLink, botUrl, gamesUrl, nameOf } from "./links.js";
-import { load } from "./source.js";
-import { eloText, skillText } from "./standings.js";
+import { load, loadCrosstable } from "./source.js";
+import { cellText } from "./standings.js";
+
+const MEASURES = ["Margin", "Score", "Skill", "Skill Elo", "Elo"];
 
 const versionOf = (bot) => !bot.current && bot.version;
 
@@ -30,20 +32,18 @@ function heading(bot, row, summary) {
       ),
   ];
   const entrants = summary.standings.length - summary.house.length;
+  const measures = summary.columns.filter(({ title }) => MEASURES.includes(title));
   const standing =
     row?.games > 0 &&
     figures([
       summary.house.includes(row.bot)
         ? ["Rank", "House bot"]
         : ["Rank", [row.rank, html("span.soft", ` / ${entrants}`)]],
-      ["Elo", eloText(row)],
-      ["Score", percent(row.score)],
+      ...measures.map((column) => [column.title, cellText(column, summary.standings.indexOf(row))]),
       [
         `${summary.best_of > 1 ? "Series won" : "Won"}–lost${row.draws ? "–drawn" : ""}`,
         recordText(row),
       ],
-      row.skill_score !== undefined && ["Skill", skillText(row)],
-      ["Margin", signed(row.margin, 1)],
     ]);
   return html(
     "div.heading",
@@ -75,7 +75,7 @@ function playStatistics(bot) {
 function opponents(bot, summary) {
   const heat = heatOf(summary);
   const met = summary.standings
-    .map((row) => ({ name: row.bot, ...own(own(summary.crosstable, bot.bot), row.bot) }))
+    .map((row) => ({ name: row.bot, ...own(own(summary.crosstable, bot.bot) ?? {}, row.bot) }))
     .filter((cell) => cell.games);
   const balance = (cell) =>
     html(`div.balance.${heat(cell) < 0 ? "behind" : "ahead"}`, {
@@ -137,26 +137,30 @@ function versions(bot) {
 
 export async function botPage({ parts, params, summary }) {
   const name = decodeURIComponent(parts[1]);
-  const facts = html("div.stack");
-  const element = html("div.stack", facts);
-  let analysis = null;
+  const [facts, analysis] = [html("div.stack"), analysisSlot()];
   async function refresh(latest) {
-    const bot = await load("bot", { name, version: params.get("version"), counted: 1 });
+    const [bot, crosstable] = await Promise.all([
+      load("bot", { name, version: params.get("version"), counted: 1 }),
+      loadCrosstable(latest, name),
+    ]);
     const row = bot.current ? latest.standings.find((each) => each.bot === bot.bot) : null;
     const losses = panel(
       "Worst losses, by totals with bonuses",
       gameRows(bot.worst_losses, "None.", { measure: "totals" }),
     );
-    const results = html("div.stack", playStatistics(bot), versions(bot), row && opponents(bot, latest));
+    const met = row && opponents(bot, { ...latest, crosstable });
+    const troubles = bot.first_faults.length ? [faults(bot), losses] : [losses, faults(bot)];
     refill(
       facts,
       heading(bot, row, latest),
-      html("div.columns", results, html("div.stack", losses, faults(bot))),
+      html(
+        "div.columns",
+        html("div.stack", playStatistics(bot), versions(bot), met),
+        html("div.stack", troubles),
+      ),
     );
-    // An analysis is costly, so it is loaded once and does not follow a running tournament.
-    analysis ??= loadedAnalysis(bot, latest);
-    if (analysis && !analysis.parentNode) element.append(analysis);
+    analysis.update(bot, latest);
   }
   await refresh(summary);
-  return { title: name, element, refresh };
+  return { title: name, element: html("div.stack", facts, analysis.element), refresh };
 }

@@ -99,7 +99,9 @@ export function chanceChart(game, chances, steps, jump) {
     plot,
     html(
       "p.soft",
-      "This is hindsight, from all the cards: neither player knew it. ▲ marks a lucky draw and ▼ an unlucky one. In all, luck gave ",
+      "This is hindsight: it knows all the cards, and the two bots’ styles from their earlier games, ",
+      "so the same deal can start at different chances. ",
+      "▲ marks a lucky draw and ▼ an unlucky one. In all, luck gave ",
       nameOf(game.bots[lucky]),
       ` ${signed(100 * chances.luck[lucky])}%.`,
     ),

@@ -3,10 +3,12 @@
 import { fill, html, refill } from "./dom.js";
 import { count, percent, signed } from "./format.js";
 import { botLink, gamesUrl, nameOf } from "./links.js";
+import { loadCrosstable } from "./source.js";
+import { noGames } from "./standings.js";
 
 // With more bots than these, the cells are smaller and say less.
 const MAX_ROOMY = 9;
-const MAX_NUMBERED = 32;
+const MAX_NUMBERED = 20;
 /** A cell shows its figure if it is at least this many times as wide as its font is high. */
 const FIGURE_WIDTH = 1.6;
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
@@ -41,7 +43,7 @@ function grid(summary) {
       ? signed(cell.margin)
       : [Math.round(100 * cell.score), size === "roomy" && "%"];
   const cellOf = (bot, opponent) => {
-    const cell = own(summary.crosstable[bot], opponent);
+    const cell = own(own(summary.crosstable, bot) ?? {}, opponent);
     if (!cell) return html(bot === opponent ? "td.self" : "td");
     const link = {
       href: gamesUrl({ bot, opponent }),
@@ -93,7 +95,7 @@ function moveFocus(event) {
   }
 }
 
-export function crosstablePage({ summary }) {
+export async function crosstablePage({ summary }) {
   const readout = html("p.readout.clip", "Choose a cell to open its games.");
   function describe({ target }) {
     const link = target.closest("td a");
@@ -120,12 +122,12 @@ export function crosstablePage({ summary }) {
     frame.classList.toggle("cramped", cell?.offsetWidth < needed);
   }
   new ResizeObserver(hideFiguresIfCramped).observe(frame);
-  function refresh(latest) {
-    summary = latest;
-    refill(frame, summary.games ? grid(summary) : html("p.empty", "No game is over yet."));
+  async function refresh(latest) {
+    summary = { ...latest, crosstable: await loadCrosstable(latest) };
+    refill(frame, summary.games ? grid(summary) : html("p.empty", noGames(summary)));
     (frame.querySelector("td a:focus") ?? frame.querySelector("td a"))?.setAttribute("tabindex", 0);
   }
-  refresh(summary);
+  await refresh(summary);
   const measure = summary.rank_by === "points" ? "mean margin" : "score";
   const meaning = `Each row's ${measure} ${summary.players > 2 ? "at the tables that it shared with" : "against"} each column`;
   const heading = html(
@@ -136,6 +138,6 @@ export function crosstablePage({ summary }) {
   return {
     title: "Crosstable",
     refresh,
-    element: html("div.stack", heading, html("section.panel", readout, frame)),
+    element: html("div.stack.crosstable", heading, html("section.panel", readout, frame)),
   };
 }

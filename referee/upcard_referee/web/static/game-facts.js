@@ -7,6 +7,10 @@ import { capital, signed, words } from "./format.js";
 import { nameOf } from "./links.js";
 import { seedLines } from "./standings.js";
 
+const WITHHELD =
+  "The position, and all that the bot wrote, such as its traceback and output, are private. " +
+  "Its author and the organizer can see them.";
+
 /** List the rows that add up to the totals, as `upcard log` prints them. */
 function tallyRows({ tallies, scores }) {
   const bonuses = Object.keys(tallies[0])
@@ -50,6 +54,7 @@ export function resultPanel(game, chart) {
 export function faultPanel(game) {
   const fault = (each) => [
     html("p.bad", faultWords(each, game.bots)),
+    each.withheld && html("p.soft.small", WITHHELD),
     each.position && html("p.small", html("b", "Position: "), each.position),
     each.legal_moves && html("p.small", html("b", "Legal moves: "), each.legal_moves),
     // It starts closed, because it quotes the author's code and the page may be projected.

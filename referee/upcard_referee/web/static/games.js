@@ -5,6 +5,7 @@ import { count, plural } from "./format.js";
 import { gameRows } from "./game-rows.js";
 import { gamesUrl } from "./links.js";
 import { load, report } from "./source.js";
+import { waitingNote } from "./standings.js";
 
 const RESULTS = [
   ["win", "Wins"],
@@ -68,7 +69,7 @@ function basis(uncounted, filter) {
   return uncounted > 0 && html("p.soft.small", text, link(1, "Show those too"));
 }
 
-function listing({ total, uncounted, limit, games }, filter) {
+function listing({ total, uncounted, limit, games }, filter, summary) {
   const offset = Number(filter.offset ?? 0);
   const lastPage = total - 1 - ((total - 1) % limit);
   const turn = (label, to) =>
@@ -80,12 +81,14 @@ function listing({ total, uncounted, limit, games }, filter) {
     offset > 0 && [turn("First", 0), turn("Previous", Math.max(0, offset - limit))],
     offset + limit < total && [turn("Next", offset + limit), turn("Last", lastPage)],
   );
+  const ifNone = summary.latest.length ? "No game fits these filters." : "No game is shown yet.";
   const partial = report && report.rows.length < report.stored;
   return panel(
     plural(total, "game"),
     total > 0 && games.length === 0
       ? html("p", `This page is past the end of the list. `, turn("Go to its last page", lastPage))
-      : gameRows(games, "No game fits these filters.", { classes: ".tiles" }),
+      : gameRows(games, ifNone, { classes: ".tiles" }),
+    waitingNote(summary),
     total > limit && games.length > 0 && pager,
     basis(uncounted, filter),
     partial &&
@@ -119,7 +122,7 @@ export async function gamesPage({ params, summary }) {
       results,
       page instanceof Error
         ? panel(null, html("p", { role: "alert" }, page.message))
-        : listing(page, filter),
+        : listing(page, filter, summary),
     );
   }
 

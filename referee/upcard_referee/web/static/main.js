@@ -10,6 +10,7 @@ import { crosstablePage } from "./crosstable.js";
 import { fill, html, panel } from "./dom.js";
 import { fitColumns } from "./fit-columns.js";
 import { gamesPage } from "./games.js";
+import { query } from "./links.js";
 import { playPage } from "./play.js";
 import { presentationPage } from "./presentation.js";
 import { replayPage } from "./replay.js";
@@ -56,15 +57,21 @@ async function followInPlace(parts, params) {
   }
 }
 
-async function navigate({ stay }) {
+function address() {
   const [path, search] = location.hash.replace(/^#\/?/, "").split("?");
-  const [parts, params] = [path.split("/"), new URLSearchParams(search)];
+  return { parts: path.split("/"), params: new URLSearchParams(search) };
+}
+
+/** `stay` keeps the scroll position and the focus. `anew` builds even the shown page again. */
+async function navigate({ stay, anew }) {
+  const { parts, params } = address();
   leaveEntry();
-  if (await followInPlace(parts, params)) return restoreScroll();
+  if (!anew && (await followInPlace(parts, params))) return restoreScroll();
   leaving.abort();
   shown = null;
   const { signal } = (leaving = new AbortController());
   let page;
+  main.ariaBusy = true;
   try {
     summary ??= await load("summary");
     page = await pageFor(parts)({ parts, params, summary, signal });
@@ -78,6 +85,7 @@ async function navigate({ stay }) {
     fill(main, page.element);
   }
   shown = page;
+  main.ariaBusy = null;
   fitColumns();
   document.title = [page.title, summary?.title, "Upcard"].filter(Boolean).join(" · ");
   for (const link of document.querySelectorAll(".top nav a")) {
@@ -100,6 +108,25 @@ function showState() {
   else showStatus(summary.complete ? "Finished" : "Unfinished");
 }
 
+/**
+ * Put bots' new names into the address, and return whether any name has changed. The server knows
+ * no old names, since they would tell who is behind an alias.
+ */
+function followNewNames(before, now) {
+  const changed = Object.keys(before).filter((id) => id in now && now[id] !== before[id]);
+  const renamed = new Map(changed.map((id) => [before[id], now[id]]));
+  if (!renamed.size) return false;
+  const { parts, params } = address();
+  const name = parts[0] === "bots" && renamed.get(decodeURIComponent(parts[1]));
+  if (name) parts[1] = encodeURIComponent(name);
+  for (const key of ["bot", "opponent"]) {
+    if (renamed.has(params.get(key))) params.set(key, renamed.get(params.get(key)));
+  }
+  const hash = `#/${parts.join("/")}${query(Object.fromEntries(params))}`;
+  history.replaceState(history.state, "", hash);
+  return true;
+}
+
 let refreshing = false;
 let behind = false;
 
@@ -111,13 +138,16 @@ async function refresh() {
   while (behind) {
     behind = false;
     try {
-      const before = JSON.stringify(summary);
+      const before = summary;
       summary = await load("summary");
       showState();
-      if (JSON.stringify(summary) !== before) await shown?.refresh?.(summary);
+      if (before && followNewNames(before.names, summary.names)) await navigate({ stay: true, anew: true });
+      else if (JSON.stringify(summary) !== JSON.stringify(before)) await shown?.refresh?.(summary);
       fitColumns();
-    } catch {
-      showStatus("No connection", "lost");
+    } catch (error) {
+      // A page whose subject is gone is built again, and then gives the reason.
+      if (error.status === 404) await navigate({ stay: true, anew: true });
+      else showStatus("No connection", "lost");
     }
   }
   refreshing = false;

@@ -11,12 +11,13 @@ const TIE_BREAKS = {
 };
 
 /** Write 11.5 as "11½". */
-export const halves = (score) =>
+const halves = (score) =>
   score % 1 ? `${score > 1 ? count(score - 0.5) : ""}½` : count(score);
 
 /** Say how a level match was settled, or return nothing if it needed no tie-break. */
 export function tieBreak(match, rankBy) {
-  if (match.finished && match.winner === null) return "drawn";
+  if (match.finished && match.winner === null)
+    return match.scores.some(Boolean) ? "drawn" : match.bots.length > 0 && "both forfeited";
   return rankBy === "points" && match.decided_by === "points" ? null : TIE_BREAKS[match.decided_by];
 }
 
@@ -48,7 +49,8 @@ function matchCard(match, rankBy) {
     "a.match",
     { href: match.pairings?.length > 0 && gamesUrl({ bot, opponent }) },
     match.bots.map(side),
-    match.bots.length === 1 && html("span.entrant.open", html("span.seeding"), "Bye"),
+    match.bots.length < 2 &&
+      html("span.entrant.open", html("span.seeding"), match.bots.length ? "Bye" : "Nobody"),
     note && html("small", note),
   );
 }

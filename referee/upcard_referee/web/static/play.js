@@ -5,9 +5,10 @@
 
 import { drawTable, seatColour } from "./card-table.js";
 import { cardName } from "./cards.js";
-import { fill, html, panel, refill, table } from "./dom.js";
+import { fill, html, joined, panel, refill, table } from "./dom.js";
 import { signed } from "./format.js";
 import { framed } from "./frames.js";
+import { resultPanel } from "./game-facts.js";
 import { gameUrl, nameOf } from "./links.js";
 import { captionOf, frameWords, sceneOf, stepsOf } from "./replay-steps.js";
 import { load, send } from "./source.js";
@@ -65,17 +66,27 @@ function moveRows(game, step) {
   return hand.frames.slice(0, step.move + 1).map(row);
 }
 
+/** Open at the newest step, or at a hand's ending if the person has not moved since it. */
+function firstStep(game, steps) {
+  const moved = steps.findLastIndex((s) => game.hands[s.hand].frames[s.move]?.seat === game.seat);
+  const ending = steps.findIndex((step, at) => at > moved && step.ending);
+  return ending < 0 ? steps.length - 1 : ending;
+}
+
 export async function playPage({ signal }) {
   let game = await load("play").then(framed, () => {
     throw new Error("Nobody is playing here. Start a game with: upcard play BOT");
   });
   const playedSteps = () => stepsOf(game).filter((s) => !s.ending || game.hands[s.hand].ending);
   let steps = playedSteps();
-  let [at, selected, timer, problem, luck] = [steps.length - 1, null, null, "", null];
+  let [at, selected, timer, problem] = [firstStep(game, steps), null, null, ""];
+  /** The finished game as the replay has it, with its luck. */
+  let stored = null;
   let choices = [];
 
   const [felt, caption] = [html("div"), html("p.caption", { "aria-live": "polite" })];
   const [buttons, sheet, moves] = [html("div.choices"), html("div"), html("ol.moves.plain")];
+  const result = html("div.slot");
   const atEnd = () => at === steps.length - 1;
   const onTurn = () => atEnd() && game.legal.length > 0;
   const selectable = () => (onTurn() ? Object.keys(game.deadwood_after) : []);
@@ -97,9 +108,12 @@ export async function playPage({ signal }) {
   }
 
   function endOfGameWords() {
-    const totals = `With bonuses, the totals are ${game.totals.join("–")}.`;
-    const gain = luck?.id === game.id && signed(100 * luck.luck[game.seat]);
-    return [totals, gain && ` The luck of the cards moved your chance to win by ${gain}%.`];
+    const totals = game.bots.map((name, seat) => [nameOf(name), ` ${game.totals[seat]}`]);
+    const gain = stored?.id === game.id && stored.luck && signed(100 * stored.luck[game.seat]);
+    return [
+      ["With bonuses: ", joined(totals, ", "), "."],
+      gain && ` The luck of the cards moved your chance to win by ${gain}%.`,
+    ];
   }
 
   function showControls() {
@@ -127,6 +141,7 @@ export async function playPage({ signal }) {
         html("kbd", { "aria-hidden": "true" }, key.toUpperCase()),
       );
     refill(buttons, choices.map(button));
+    refill(result, atEnd() && stored?.id === game.id && resultPanel(stored));
     for (const card of felt.querySelectorAll(".near .card")) {
       card.classList.toggle("selectable", selectable().includes(card.dataset.key));
       card.classList.toggle("selected", card.dataset.key === selected);
@@ -163,11 +178,14 @@ export async function playPage({ signal }) {
     timer = setTimeout(() => go(at + 1), seat === game.seat && !forced ? 0 : OPPONENT_MILLISECONDS);
   }
 
-  async function loadLuck() {
-    if (!game.finished || game.bots.length > 2 || luck?.id === game.id) return;
-    const { id } = game;
-    const chances = await load(`games/${id}/chances`).catch(() => null);
-    luck = chances && { id, luck: chances.luck };
+  async function loadStored() {
+    if (!game.finished || stored?.id === game.id) return;
+    const [replay, chances] = await Promise.all(
+      [`games/${game.id}`, game.bots.length === 2 && `games/${game.id}/chances`].map(
+        (route) => route && load(route).catch(() => null),
+      ),
+    );
+    stored = replay && { ...replay, luck: chances?.luck };
     showControls();
   }
 
@@ -181,7 +199,7 @@ export async function playPage({ signal }) {
       scheduleNextStep();
     }
     showControls();
-    loadLuck();
+    loadStored();
   }
 
   async function followServer() {
@@ -232,12 +250,12 @@ export async function playPage({ signal }) {
   document.addEventListener("keydown", onKey, { signal });
   signal.addEventListener("abort", () => clearTimeout(timer));
   go(at);
-  loadLuck();
+  loadStored();
   followServer();
 
   const help = "Choose a card with a click or the arrow keys. A second click discards it.";
   const stage = html("div.stage", html("div.table", felt), caption, buttons);
-  const side = html("div.stack.beside", sheet, panel("This hand", moves));
+  const side = html("div.stack.beside", result, sheet, panel("This hand", moves));
   const main = html("div.stack", stage, html("p.soft.small.help", help));
   return { title: "Play", element: html("div.play.columns", main, side) };
 }

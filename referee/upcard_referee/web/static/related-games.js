@@ -40,9 +40,12 @@ function seriesResult({ bots, series_result: { wins, winner } }) {
   return winner === null ? `drawn ${score}` : [nameOf(bots[winner]), ` wins ${score}`];
 }
 
+/** One seat knows the games before this one and, at its end, whether another follows. */
 function seriesLinks(game, seat, showResult) {
+  const games = game.series_games;
+  const over = seat ? games.indexOf(game.id) + showResult : games.length;
   const link = (id, at) => {
-    const winner = showResult ? game.series_result.winners[at] : null;
+    const winner = at < over ? game.series_result.winners[at] : null;
     const attributes = {
       href: gameUrl(id) + query({ seat }),
       "aria-current": id === game.id && "page",
@@ -51,11 +54,12 @@ function seriesLinks(game, seat, showResult) {
     const dot = winner !== null && html("span.dot", seatColour(winner));
     return has(id) && html("a.button", attributes, at + 1, dot);
   };
+  const decided = over === games.length;
   return html(
     "div.series",
-    html("span.soft", `Series ${game.series}`, showResult && ":"),
-    showResult && html("b", seriesResult(game)),
-    game.series_games.map(link),
+    html("span.soft", `Series ${game.series}`, decided && ":"),
+    decided && html("b", seriesResult(game)),
+    games.slice(0, over + 1).map(link),
   );
 }
 

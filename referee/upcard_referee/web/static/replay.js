@@ -20,7 +20,7 @@ import {
   visibleFrame,
 } from "./replay-steps.js";
 import { scoreChart } from "./score-chart.js";
-import { load, loadGame } from "./source.js";
+import { load, loadGame, report } from "./source.js";
 
 function moveList(game, step, viewer, chances, urlOf) {
   const hand = game.hands[step.hand];
@@ -48,6 +48,14 @@ function heading(game, related) {
     related,
   );
 }
+
+const noChart = () =>
+  html(
+    "p.soft.small",
+    report
+      ? "This report leaves out the chance to win. It comes with: upcard report --luck"
+      : "The chance to win could not be loaded.",
+  );
 
 const relatedBar = (...links) => html("nav.related", { "aria-label": "Related games" }, links);
 
@@ -135,7 +143,7 @@ export async function replayPage({ parts, params, signal, summary }) {
     // `fill` would close a traceback that the reader has opened.
     const shown = showResult && faultPanel({ ...game, faults: visibleFaults(game, viewer) });
     if (faults.textContent !== (shown?.textContent ?? "")) fill(faults, shown);
-    fill(chartSlot, viewer === null && chart?.element);
+    fill(chartSlot, viewer === null && (chart?.element ?? (charted && noChart())));
   }
 
   function show(index, animation) {

@@ -1,16 +1,17 @@
 // The bracket of a knock-out, and the list of rounds that a Swiss tournament has too.
 
-import { html, panel, refill, table } from "./dom.js";
+import { html, panel, refill } from "./dom.js";
 import { plural } from "./format.js";
 import { botLink } from "./links.js";
-import { bracket, halves, matchList } from "./matches.js";
+import { bracket, matchList } from "./matches.js";
 import { load } from "./source.js";
+import { notes, ranking } from "./standings.js";
 
 function heading(title, summary) {
-  const champion = summary.complete && summary.standings[0];
+  const champion = summary.complete && summary.format === "knockout" && summary.rounds.at(-1).matches[0].winner;
   const state =
-    champion && summary.format === "knockout"
-      ? [botLink(champion.bot), " wins the final"]
+    champion
+      ? [botLink(champion), " wins the final"]
       : `${summary.rounds.filter((round) => round.finished).length} of ${plural(summary.planned_rounds, "round")} played`;
   return html(
     "div.heading",
@@ -39,13 +40,12 @@ export async function bracketPage({ summary }) {
   });
 }
 
-function matchPoints({ match_points: points }) {
-  const rows = Object.entries(points).sort(([, a], [, b]) => b - a);
-  const columns = [
-    ["Bot", ".names", ([bot]) => botLink(bot)],
-    ["Match points", ".number", ([, value]) => halves(value)],
-  ];
-  return panel(null, table("", columns, rows));
+/** The table is the standings' own, so that the two pages never disagree on the order. */
+function swissTable(summary) {
+  const wanted = ({ title }) => title === "Match points" || title.endsWith("Elo");
+  const columns = summary.columns.map((column) => ({ ...column, spare: 0 }));
+  const ranked = ranking({ ...summary, columns }, wanted);
+  return panel("Standings", ranked, html("div.footnotes", notes(summary)));
 }
 
 export function roundsPage({ summary }) {
@@ -56,6 +56,6 @@ export function roundsPage({ summary }) {
     // While the tournament runs, the round in play comes first.
     const rounds = latest.complete ? latest.rounds : latest.rounds.toReversed();
     const list = html("div.stack", rounds.map(round));
-    return latest.format === "swiss" ? html("div.columns", list, matchPoints(latest)) : list;
+    return latest.format === "swiss" ? html("div.columns.swiss", list, swissTable(latest)) : list;
   });
 }

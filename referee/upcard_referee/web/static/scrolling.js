@@ -6,16 +6,28 @@ history.scrollRestoration = "manual";
 
 const positions = new Map();
 let current = null;
+/** The place to return to. A page may reach it only once a late part, such as an analysis, is in. */
+let wanted = null;
 
 function position() {
   const inner = document.querySelector("main .scroller");
-  return { y: scrollY, left: inner?.scrollLeft, top: inner?.scrollTop };
+  return { y: wanted ?? scrollY, left: inner?.scrollLeft, top: inner?.scrollTop };
+}
+
+function scrollToWanted() {
+  if (wanted === null) return;
+  scrollTo(0, wanted);
+  if (Math.abs(scrollY - wanted) < 1) wanted = null;
+}
+new ResizeObserver(scrollToWanted).observe(document.querySelector("main"));
+for (const type of ["wheel", "keydown", "pointerdown"]) {
+  addEventListener(type, () => (wanted = null), { passive: true });
 }
 
 /** Call this when the address has changed, while the old page is still shown. */
 export function leaveEntry() {
   if (current) positions.set(current, position());
-  current = null;
+  [current, wanted] = [null, null];
 }
 
 /** Call this once the new page is drawn. Returns false if the entry is new. */
@@ -24,7 +36,8 @@ export function restoreScroll() {
   current = history.state.entry;
   const saved = positions.get(current) ?? history.state.position;
   if (!saved) return false;
-  scrollTo(0, saved.y);
+  wanted = saved.y;
+  scrollToWanted();
   document.querySelector("main .scroller")?.scrollTo(saved.left, saved.top);
   return true;
 }

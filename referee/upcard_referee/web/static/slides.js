@@ -3,7 +3,7 @@
 // A slide is `{title, content()}`, or `{title, game}` if it replays a game.
 
 import { html } from "./dom.js";
-import { percent, plural, signed } from "./format.js";
+import { count, percent, plural, signed } from "./format.js";
 import { nameOf } from "./links.js";
 import { bracket, matchList, matchScores, tieBreak, withoutResult } from "./matches.js";
 import { has } from "./source.js";
@@ -43,6 +43,29 @@ function roundOverview(summary, names, round, revealed) {
   );
 }
 
+const wasTied = ({ decided_by: how }, summary) =>
+  how === "seed" || (how === "points" && summary.rank_by !== "points");
+
+/** No game decided such a match, so this takes the place of a replay. */
+function tieSlide(title, match) {
+  const { bots, seeds, points, winner } = match;
+  const won = bots.indexOf(winner);
+  const totals = `${count(points[won])}–${count(points[1 - won])}`;
+  const how =
+    match.decided_by === "points"
+      ? ` goes through on points, ${totals}.`
+      : ` goes through as the higher seed (${seeds[won]}), since the points are level too, ${totals}.`;
+  const content = () =>
+    html(
+      "div.headline",
+      html("p", nameOf(bots[0]), " against ", nameOf(bots[1])),
+      html("h1", matchScores(match, "wins").join("–")),
+      html("p", "The match is level after its play-offs."),
+      html("p", html("b", nameOf(winner)), how),
+    );
+  return { title, content };
+}
+
 function roundSlides(summary, { names, deciding_games: decidingGames }, round) {
   const { name, matches } = summary.rounds[round];
   const overview = (indexes) => ({
@@ -52,9 +75,11 @@ function roundSlides(summary, { names, deciding_games: decidingGames }, round) {
   const slides = [overview([])];
   const revealed = [];
   decidingGames[round].forEach((game, at) => {
-    if (game === null || !has(game)) return;
+    if (game !== null && has(game)) slides.push({ title: `${name} · the deciding game`, game });
+    else if (wasTied(matches[at], summary)) slides.push(tieSlide(name, matches[at]));
+    else return;
     revealed.push(at);
-    slides.push({ title: `${name} · the deciding game`, game }, overview([...revealed]));
+    slides.push(overview([...revealed]));
   });
   if (matches.some((match, at) => match.bots.length > 1 && !revealed.includes(at)))
     slides.push(overview([...matches.keys()]));
@@ -70,8 +95,10 @@ function championSlide({ rounds, rank_by: rankBy }) {
     html(
       "div.headline",
       html("p.crown", "Champion"),
-      html("h1", nameOf(final.winner)),
-      html("p", "beat ", nameOf(final.bots[1 - won]), how),
+      html("h1", final.winner === null ? "Nobody" : nameOf(final.winner)),
+      final.winner === null || final.bots.length < 2
+        ? html("p", "Forfeits left no final to decide.")
+        : html("p", "beat ", nameOf(final.bots[1 - won]), how),
     );
   return { title: "", content };
 }

@@ -82,6 +82,12 @@ export async function load(route, params = {}, signal = null) {
 
 export const loadGame = async (id) => framed(await load(`games/${encodeURIComponent(id)}`));
 
+/** Return the crosstable, or at least one bot's row of it. A large field's summary has none. */
+export async function loadCrosstable(summary, name) {
+  if (Object.keys(summary.crosstable).length || !summary.games) return summary.crosstable;
+  return (await load("crosstable", { name })).crosstable;
+}
+
 export const send = (route, data) => request(route, { method: "POST", body: JSON.stringify(data) });
 
 /** Call `changed` when there is a new summary, and `lost` when the server is gone. */

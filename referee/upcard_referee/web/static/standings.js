@@ -1,7 +1,7 @@
 // The front page: progress, the ranking with its error bars, and the latest games.
 
 import { figures, html, joined, panel, refill, table } from "./dom.js";
-import { capital, count, duration, percent, plural, signed, skillPercent, unitOf, words } from "./format.js";
+import { capital, count, duration, plural, unitOf, words } from "./format.js";
 import { gameRows } from "./game-rows.js";
 import { botLink, gamesUrl, nameOf } from "./links.js";
 
@@ -10,15 +10,23 @@ const MAX_SEEDS = 3;
 /** Neighbours this far apart in Elo are not drawn on one scale. The better wins 85% of games. */
 const OUTLIER_GAP = 300;
 
-const ratingText = ({ elo, error }) => [
-  signed(elo),
-  html("span.soft.small", ` ±${Math.ceil(error)}`),
-];
+/** Return the rating that a ranking goes by, with its error. */
+export const ratingOf = (row) => ({
+  elo: row.skill_elo ?? row.elo,
+  error: row.skill_elo_error ?? row.elo_error,
+});
 
-export const skillText = (row) => skillPercent(row.skill_score);
+/** Return a cell of `summary.columns`, with proper dashes and any error set small. */
+export function cellText(column, at) {
+  const [value, error] = column.cells[at].replace(/^-$/, "–").replace(/^-/, "−").split(" ± ");
+  return [value, error && html("span.soft.small", ` ±${error}`)];
+}
 
-export const eloText = (row) =>
-  row.games ? ratingText({ elo: row.elo, error: row.elo_error }) : "–";
+/** Explain a count of finished games that is ahead of the lists and tables. */
+export const waitingNote = (summary) => summary.waiting && html("p.soft.small", summary.waiting);
+
+/** Say why a list of games is empty. */
+export const noGames = (summary) => summary.waiting || "No game is over yet.";
 
 function heading(summary) {
   const { progress, rules, standings } = summary;
@@ -30,9 +38,7 @@ function heading(summary) {
   const form = [
     plural(standings.length, "bot"),
     { swiss: "Swiss", knockout: "knock-out" }[summary.format],
-    rules.players > 2 && `${rules.players} to a table`,
-    rules.best_of > 1 && `best of ${rules.best_of}`,
-    `games to ${rules.target}`,
+    `rules: ${summary.rules_name}`,
   ];
   return html(
     "div.heading",
@@ -44,6 +50,7 @@ function heading(summary) {
           count(progress.done),
           !summary.complete && html("span.soft", ` / ${count(progress.planned)}`),
         ],
+        summary.waiting_games > 0 && `${count(summary.waiting_games)} not yet shown`,
       ],
       ["Hands", count(summary.hands)],
       speed &&
@@ -99,88 +106,44 @@ function rankCell(row, house) {
   ];
 }
 
-/** Whether every bot has about as many games left. A tag on every row would then say nothing. */
-function evenlyUnfinished(rows) {
-  const left = rows.map((row) => row.games_left);
-  return 2 * Math.min(...left) > Math.max(...left);
-}
-
-function nameCell(row, house, showLeft) {
+function nameCell(row, house) {
   return html(
     "div.who",
     botLink(row.bot),
     house && [" ", html("span.tag", { title: "A benchmark, which takes no rank" }, "house")],
     row.version > 1 && [" ", html("span.soft.small", `v${row.version}`)],
-    showLeft &&
-      row.provisional && [
-        " ",
-        html("span.tag", { title: "Provisional" }, `${count(row.games_left)} left`),
-      ],
   );
 }
 
-function forfeitsCell(row) {
-  const href = gamesUrl({ bot: row.bot, result: "forfeit" });
-  return row.forfeits ? html("a.bad", { href }, count(row.forfeits)) : "0";
-}
-
-/** Build the ranking. The `optional` classes give the order in which columns yield to names. */
-function ranking(summary) {
+/** Build the ranking, with those of `summary.columns` that `wanted` accepts. */
+export function ranking(summary, wanted = () => true) {
   const rows = summary.standings;
-  const [byPoints, bySkill] = ["points", "skill"].map((each) => summary.rank_by === each);
-  const any = (key) => rows.some((row) => row[key]);
-  const ifPlayed = (cell) => (row) => (row.games ? cell(row) : "–");
-  const rating = (row) =>
-    bySkill
-      ? { elo: row.skill_elo, error: row.skill_elo_error }
-      : { elo: row.elo, error: row.elo_error };
-  const bar = intervals(rows.filter((row) => row.games).map(rating));
-  const interval = (row) => row.games > 0 && bar(rating(row));
-  const showLeft = !evenlyUnfinished(rows);
+  const bar = intervals(rows.filter((row) => row.games).map(ratingOf));
+  const interval = (row) => row.games > 0 && bar(ratingOf(row));
+  function columnsOf(column) {
+    const { title, spare, decides } = column;
+    const kind = `.number${decides ? ".key" : ""}${spare ? `.optional-${spare}` : ""}`;
+    const text = (_, at) => cellText(column, at);
+    if (title === "Forfeits") {
+      const href = (row) => gamesUrl({ bot: row.bot, result: "forfeit" });
+      const link = (row, at) => row.forfeits > 0 && html("a.bad", { href: href(row) }, text(row, at));
+      return [[title, kind, link]];
+    }
+    if (!title.endsWith("Elo")) return [[title, kind, text]];
+    return [
+      [title, `${kind}.elo`, (row, at) => [text(row, at), html("div.inline-bar", interval(row))]],
+      ["95% interval", ".bar.optional-2", interval],
+    ];
+  }
   const columns = [
     ["#", ".rank", (row) => rankCell(row, summary.house.includes(row.bot))],
-    ["Bot", ".names", (row) => nameCell(row, summary.house.includes(row.bot), showLeft)],
-    [summary.best_of > 1 ? "Series" : "Games", ".number.optional-1", (row) => count(row.games)],
-    ["Won", ".number.optional-5", (row) => count(row.wins)],
-    ["Lost", ".number.optional-4", (row) => count(row.losses)],
-    any("draws") && ["Drawn", ".number.optional-3", (row) => count(row.draws)],
-    any("forfeits") && ["Forfeits", ".number.optional-6", forfeitsCell],
-    [
-      "Score",
-      byPoints ? ".number.optional-2" : bySkill ? ".number" : ".number.key",
-      ifPlayed((row) => percent(row.score)),
-    ],
-    bySkill && ["Skill", ".number.key", ifPlayed(skillText)],
-    [
-      "Margin",
-      byPoints ? ".number.key" : ".number.optional-2",
-      ifPlayed((row) => signed(row.margin, 1)),
-    ],
-    [
-      bySkill ? "Skill Elo" : "Elo",
-      ".number.elo.optional-8",
-      ifPlayed((row) => [ratingText(rating(row)), html("div.inline-bar", interval(row))]),
-    ],
-    ["95% interval", ".bar.optional-7", interval],
+    ["Bot", ".names", (row) => nameCell(row, summary.house.includes(row.bot))],
+    ...summary.columns.filter(wanted).flatMap(columnsOf),
   ];
-  const classes = `.standings${rows.length <= 10 ? ".few" : ""}`;
-  return html("div.fitted", table(classes, columns.filter(Boolean), rows));
+  return html("div.fitted", table(`.standings${rows.length <= 10 ? ".few" : ""}`, columns, rows));
 }
 
-function rankingBasis({ format, rank_by: rankBy, even_schedule: even }) {
-  if (format === "knockout")
-    return "Ranked by the round reached. Bots that lost in one round share a rank.";
-  const [raw, fitted] = {
-    wins: ["score", "Elo"],
-    points: ["the margin of totals", "margin, allowing for opponents"],
-    skill: ["skill", "skill Elo"],
-  }[rankBy];
-  return [
-    `Ranked by ${even ? raw : `${fitted}, as not all bots have met equally often`}.`,
-    rankBy === "skill" &&
-      " Score is the share of games really won. Skill is the score with the luck of the cards taken out.",
-  ];
-}
+export const notes = (summary) => summary.notes.map((note) => html("p", note));
 
 function footnotes(summary) {
   const rows = summary.standings;
@@ -193,18 +156,11 @@ function footnotes(summary) {
     nameOf(next.bot),
     row.games_to_separate
       ? `: ${anew}about ${count(row.games_to_separate)} more ${units} a pairing may settle it.`
-      : ": they are level.",
+      : ": they are about level.",
   ];
   return html(
     "div.footnotes",
-    html(
-      "p",
-      rankingBasis(summary),
-      !summary.complete &&
-        (evenlyUnfinished(rows)
-          ? " Every row is provisional."
-          : ` Rows with ${units} left are provisional.`),
-    ),
+    notes(summary),
     close.length > 0 &&
       html("p", html("b", "≈"), ` The ${units} so far cannot tell these neighbours apart.`),
     html(
@@ -268,7 +224,7 @@ function content(summary) {
         "div.stack",
         panel(
           "Latest games",
-          gameRows(summary.latest.slice(0, faults.length ? 5 : 8), "No game is over yet."),
+          gameRows(summary.latest.slice(0, faults.length ? 5 : 8), noGames(summary)),
         ),
         faults.length > 0 && panel("Latest faults", gameRows(faults.slice(0, 3)), allFaults),
       ),

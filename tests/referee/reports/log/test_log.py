@@ -16,7 +16,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.records.game import FaultRecord
 from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.reports.log import listing as selection
-from upcard_referee.reports.log.listing import list_pages
+from upcard_referee.reports.log.records import list_pages
 from upcard_referee.store.game_list import GameFilter, count_games, list_games
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer

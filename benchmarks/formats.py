@@ -11,7 +11,7 @@ import random
 from statistics import fmean, stdev
 
 from upcard_referee.schedule.formats import chosen_format
-from upcard_referee.schedule.pairing import Pairing, Results, Score
+from upcard_referee.schedule.pairing import Pairing, Results, Tally
 from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.stats.ratings import Matchup, fit_elo
@@ -41,7 +41,7 @@ def play(conditions, ratings, rng, first_pairings):
             pairings.append(Pairing(id_, (a, b), False, games, 0, 0, 0, b"", round_))
             chance = 1 / (1 + 10 ** ((ratings[b] - ratings[a]) / 400))
             wins = sum(rng.random() < chance for _ in range(games))
-            scores[id_, a], scores[id_, b] = Score(games, wins), Score(games, games - wins)
+            scores[id_, a], scores[id_, b] = Tally(games, wins), Tally(games, games - wins)
         new = chosen_format(conditions)(results) if conditions.has_rounds else []
     return results
 

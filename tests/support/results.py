@@ -6,7 +6,7 @@ from upcard_referee.reports.standings.compute import standings
 from upcard_referee.schedule.seatings import round_robin
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
-from upcard_referee.store.writer import create_store, open_writer
+from upcard_referee.store.writer import PendingContests, create_store, open_writer
 
 FORFEIT = None
 
@@ -39,6 +39,18 @@ def play_on(path, play):
                     break
                 games.append(made_up_game(contest, totals))
         writer.add_games(games)
+
+
+def write_waiting(path):
+    """A stopped run whose first game never ended, so that the three after it wait for it."""
+    write_results(path, "ab", lambda *_: None, games=6)
+    with open_writer(path) as writer, writer.transaction():
+        (pairing,) = writer.pairings()
+        pending = PendingContests(writer, pairing, 0)
+        for place in 1, 2, 3:
+            pending.add(place, [made_up_game(pairing.contest(place), [FORFEIT, 100])])
+        pending.save()
+    return path
 
 
 def read_standings(path):

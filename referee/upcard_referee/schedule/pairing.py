@@ -126,18 +126,54 @@ class Contest(NamedTuple):
         return (self.number - 1) * best_of + game_in_series + 1
 
 
-class Score(NamedTuple):
-    """One bot's results in one pairing."""
+class Tally(NamedTuple):
+    """What one bot did in some games. Its sums are whole numbers, so that ties are exact."""
 
     contests: int = 0
+    """A contest is a game or, under `best_of`, a series. Wins, draws and forfeits count them."""
     wins: int = 0
     draws: int = 0
     points: int = 0
     """The sum of its totals, which include the bonuses."""
     forfeits: int = 0
+    lead: int = 0
+    """Its total less each opponent's, summed over opponents and games."""
+    opponents: int = 0
+    """The number of opponents, summed over contests."""
+    games: int = 0
+    games_won: int = 0
+    hands: int = 0
+    decisions: int = 0
+    """The hands and the decisions are those of the whole table."""
+    hands_won: int = 0
+    knocks: int = 0
+    gins: int = 0
+    undercuts: int = 0
+    answers: int = 0
+    thinking: float = 0.0
+    longest_wait: float = 0.0
+
+    @staticmethod
+    def of_all(parts: Sequence[Tally]) -> Tally:
+        if len(parts) < 2:
+            return parts[0] if parts else Tally()
+        *sums, waits = zip(*parts, strict=True)
+        return Tally._make([*map(sum, sums), max(waits)])
+
+    @property
+    def losses(self) -> int:
+        return self.contests - self.wins - self.draws
+
+    @property
+    def score(self) -> float:
+        return (self.wins + self.draws / 2) / (self.contests or 1)
+
+    @property
+    def margin(self) -> float:
+        return self.lead / (self.opponents or 1)
 
 
-Scores = Mapping[tuple[int, int], Score]
+Scores = Mapping[tuple[int, int], Tally]
 """By the ids of a pairing and a bot. A pairing with no stored game has none."""
 
 
@@ -211,7 +247,7 @@ def leader(bots: tuple[int, ...], values: Sequence[float]) -> int | None:
 
 def _match(results: Results, pairings: list[Pairing]) -> Match:
     bots, stored = pairings[0].bots, results.scores()
-    by_bot = [[stored.get((pairing.id, bot), Score()) for pairing in pairings] for bot in bots]
+    by_bot = [[stored.get((pairing.id, bot), Tally()) for pairing in pairings] for bot in bots]
     scores = tuple(sum(each.wins + each.draws / 2 for each in own) for own in by_bot)
     points = tuple(sum(each.points for each in own) for own in by_bot)
     finished = sum(each.contests for each in by_bot[0]) == sum(each.contests for each in pairings)

@@ -1,7 +1,5 @@
 """Sum up results in SQLite, so that the standings never read the games one by one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations_with_replacement
@@ -9,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from upcard import FaultKind
 from upcard_referee.records.progress import Progress
-from upcard_referee.schedule.pairing import Results, Score, Scores
+from upcard_referee.schedule.pairing import Results, Tally
 from upcard_referee.schedule.rounds import contests_to_come
 from upcard_referee.store.game_list import COUNTED
 from upcard_referee.store.reader import Store
@@ -20,53 +18,6 @@ _MEASURES = {
     "total": "total",
 }
 _FAULTS = "faults CROSS JOIN seats USING (game, seat) CROSS JOIN games ON id = game"
-
-
-class Tally(NamedTuple):
-    """What one bot did in some games. Its sums are whole numbers, so that ties are exact."""
-
-    contests: int = 0
-    """A contest is one game, or a series under `best_of`. The next three count contests too."""
-    wins: int = 0
-    draws: int = 0
-    forfeits: int = 0
-    points: int = 0
-    """The sum of its totals, which include the bonuses."""
-    lead: int = 0
-    """Its total less each opponent's, summed over opponents and games."""
-    opponents: int = 0
-    """The number of opponents, summed over contests."""
-    games: int = 0
-    games_won: int = 0
-    hands: int = 0
-    decisions: int = 0
-    """The hands and the decisions are those of the whole table."""
-    hands_won: int = 0
-    knocks: int = 0
-    gins: int = 0
-    undercuts: int = 0
-    answers: int = 0
-    thinking: float = 0.0
-    longest_wait: float = 0.0
-
-    @staticmethod
-    def of_all(parts: Sequence[Tally]) -> Tally:
-        if len(parts) < 2:
-            return parts[0] if parts else Tally()
-        *sums, waits = zip(*parts, strict=True)
-        return Tally._make([*map(sum, sums), max(waits)])
-
-    @property
-    def losses(self) -> int:
-        return self.contests - self.wins - self.draws
-
-    @property
-    def score(self) -> float:
-        return (self.wins + self.draws / 2) / (self.contests or 1)
-
-    @property
-    def margin(self) -> float:
-        return self.lead / (self.opponents or 1)
 
 
 class FaultTally(NamedTuple):
@@ -82,7 +33,7 @@ def tallies(store: Store) -> dict[tuple[int, int], Tally]:
     """Return the results by the ids of a pairing and a bot, in that order."""
     rows = store.db.execute(
         "SELECT pairing, bot, count(contest_outcome), sum(contest_outcome IS 'win'),"
-        " sum(contest_outcome IS 'draw'), 0, sum(total),"
+        " sum(contest_outcome IS 'draw'), sum(total), 0,"
         " sum(?1 * total - (SELECT sum(total) FROM seats WHERE game = id)),"
         " count(contest_outcome) * (?1 - 1), count(*), sum(outcome = 'win'), sum(hands),"
         " sum(decisions), sum(hands_won), sum(knocks), sum(gins), sum(undercuts), sum(answers),"
@@ -139,17 +90,10 @@ SPEED_KEY = "contests_per_second"
 
 
 def stored_results(store: Store) -> Results:
-    @cache
-    def scores() -> Scores:
-        return {
-            key: Score(each.contests, each.wins, each.draws, each.points, each.forfeits)
-            for key, each in tallies(store).items()
-        }
-
     # A name keeps the place of its first version, and gets the id of its last.
     latest = {bot.name: bot for bot in store.bots().values()}
     bots = [bot.id for bot in latest.values() if bot.current]
-    return Results(store.conditions, bots, store.pairings(), scores)
+    return Results(store.conditions, bots, store.pairings(), cache(lambda: tallies(store)))
 
 
 def read_progress(store: Store) -> Progress:

@@ -52,6 +52,8 @@ class Writer(Store):
     def set_meta(self, key: str, value: Any) -> None:
         with self.transaction():
             self.db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
+            if key == "conditions":
+                self.seal()
 
     def add_bots(self, entries: Iterable[Entry]) -> None:
         rows = [

@@ -14,10 +14,11 @@ from upcard_referee.reports.analysis.summary import GAMES, analyze, sample_of
 from upcard_referee.reports.standings.compute import Totals, standings
 from upcard_referee.reports.standings.model import waiting_note
 from upcard_referee.schedule.pairing import Match, Round
+from upcard_referee.schedule.pairing import Tally
 from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.store.game_list import GameFilter, count_games, worst_losses
 from upcard_referee.store.lock import has_writer
-from upcard_referee.store.results import SPEED_KEY, Tally, fault_tallies, stored_results, tallies
+from upcard_referee.store.results import SPEED_KEY, fault_tallies, stored_results, tallies
 from upcard_referee.text import one_line
 from upcard_referee.web.pages import gzip_json
 from upcard_referee.web.reader import Json, NotFoundError, PageReader, read

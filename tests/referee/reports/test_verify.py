@@ -14,8 +14,11 @@ from upcard_referee.errors import UpcardError
 from upcard_referee.records.game import pack_hands
 from upcard_referee.reports.verify import verify
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.writer import open_writer
 
 WITHHOLD = "UPDATE seeds SET secret = x'', published = 0;"
+UNSEAL = "DELETE FROM meta WHERE key = 'seal';"
+"""The files of earlier formats have no seal."""
 
 
 @pytest.fixture(scope="session")
@@ -74,7 +77,7 @@ def test_untouched_files_pass(cup, series):
         hands = sum(len(game["hands"]) for game in games)
         text = output_of("verify", path)
         assert f"Verified {len(games)} games ({hands} hands): the deals come from the seed" in text
-        assert len(text.splitlines()) == 2
+        assert text.splitlines()[2:] == ["The standings count every bot and every game."]
 
 
 @pytest.mark.slow
@@ -110,7 +113,7 @@ def test_any_count_of_a_seat_is_checked(cup, column):
         ("UPDATE faults SET kind = 'timeout'", "checksum"),
         ("UPDATE faults SET seat = 7", "not at the table"),
         ("DELETE FROM faults", "stops before its end"),
-        ("INSERT INTO faults VALUES (8, 0, 'crash', '', '', '', '')", "played to its end"),
+        ("INSERT INTO faults VALUES (8, 0, 'crash', '', '', '', '', 0)", "played to its end"),
         (deleting("= 8"), "Game 8 is missing"),
         (deleting("= 18"), "Game 18 is missing"),
         (deleting("= 8") + "UPDATE seeds SET published = 0", "Game 8 is missing"),
@@ -124,6 +127,16 @@ def test_any_count_of_a_seat_is_checked(cup, column):
         ("UPDATE pairings SET bots = '[2, 1]' WHERE id = 1", "Game 1 was altered"),
         ("UPDATE pairings SET bots = '[]'", "schedule"),
         ("UPDATE pairings SET contests = 'many'", "schedule"),
+        ("DELETE FROM bots WHERE id = 1", "Bot 1 is in the schedule, and was removed"),
+        ("UPDATE bots SET current = 0 WHERE id = 1", "simple was taken out of the standings"),
+        (UNSEAL + "DELETE FROM bots WHERE id = 3", "Bot 3 is in the schedule"),
+        (UNSEAL + "UPDATE bots SET current = 0 WHERE id = 3", "random was taken out"),
+        ("UPDATE bots SET name = iif(id = 1, 'random', 'simple') WHERE id != 2", "checksum"),
+        ("UPDATE bots SET current = 0; INSERT INTO meta VALUES ('arena', 'true')", "checksum"),
+        ("UPDATE meta SET value = replace(value, '\"wins\"', '\"points\"')", "way of ranking"),
+        (deleting("> 12") + "DELETE FROM pairings WHERE id = 3", "the schedule"),
+        (deleting("> 16") + "UPDATE pairings SET contests = 4 WHERE id = 3", "the schedule"),
+        ("UPDATE games SET luck = 0.9 WHERE id = 8", "Game 8 was altered"),
         ("UPDATE pairings SET paired = 0", "Game 1 was altered"),
         (
             "UPDATE meta SET value = replace(value, '\"line_bonus\": 25', '\"line_bonus\": 5')",
@@ -208,8 +221,15 @@ def test_with_a_withheld_seed_the_moves_are_still_judged(cup):
 
 
 def test_an_excerpt_and_a_shortened_schedule_are_pointed_out(cup):
-    edit(cup, deleting("> 16") + "UPDATE pairings SET contests = 4 WHERE id = 3")
+    edit(cup, UNSEAL + deleting("> 16") + "UPDATE pairings SET contests = 4 WHERE id = 3")
     assert "The schedule of 1 pairing was ended early" in output_of("verify", cup)
     edit(cup, deleting("< 9") + "INSERT INTO meta VALUES ('excerpt', 'true')")
     assert "Verified 8 games" in output_of("verify", cup)
     assert "is an excerpt" in output_of("verify", cup)
+
+
+def test_a_bot_that_an_arena_withdrew_is_named(cup):
+    with open_writer(cup) as writer:
+        writer.set_meta("arena", True)
+        writer.retire_bot(2)
+    assert "leave out the replaced or withdrawn chatty." in output_of("verify", cup)

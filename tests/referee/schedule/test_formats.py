@@ -10,7 +10,7 @@ import pytest
 from upcard import Rules
 from upcard_referee.errors import InputError
 from upcard_referee.schedule.formats import chosen_format
-from upcard_referee.schedule.pairing import Pairing, Results, Score
+from upcard_referee.schedule.pairing import Pairing, Results, Tally
 from upcard_referee.schedule.rounds import contests_to_come, rounds_of, still_playing
 from upcard_referee.settings.conditions import Conditions
 
@@ -25,7 +25,7 @@ def play(bots, match, broken=(), **conditions):
         for table, games, round_, _ in new:
             pairings.append(Pairing(len(pairings) + 1, table, True, games, 0, 0, 1, b"", round_))
             for bot, (wins, points) in zip(table, match(*table, games), strict=True):
-                scores[len(pairings), bot] = Score(games, wins, 0, points, games * (bot in broken))
+                scores[len(pairings), bot] = Tally(games, wins, 0, points, games * (bot in broken))
     assert contests_to_come(results) == 0
     return results
 
@@ -111,7 +111,7 @@ def test_a_stored_bracket_that_sent_a_forfeiting_bot_on_still_opens():
     pairings, scores = [], {}
     for id_, (table, games, round_) in enumerate(tables, 1):
         pairings.append(Pairing(id_, table, True, games, 0, 0, 1, b"", round_))
-        scores |= {(id_, bot): Score(games, games * (bot == 1)) for bot in table}
+        scores |= {(id_, bot): Tally(games, games * (bot == 1)) for bot in table}
     results = Results(Conditions(format="knockout"), range(1, 5), pairings, lambda: scores)
     assert opponents(results) == [[(1, 4), (2, 3)], [(1, 2)]]
     assert chosen_format(results.conditions)(results) == []
@@ -124,14 +124,14 @@ def test_points_decide_a_match_when_they_decide_the_ranks():
 
 def test_a_match_has_no_winner_until_all_its_games_are_in():
     results = play(2, top_seed_wins, format="knockout")
-    results.scores()[1, 1], results.scores()[1, 2] = Score(3, 3), Score(3)
+    results.scores()[1, 1], results.scores()[1, 2] = Tally(3, 3), Tally(3)
     ((final,),) = rounds_of(results).begun
     assert (final.finished, final.winner) == (False, None)
 
 
 def test_a_bracket_that_does_not_follow_from_the_results_is_called_damaged():
     results = play(4, top_seed_wins, format="knockout")
-    results.scores()[1, 1], results.scores()[1, 4] = Score(4), Score(4, 4)
+    results.scores()[1, 1], results.scores()[1, 4] = Tally(4), Tally(4, 4)
     with pytest.raises(InputError, match="round 2 does not follow"):
         rounds_of(results)
 

@@ -2,18 +2,19 @@
 
 import random
 import re
-from urllib.parse import quote
+from urllib.parse import quote, unquote_plus
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.results import FORFEIT, in_order, play_on, write_results
+from tests.support.results import FORFEIT, in_order, play_on, write_results, write_waiting
 from tests.support.tournaments import write_tournament
 from tests.support.viewer import MARKUP, ODD_NAME, PHONE, SECRET, api, game_url, serving
 from upcard import Rules
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.lock import sole_writer
-from upcard_referee.store.writer import create_store
+from upcard_referee.store.writer import create_store, open_writer
+from upcard_referee.store.versions import rename_bot
 from upcard_referee.web.pages import bot_url
 
 pytestmark = pytest.mark.slow
@@ -44,7 +45,8 @@ def test_from_the_standings_to_a_replay_with_hostile_names_kept_as_text(page, si
 def test_an_arenas_pages_show_versions_games_left_and_walkovers(page, arena):
     with serving(arena) as site:
         page.goto(site)
-        expect(page.locator(".who", has_text="carol")).to_contain_text("2 left")
+        expect(page.get_by_role("columnheader", name="Left")).to_be_visible()
+        expect(page.locator(".footnotes")).to_contain_text("with 2 games left to play")
         expect(page.locator(".seed")).to_contain_text("Secret until")
         page.goto(bot_url(site, "alice"))
         page.get_by_role("link", name="Version 1").click()
@@ -164,7 +166,7 @@ def narrowest_share_shown(page, selector):
 def test_names_come_first_in_the_standings_at_every_width(page, class_site):
     page.goto(class_site)
     expect(page.locator("#status")).to_have_text("Live")
-    expect(page.locator(".footnotes")).to_contain_text("Every row is provisional")
+    expect(page.locator(".footnotes")).to_contain_text("Provisional")
     expect(page.locator(".standings .tag")).to_have_count(0)
     columns = []
     for width in 360, 700, 1024, 1920:
@@ -238,4 +240,52 @@ def test_a_ranking_by_skill_keeps_real_wins_in_view_even_on_a_phone(page, tmp_pa
         page.set_viewport_size(PHONE)
         for figure in first["score"], min(1, first["skill_score"]):
             expect(row.get_by_text(f"{figure:.1%}").first).to_be_visible()
-        expect(page.locator(".footnotes")).to_contain_text("Ranked by skill")
+        expect(page.locator(".footnotes")).to_contain_text("Ranked by skill. Skill is the real Score")
+        expect(page.locator(".heading")).to_contain_text("rules: basic, with target=30")
+
+
+def test_games_that_wait_are_explained_wherever_they_are_missing(page, tmp_path):
+    with serving(write_waiting(tmp_path / "t.db")) as site:
+        for address in "games", "crosstable", "":
+            page.goto(f"{site}#/{address}")
+            expect(page).to_have_title(re.compile(address or "Standings", re.IGNORECASE))
+            expect(page.locator("main")).to_contain_text("3 games are stored but not yet shown")
+            expect(page.locator("main")).not_to_contain_text(re.compile("fits these|is over yet"))
+        expect(page.locator(".figures dd").first).to_have_text("3 / 63 not yet shown")
+
+
+def test_a_page_that_has_to_wait_says_so(page, site):
+    held = []
+    for route, address in ("summary", site), ("games?*", f"{site}#/games"):
+        page.route(f"**/api/{route}", lambda request: held.append(request), times=1)
+        with page.expect_request(f"**/api/{route}"):
+            page.goto(address, wait_until="commit")
+        expect(page.get_by_text("Loading…")).to_be_visible()
+        while not held:
+            page.evaluate("0")  # Playwright runs a route's handler only inside its own calls.
+        held.pop().continue_()
+        expect(page.get_by_text("Loading…")).to_be_hidden()
+
+
+def test_a_projector_shows_the_whole_crosstable_of_forty_bots(page, tmp_path):
+    names = [f"Student Surname {number}" for number in range(40)]
+    with serving(write_results(tmp_path / "t.db", names, in_order(*names), games=2)) as site:
+        page.set_viewport_size({"width": 1024, "height": 768})
+        page.goto(f"{site}#/crosstable")
+        expect(page.locator(".cross .name").first).to_have_css("font-size", "14px")
+        for corner in page.locator(".cross thead th").first, page.locator(".cross td").last:
+            expect(corner).to_be_in_viewport(ratio=0.99)
+
+
+def test_open_pages_follow_a_new_name(page, tmp_path):
+    path = write_tournament(tmp_path / "t.db", {"Ann 0": "simple", "b": "random"}, games=1)
+    with serving(path) as site:
+        for number, address in enumerate(["bots/{}", "games?bot={}", "games/1/1/2"]):
+            old, new = f"Ann {number}", f"Ann {number + 1}"
+            page.goto(f"{site}#/{address.format(quote(old))}")
+            expect(page.locator("main")).to_contain_text(old)
+            with open_writer(path) as writer:
+                rename_bot(writer, 1, new)
+            expect(page.locator("main")).to_contain_text(new)
+            assert old not in page.content() + unquote_plus(page.url)
+            expect(page.locator("#status")).not_to_have_text("No connection")

@@ -72,39 +72,27 @@ def play_until(site, reached):
     return state
 
 
-def seen_by(game, seat):
-    """List each move of a stored game or a game in play, with the hands as one seat saw them."""
-
-    def cards(frame, at):
-        holding = game["holdings"][
-            frame["covered" if at != seat and "covered" in frame else "holdings"][at]
-        ]
-        return holding["melds"], sorted(holding["loose"]), holding["hidden"], holding["deadwood"]
-
-    def card(frame):
-        return frame.get("public_card" if frame.get("seat") != seat else "card", frame.get("card"))
-
-    return [
-        [
-            frame.get("verb"),
-            card(frame),
-            frame.get("top"),
-            frame.get("stock"),
-            cards(frame, 0),
-            cards(frame, 1),
-        ]
-        for hand in game["hands"]
-        for frame in (*hand["frames"], hand["ending"])
-    ]
+def seen_by(page, game, seat):
+    """List each step of a stored game or a game in play, as the page shows it to one seat."""
+    return page.evaluate(
+        """async ([game, seat]) => {
+            const { framed } = await import("./static/frames.js");
+            const { visibleFrame } = await import("./static/replay-steps.js");
+            return framed(game).hands.flatMap((hand) => [...hand.frames, hand.ending])
+                .map((frame) => visibleFrame(frame, seat))
+                .map(({ verb, card, top, stock, holdings }) => [verb, card, top, stock, holdings]);
+        }""",
+        [game, seat],
+    )
 
 
 def test_a_person_plays_by_mouse_and_keyboard_and_the_game_is_stored(page, tmp_path):
     (tmp_path / "mybot.py").write_text(BOT)
-    with playing(tmp_path, "mybot.py", "--seed", "1", "--set", "target=20") as site:
+    with playing(tmp_path, "mybot.py", "--seed", "1", "--set", "target=50") as site:
         state = play_until(site, lambda state: "draw" in state["legal"])
         move = {"version": state["version"], "move": "draw"}
         assert post(site, move, Origin="http://cards.example") == 403
-        assert post(site, move, Host="cards.example", Origin="http://cards.example") == 403
+        assert post(site, move, Host="cards.example", Origin="http://cards.example") == 400
         assert [post(site, body) for body in (b"[", b"x" * 5000, {**move, "move": 1})] == [
             400,
             413,
@@ -112,7 +100,7 @@ def test_a_person_plays_by_mouse_and_keyboard_and_the_game_is_stored(page, tmp_p
         ]
         assert post(site, {**move, "version": "old"}) == 409
         with fetch(f"{site}api/play", Host="cards.example") as response:
-            assert response.status == 403
+            assert response.status == 400
         api(site, "games/1", 404)
         assert api(site, "summary")["seeds"][0]["seed"] is None
 
@@ -146,12 +134,21 @@ def test_a_person_plays_by_mouse_and_keyboard_and_the_game_is_stored(page, tmp_p
         page.get_by_role("button", name="Knock").click()
         expect(page.locator(".banner")).to_be_visible()
         expect(page.locator(".far .card.back")).to_have_count(0)
+        showdown = page.locator(".felt").text_content()
+        assert not next_decision(site)["finished"]
+        page.reload()
+        expect(page.locator(".felt")).to_have_text(showdown)
 
         state = play_until(site, lambda state: state["finished"])
         assert "I hold" not in json.dumps(state)
-        assert seen_by(state, state["seat"]) == seen_by(api(site, "games/1"), state["seat"])
+        stored = api(site, "games/1")
+        assert seen_by(page, state, state["seat"]) == seen_by(page, stored, state["seat"])
         page.reload()
         expect(page.locator(".caption")).to_contain_text("The luck of the cards")
+        named = zip(stored["bots"], stored["totals"], strict=True)
+        expect(page.locator(".caption")).to_contain_text(", ".join(f"{a} {b}" for a, b in named))
+        expect(page.locator(".tally tfoot td")).to_have_text(list(map(str, stored["totals"])))
+        expect(page.locator(".tally tbody th").first).to_have_text("Score")
         page.get_by_role("button", name="Play again").click()
         expect(page.locator(".beside h2").first).to_have_text(re.compile("Game 2"))
 

@@ -1,11 +1,14 @@
 """A game's page, in Chromium."""
 
+import json
 import re
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.commands import upcard
+from tests.support.runs import PATIENT
 from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games, write_tournament
 from tests.support.viewer import MARKUP, ODD_NAME, PHONE, SECRET, api, game_url, serving
@@ -86,7 +89,78 @@ def test_a_forfeit_shows_its_reason_and_only_a_private_page_its_traceback(page, 
     with serving(cup) as public:
         page.goto(f"{public}#/games/5/end")
         expect(page.locator(".banner")).to_contain_text("constructor raised an error")
+        expect(page.locator(".faults")).to_contain_text("traceback and output, are private")
         assert SECRET not in page.content()
+
+
+def test_a_public_page_gives_the_referees_reason_for_an_illegal_move(page, tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "from upcard.bots import Simple\n"
+        "class Cheat(Simple):\n"
+        "    def discard(self, view):\n"
+        f"        print('{SECRET}', flush=True)\n"
+        "        return view.top_discard or view.drawn\n"
+    )
+    upcard("run", "bot.py", "simple", "--games=2", "--rank-by=wins", "--out=t.db", *PATIENT, cwd=tmp_path)
+    with serving(tmp_path / "t.db") as site:
+        page.goto(f"{site}#/games/1/end")
+        expect(page.locator(".faults")).to_contain_text(re.compile("bot discarded .., which"))
+        assert SECRET not in json.dumps(api(site, "games/1"))
+
+
+def test_one_seat_learns_a_series_result_only_at_its_end(page, tmp_path):
+    rules = Rules(best_of=3, target=1)
+    path = write_tournament(tmp_path / "t.db", {"a": "simple", "b": "random"}, games=1, rules=rules)
+    with serving(path) as site:
+        for address, text in {
+            "1?seat=1": "Series 11",
+            "1/end?seat=1": "Series 112",
+            "2/end?seat=1": "Series 1:a wins 2–012",
+        }.items():
+            page.goto(f"{site}#/games/{address}")
+            expect(page.locator(".series")).to_have_text(text)
+
+
+def test_one_seat_cannot_work_out_the_card_that_another_knocked_with(page, site, cup):
+    def takes(hand):
+        return [card for seat, verb, card in hand["moves"] if (seat, verb) == (hand["knocker"], "take")]
+
+    game, number, hand = next(
+        (game, number, hand)
+        for game in stored_games(cup)
+        for number, hand in enumerate(game["hands"], 1)
+        if hand["result"] == "knock" and set(takes(hand)) & set(" ".join(hand["knocker_melds"]).split())
+    )
+    page.goto(f"{site}#/games/{game['id']}/{number}/{len(hand['moves']) - 1}?seat={2 - hand['knocker']}")
+    expect(page.locator(".far .card:not(.back)").first).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    # If the cards that it took stayed face up, one that went missing would be the discard.
+    expect(page.locator(".caption")).to_have_text(re.compile(" knocks$"))
+    expect(page.locator(".far .card.back")).to_have_count(10)
+    assert hand["moves"][-1][2] not in keys_of(page, ".felt")
+
+
+def test_the_frames_follow_the_stored_moves(page, site, cup):
+    page.goto(game_url(site, 1))
+    hands = page.evaluate("async () => (await (await import('./static/source.js')).loadGame(1)).hands")
+
+    def cards(holding):
+        return {*(card for meld in holding["melds"] for card in meld), *holding["loose"]}
+
+    for hand, kept in zip(hands, stored_games(cup)[0]["hands"], strict=True):
+        deal, *frames = hand["frames"]
+        assert [[each["seat"], each["verb"], each["card"]] for each in frames] == kept["moves"]
+        held, pile, taken = [set(each.split()) for each in kept["hands"]], [kept["upcard"]], set()
+        assert list(map(cards, deal["holdings"])) == held
+        for frame in frames:
+            held[frame["seat"]] ^= {frame["card"]} - {None}
+            if frame["verb"] == "take":
+                taken.add(pile.pop())
+            elif frame["verb"] == "discard":
+                pile.append(frame["card"])
+            assert list(map(cards, frame["holdings"])) == held
+            assert [frame["under"], frame["top"]] == [None, None, *pile][-2:]
+            assert all(cards(each) <= taken for each in frame["covered"])
 
 
 @pytest.mark.parametrize("players", [3, 4])
@@ -115,7 +189,7 @@ def test_larger_tables_are_seated_clockwise_and_fit_at_both_sizes(page, tmp_path
             cut = "names => names.filter(name => name.scrollWidth > name.clientWidth).length"
             assert page.locator(".nameplate .name, .seat-names li").evaluate_all(cut) == 0
         page.goto(site)
-        expect(page.locator(".footnotes")).to_contain_text("Ranked by the margin")
+        expect(page.locator(".footnotes")).to_contain_text("Ranked by margin")
 
 
 class LateRaiser(house_bot("simple")):
@@ -242,11 +316,11 @@ def test_the_other_leg_keeps_the_move_and_view_and_the_first_difference_is_found
 
 def test_the_chance_to_win_follows_the_moves_and_is_hidden_in_one_seats_view(page, site):
     hands = api(site, "games/1/chances")["hands"]
-    frames = api(site, "games/1")["hands"][0]["frames"]
-    move = max(range(1, len(frames)), key=lambda move: abs(hands[0]["luck"][move] or 0))
-    gain = hands[0]["luck"][move] * (-1 if frames[move]["seat"] else 1)
+    movers = api(site, "games/1")["hands"][0]["seats"]
+    move = max(range(1, len(movers) + 1), key=lambda move: abs(hands[0]["luck"][move] or 0))
+    gain = hands[0]["luck"][move] * (-1 if movers[move - 1] == "1" else 1)
     page.goto(game_url(site, 1))
-    expect(page.locator(".chance")).to_contain_text("hindsight")
+    expect(page.locator(".chance")).to_contain_text("the two bots’ styles")
     mark = page.locator(f'.mark[data-step="{move}"]')
     expect(mark).to_have_class(f"mark {'lucky' if gain > 0 else 'unlucky'}")
     mark.click()

@@ -7,8 +7,10 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.commands import upcard
+from tests.support.sample_files import output_of
 from tests.support.firefox import firefox
+from tests.support.results import read_standings, write_results
+from upcard_referee.store.writer import open_writer
 from tests.support.tournaments import write_tournament
 from tests.support.viewer import MARKUP, ODD_NAME, SECRET, Talker, api
 from upcard import Rules
@@ -32,7 +34,7 @@ def contents(path):
 
 def test_a_report_opens_offline_and_filters_as_the_server_does(page, cup, site, tmp_path):
     out = tmp_path / "résultats 1.html"
-    assert "12 games" in upcard("report", cup, "--out", out, "--private").stdout
+    assert "12 games" in output_of("report", cup, "--out", out, "--private")
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.context.set_offline(True)
@@ -98,21 +100,26 @@ def test_a_report_charts_the_chance_to_win_only_if_asked(page, short_cup, tmp_pa
         page.goto(f"{out.as_uri()}#/games/1")
         expect(page.locator(".felt")).to_be_visible()
         expect(page.locator(".chance")).to_have_count(int(bool(luck)))
+        expect(page.get_by_text("leaves out the chance to win")).to_have_count(int(not luck))
+        page.goto(f"{out.as_uri()}#/bots/other")
+        expect(page.get_by_text("Why it wins and loses")).to_be_visible()
+        expect(page.get_by_text("leaves out the analysis")).to_have_count(int(not luck))
 
 
 def test_a_file_is_overwritten_only_with_force(arena, tmp_path):
     out = tmp_path / "page.html"
     out.write_text("mine")
-    assert "--force" in upcard("report", arena, "--out", out, expect=2).stderr
+    with pytest.raises(InputError, match="--force"):
+        output_of("report", arena, "--out", out)
     assert out.read_text() == "mine"
-    upcard("report", arena, "--out", out, "--force")
+    output_of("report", arena, "--out", out, "--force")
     assert len(contents(out)[1]) == 6
     assert list(tmp_path.iterdir()) == [out]
 
 
 def test_a_place_that_cannot_take_the_page_is_refused_even_with_force(arena, tmp_path):
     for out, words in {
-        arena: "tournament's own file",
+        arena: "is a tournament file",
         tmp_path: "is a folder",
         tmp_path / "missing" / "page.html": "no folder",
         tmp_path / ("x" * 300): "Cannot write",
@@ -121,6 +128,20 @@ def test_a_place_that_cannot_take_the_page_is_refused_even_with_force(arena, tmp
             write_report(arena, out, private=False, force=True)
 
 
+def test_a_report_never_takes_the_place_of_a_tournament(cup, tmp_path):
+    other = write_results(tmp_path / "other.db", "ab", lambda *_: None)
+    before = other.read_bytes()
+    with pytest.raises(InputError, match="is a tournament file"):
+        write_report(cup, other, private=False, force=True)
+    assert other.read_bytes() == before
+    with open_writer(other):
+        for out in other, tmp_path / "other.db-wal":
+            with pytest.raises(InputError, match=r"other\.db"):
+                write_report(cup, out, private=False, force=True)
+    assert read_standings(other).planned_games == 4
+
+
+@pytest.mark.long
 def test_a_report_works_in_firefox(short_cup, tmp_path):
     write_report(short_cup, out := tmp_path / "page.html", private=False, force=False, luck=True)
     with firefox(tmp_path / "profile") as browser:

@@ -1,11 +1,13 @@
 """The bracket, the page of rounds and presentation mode."""
 
+import re
 from itertools import count
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.results import made_up_game
+from tests.support.results import FORFEIT, made_up_game
+from tests.support.sample_files import output_of
 from tests.support.tournaments import play_contest
 from tests.support.viewer import MARKUP, PHONE, api, serving
 from upcard import Rules
@@ -60,7 +62,7 @@ def final(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("winners", "deciding"),
-    [("111122", 4), ("212111", 6), ("2d2221", 4), ("121212" + "22", 8), ("121212" + "12" * 3, 12)],
+    [("111122", 4), ("212111", 6), ("2d2221", 4), ("121212" + "22", 8), ("121212" + "12" * 3, None)],
 )
 def test_the_deciding_game_is_the_one_after_which_the_winner_cannot_be_caught(
     tmp_path, winners, deciding
@@ -136,9 +138,9 @@ def test_a_swiss_has_a_page_of_rounds_and_its_presentation_counts_down(page, tmp
     with serving(write_final(tmp_path / "t.db", format="swiss", rounds=2)) as site:
         summary = api(site, "summary")
         page.goto(f"{site}#/rounds")
-        expect(page.locator(".panel h2")).to_have_text(["Round 1", "Round 2"])
+        expect(page.locator(".panel h2")).to_have_text(["Round 1", "Round 2", "Standings"])
         expect(page.locator(".match")).to_have_count(6)
-        expect(page.locator(".rows tbody tr")).to_have_count(5)
+        expect(page.locator(".rows .name")).to_have_text([row["bot"] for row in summary["standings"]])
         expect(page.get_by_role("link", name="Bracket")).to_be_hidden()
         drawn = page.locator(".match", has_text="drawn").first
         name, note = (drawn.locator(part).last.bounding_box() for part in (".entrant", "small"))
@@ -150,3 +152,40 @@ def test_a_swiss_has_a_page_of_rounds_and_its_presentation_counts_down(page, tmp
             summary["standings"][-1]["bot"]
         )
         expect(page.locator(".slide")).not_to_contain_text(summary["standings"][0]["bot"])
+
+
+@pytest.mark.slow
+def test_both_pages_of_a_swiss_explain_its_ranking_and_a_double_forfeit_is_no_draw(page, tmp_path):
+    def play(contest):
+        return [made_up_game(contest, [FORFEIT if bot in (1, 3) else bot for bot in contest.bots])]
+
+    path = write_rounds(tmp_path / "t.db", "abcde", play, games=2, format="swiss", rounds=2)
+    assert "a and c both forfeited every game" in output_of("standings", path)
+    with serving(path) as site:
+        for address in "", "rounds":
+            page.goto(f"{site}#/{address}")
+            expect(page).to_have_title(re.compile(address or "Standings", re.IGNORECASE))
+            expect(page.get_by_role("columnheader", name="Match points")).to_be_visible()
+            for words in "Ranked by Elo", "only decide who meets whom", "A bye has no games":
+                expect(page.locator(".footnotes")).to_contain_text(words)
+        expect(page.locator(".match").first).to_contain_text("both forfeited")
+        expect(page.locator(".match", has_text="drawn")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_a_match_that_was_settled_by_seed_is_presented_by_its_score(page, tmp_path):
+    def first_seat_wins(contest):
+        both_forfeit = set(contest.bots) == {2, 3}
+        return [made_up_game(contest, [FORFEIT, FORFEIT] if both_forfeit else [100, 0])]
+
+    path = write_rounds(tmp_path / "t.db", "abcd", first_seat_wins, games=2, format="knockout")
+    with serving(path) as site:
+        page.goto(f"{site}#/present/3")
+        expect(page.locator(".headline h1")).to_have_text("4–4")
+        expect(page.locator(".headline")).to_contain_text("a goes through as the higher seed")
+        page.keyboard.press("Space")
+        page.keyboard.press("Space")
+        expect(page.locator(".match").nth(1)).to_contain_text("both forfeited")
+        while page.locator("button.primary").is_enabled():
+            page.keyboard.press("Space")
+        expect(page.locator(".headline")).to_have_text("ChampionaForfeits left no final to decide.")

@@ -1,11 +1,13 @@
 import json
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 import pytest
 
-from tests.support.results import in_order, write_results
+from tests.support.commands import wait_until
+from tests.support.results import in_order, play_on, write_results
 from tests.support.tournaments import play_contest, stored_games, write_tournament
 from tests.support.viewer import MARKUP, ODD_NAME, SECRET, api, fetch, serving
 from upcard import Rules
@@ -14,7 +16,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import SPEED_KEY
 from upcard_referee.store.writer import open_writer
-from upcard_referee.web import live
+from upcard_referee.web import app
 from upcard_referee.web.listings import summarize
 from upcard_referee.web.server import listen, serve
 
@@ -61,30 +63,6 @@ def test_a_published_seed_is_shown_with_the_games(site, cup):
 
 def test_the_log_route_gives_what_log_json_prints(site, cup):
     assert api(site, "games/5/log") == json.loads(json.dumps(stored_games(cup)[4]))
-
-
-def test_frames_follow_the_stored_moves_and_cover_what_the_table_could_not_see(site):
-    game, logged = api(site, "games/1"), api(site, "games/1/log")
-
-    def cards(number):
-        holding = game["holdings"][number]
-        melded = [card for meld in holding["melds"] for card in meld]
-        return {*melded, *holding["laid_off"], *holding["loose"]}
-
-    for hand, kept in zip(game["hands"], logged["hands"], strict=True):
-        deal, *frames = hand["frames"]
-        assert [[each["seat"], each["verb"], each["card"]] for each in frames] == kept["moves"]
-        assert [cards(each) for each in deal["holdings"]] == [set(h.split()) for h in kept["hands"]]
-        pile, taken = [kept["upcard"]], set()
-        for frame in frames:
-            if frame["verb"] == "take":
-                taken.add(pile.pop())
-            elif frame["verb"] == "discard":
-                pile.append(frame["card"])
-            else:
-                assert frame["public_card"] is None
-            assert [frame["under"], frame["top"]] == [None, None, *pile][-2:]
-            assert all(cards(each) <= taken for each in frame["covered"])
 
 
 def test_a_game_links_to_its_series_and_to_the_games_on_the_same_cards(tmp_path):
@@ -160,7 +138,7 @@ def test_a_public_viewer_keeps_the_path_of_a_missing_file_to_itself_and_recovers
 
 
 def test_on_loopback_only_local_names_are_answered(site):
-    for host, status in {"localhost:1": 200, "[::1]": 200, "cards.example": 403, "[": 403}.items():
+    for host, status in {"localhost:1": 200, "[::1]": 200, "cards.example": 400, "[": 400}.items():
         with fetch(f"{site}api/summary", Host=host) as response:
             assert response.status == status
 
@@ -176,8 +154,8 @@ def test_pages_forbid_inline_and_foreign_code(site):
 def test_many_browsers_share_one_computation(cup, monkeypatch):
     opened = []
     for name in "summarize", "read":
-        real = getattr(live, name)
-        monkeypatch.setattr(live, name, lambda *a, f=real, **k: opened.append(f) or f(*a, **k))
+        real = getattr(app, name)
+        monkeypatch.setattr(app, name, lambda *a, f=real, **k: opened.append(f) or f(*a, **k))
     routes = ["summary", f"bot?name={quote(MARKUP)}"] * 20
     with serving(cup) as site, ThreadPoolExecutor(20) as pool:
         list(pool.map(lambda route: api(site, route), routes))
@@ -217,3 +195,26 @@ def test_a_port_in_use_is_bad_input(cup):
 def test_an_address_needs_a_port(address):
     with pytest.raises(InputError, match="HOST:PORT"):
         listen(address)
+
+
+def test_a_large_fields_crosstable_has_a_route_of_its_own(tmp_path):
+    names, seatings = [f"b{n}" for n in range(65)], [(1, other) for other in range(2, 66)]
+    path = write_results(tmp_path / "t.db", names, in_order(*names), seatings=seatings, games=2)
+    whole = summarize(path, private=False)["crosstable"]
+    with serving(path) as site:
+        assert api(site, "summary")["crosstable"] == {}
+        assert api(site, "crosstable")["crosstable"] == whole
+        assert api(site, "crosstable?name=b7")["crosstable"] == {"b7": whole["b7"]}
+    assert whole["b7"]["b0"]["losses"] == 2
+
+
+def test_a_slow_new_summary_does_not_hold_up_a_page(tmp_path, monkeypatch):
+    path, release = write_results(tmp_path / "t.db", "ab", lambda *_: None), threading.Event()
+    monkeypatch.setattr(app, "_MIN_PAUSE", 0)
+    with serving(path) as site:
+        assert api(site, "summary")["games"] == 0
+        monkeypatch.setattr(app, "summarize", lambda *a, **k: release.wait() and summarize(*a, **k))
+        play_on(path, in_order("a", "b"))
+        assert api(site, "summary")["games"] == 0
+        release.set()
+        wait_until(lambda: api(site, "summary")["games"] == 4)

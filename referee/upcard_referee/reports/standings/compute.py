@@ -13,6 +13,7 @@ from upcard_referee import limits
 from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Standings, Thinking
 from upcard_referee.schedule.pairing import Match, Results
+from upcard_referee.schedule.pairing import Tally
 from upcard_referee.schedule.rounds import Rounds, contests_to_come, rounds_of
 from upcard_referee.settings.run_options import OPTIONS
 from upcard_referee.stats.ratings import Estimates, Matchup, fit_elo, fit_points, games_to_separate
@@ -20,7 +21,7 @@ from upcard_referee.stats.skill import SkillSums
 from upcard_referee.store import results
 from upcard_referee.store.luck import Progress, skill_sums
 from upcard_referee.store.reader import Store, damaged
-from upcard_referee.store.results import Tally, stored_results
+from upcard_referee.store.results import stored_results
 from upcard_referee.store.writer import pending_contests
 
 _SKILL_NOISE = 0.3

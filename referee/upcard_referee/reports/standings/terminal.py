@@ -263,7 +263,7 @@ def _match_line(match: dict[str, Any]) -> str:
     score = "-".join(map(with_half, figures))
     if not match["finished"]:
         return f"{first} plays {second}, {score} so far"
-    if match["winner"] is None and not any(match["scores"]):
+    if match["decided_by"] == "forfeit":
         return f"{first} and {second} both forfeited every game"
     verb = "drew with" if match["winner"] is None else "beat"
     if match["decided_by"] == "seed":

@@ -16,8 +16,8 @@ const halves = (score) =>
 
 /** Say how a level match was settled, or return nothing if it needed no tie-break. */
 export function tieBreak(match, rankBy) {
-  if (match.finished && match.winner === null)
-    return match.scores.some(Boolean) ? "drawn" : match.bots.length > 0 && "both forfeited";
+  if (match.decided_by === "forfeit") return "both forfeited";
+  if (match.finished && match.winner === null && match.bots.length) return "drawn";
   return rankBy === "points" && match.decided_by === "points" ? null : TIE_BREAKS[match.decided_by];
 }
 
@@ -65,7 +65,8 @@ export function matchList(matches, rankBy) {
 /** Return the matches that follow a knock-out round, with the winners that are known so far. */
 function nextRound(matches) {
   return Array.from({ length: matches.length / 2 }, (_, at) => {
-    const feeders = matches.slice(2 * at, 2 * at + 2);
+    // A finished match with no winner sends nobody on.
+    const feeders = matches.slice(2 * at, 2 * at + 2).filter((each) => each.winner || !each.finished);
     return withoutResult({
       bots: feeders.map(({ winner }) => winner),
       seeds: feeders.map(({ bots, seeds, winner }) => seeds[bots.indexOf(winner)]),

@@ -15,8 +15,9 @@ from upcard import FaultKind, Rules
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import FaultRecord
 from upcard_referee.records.recording import Series, walk_over
-from upcard_referee.reports.log import listing as selection
-from upcard_referee.reports.log.records import list_pages
+from upcard_referee.reports.log import records as selection
+from upcard_referee.reports.log.command import list_pages, print_log
+from tests.support.results import write_waiting
 from upcard_referee.store.game_list import GameFilter, count_games, list_games
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
@@ -213,3 +214,11 @@ def test_suits_have_colour_on_a_terminal_unless_it_is_refused(cup):
     game = first_with_a_fault(cup)["id"]
     with in_terminal("log", cup, game, env={"NO_COLOR": "1"}) as terminal:
         assert not re.search("[\x1b♥]", terminal.wait_for(f"upcard debug FILE {game} BOT"))
+
+
+def test_games_that_are_stored_but_not_yet_shown_are_mentioned(tmp_path, capsys):
+    path = write_waiting(tmp_path / "t.db")
+    print_log(path, None, selection.Selection(faults=True), seat=None, as_json=False)
+    said = capsys.readouterr().err
+    assert "3 games are stored but not yet shown." in said
+    assert f"To play the rest: upcard resume {path}" in said

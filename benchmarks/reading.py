@@ -1,8 +1,9 @@
-"""How long the viewer's pages, `standings` and `log` take on a file of 100,000 games.
+"""How long the viewer's pages, `standings`, `log` and `verify` take on large files.
 
-The file is made quickly: 200 real games are played, and their records are stored again and again
-under new ids and bots. Readers do the same work on it as on a real one, but `verify` would
-refuse it. Each page is asked for once, from a fresh server, so no answer comes from a cache.
+A file is made quickly: 200 real games are played, and their records are stored again and again
+under new ids and bots, ranked by skill and with a made-up luck. Readers do the same work on it as
+on a real one, but `verify` would refuse it, so that is timed on real games of `simple`.
+Each page is asked for once, from a server that has just printed its address.
 """
 
 import random
@@ -20,19 +21,23 @@ import psutil
 from benchmarks.measure import UPCARD, measure, print_machine, print_table
 from tests.support.tournaments import write_tournament
 from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.reports.verify import verify
 from upcard_referee.schedule.seatings import round_robin
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
 
 GAMES = 100_000
-FIELDS = 5, 100
+FIELDS = 5, 100, 256
 """The numbers of bots: a few long pairings, and many short ones."""
+VERIFIED_GAMES = 2000
 GAME = GAMES // 2 + 1
 PAGES = {
-    "standings and crosstable": "summary",
+    "standings, at once": "summary",
+    "standings, for the next browser": "summary",
+    "crosstable": "crosstable",
     "list of games": "games",
-    "its last page": f"games?offset={GAMES - 50}",
+    "a late page of it": f"games?offset={GAME}",
     "a cell's games": "games?bot=bot-2&opponent=bot-4",
     "a bot's losses": "games?bot=bot-4&result=loss",
     "a bot's page": "bot?name=bot-2",
@@ -43,7 +48,7 @@ PAGES = {
 def build(path: Path, bots: int, real: list[GameRecord]) -> None:
     entries = [Entry(id_, f"bot-{id_}", "house", "simple") for id_ in range(1, bots + 1)]
     seatings = round_robin([entry.id for entry in entries], 2)
-    conditions = Conditions(games=-(-GAMES // len(seatings)))
+    conditions = Conditions(games=max(2, GAMES // len(seatings)), rank_by="skill")
     create_store(path, conditions, entries, seatings, bytes(32))
     won_by = [[game for game in real if game.winner == seat] for seat in (0, 1)]
     rng = random.Random(1)
@@ -55,7 +60,7 @@ def build(path: Path, bots: int, real: list[GameRecord]) -> None:
                 game = rng.choice(won_by[rng.random() < 0.5 + 0.4 * (first - second) / bots])
                 seats = game.seats[0]._replace(bot=first), game.seats[1]._replace(bot=second)
                 place = {"contest": contest.number, "pair": contest.pair, "leg": contest.leg}
-                ids = {"id": contest.number, "pairing": pairing.id}
+                ids = {"id": contest.number, "pairing": pairing.id, "luck": rng.gauss(0, 0.3)}
                 games.append(replace(game, **ids, **place, ended_at=contest.number, seats=seats))
             writer.add_games(games)
 
@@ -88,11 +93,32 @@ def time_everything(path: Path) -> dict[str, str]:
     for name, words in {
         "upcard standings": ["standings", path],
         "upcard log FILE GAME": ["log", path, GAME],
-        "upcard report": ["report", path, "--out", path.with_suffix(".html")],
+        "upcard report --no-luck": [
+            "report",
+            path,
+            "--no-luck",
+            "--out",
+            path.with_suffix(".html"),
+        ],
     }.items():
         measured = measure([*UPCARD, *words])
         times[name] = measured.wall, measured.cpu
     return {name: f"{wall:.2f} ({cpu:.2f})" for name, (wall, cpu) in times.items()}
+
+
+def time_verify(folder: Path) -> None:
+    """Verify as many games in one pairing, and in pairings of one game each."""
+    rows = []
+    for bots in 2, 64:
+        path, pairings = folder / f"verify-{bots}.db", bots * (bots - 1) // 2
+        field = {f"bot-{number}": "simple" for number in range(bots)}
+        write_tournament(path, field, games=max(2, VERIFIED_GAMES // pairings))
+        began = time.process_time()
+        games = verify(path).games
+        rows.append(
+            [str(bots), f"{games:,}", f"{1000 * (time.process_time() - began) / games:.2f}"]
+        )
+    print_table(["Bots", "Games", "verify, CPU ms a game"], rows)
 
 
 def main() -> None:
@@ -113,6 +139,8 @@ def main() -> None:
     names = next(iter(columns.values()))
     rows = [[name, *(times[name] for times in columns.values())] for name in names]
     print_table(["", *columns], rows)
+    with tempfile.TemporaryDirectory() as folder:
+        time_verify(Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Sum up results in SQLite, so that the standings never read the games one by one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from itertools import combinations_with_replacement
 from typing import Literal, NamedTuple

@@ -12,9 +12,8 @@ from upcard_referee.records.privacy import ORGANIZER, PUBLIC
 from upcard_referee.records.progress import Progress
 from upcard_referee.reports.analysis.summary import GAMES, analyze, sample_of
 from upcard_referee.reports.standings.compute import Totals, standings
-from upcard_referee.reports.standings.model import waiting_note
-from upcard_referee.schedule.pairing import Match, Round
-from upcard_referee.schedule.pairing import Tally
+from upcard_referee.reports.standings.model import crosstable_json, waiting_note
+from upcard_referee.schedule.pairing import Match, Round, Tally
 from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.store.game_list import GameFilter, count_games, worst_losses
 from upcard_referee.store.lock import has_writer
@@ -159,7 +158,7 @@ def crosstable_page(reader: PageReader, name: str | None) -> Json:
     """Return the whole crosstable, or only the named bot's row."""
     totals = Totals(reader.store)
     bots = [id_ for id_, bot in totals.bots.items() if name in (None, bot.name)]
-    return {"crosstable": totals.crosstable(bots, list(totals.bots))}
+    return {"crosstable": crosstable_json(totals.crosstable(bots, list(totals.bots)))}
 
 
 def rounds_page(reader: PageReader) -> Json:

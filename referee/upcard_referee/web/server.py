@@ -33,7 +33,7 @@ def serve(path: Path, address: str | None, private: bool) -> None:
     with open_store(path):
         pass  # Opening the file reports a bad one here, instead of in the browser.
     with listen(address) as listener:
-        server = web_server(path, listener, private=private, kind=uvicorn.Server)
+        server = web_server(path, listener, private=private, kind=uvicorn.Server, read_at_once=True)
         print(site_url(listener), flush=True)
         console.say("Open that in a browser. Ctrl-C stops it.")
         if private:
@@ -71,6 +71,7 @@ def web_server(
     private: bool,
     kind: type[uvicorn.Server] = EmbeddedServer,
     routes: Sequence[Route] = (),
+    read_at_once: bool = False,
 ) -> uvicorn.Server:
     """Return a server. Pass `[listener]` to its `run` or `serve`; set `should_exit` to stop it."""
     app = create_app(
@@ -78,7 +79,7 @@ def web_server(
         private=private,
         closing=lambda: server.should_exit,
         extra_routes=routes,
-        read_at_once=True,
+        read_at_once=read_at_once,
     )
     if ipaddress.ip_address(host := listener.getsockname()[0]).is_loopback:
         app = for_local_names_only(app, host)

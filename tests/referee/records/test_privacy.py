@@ -4,7 +4,13 @@ from upcard_referee.records.privacy import PUBLIC, Reader, fault_visible_to, vis
 from upcard_referee.store.reader import open_store
 
 REFUSED = FaultRecord(
-    0, FaultKind.ILLEGAL_MOVE, "discarded Ks, which is not in its hand", "output", "As", "pass", True
+    0,
+    FaultKind.ILLEGAL_MOVE,
+    "discarded Ks, which is not in its hand",
+    "output",
+    "As",
+    "pass",
+    True,
 )
 
 

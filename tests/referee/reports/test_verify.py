@@ -52,7 +52,7 @@ def deleting(ids):
 def copying(source, target):
     return (
         f"INSERT INTO games SELECT {target}, pairing, contest, pair, leg, ended_at, hands,"
-        f" decisions, checksum, luck FROM games WHERE id = {source};"
+        f" decisions, checksum, luck, redeal FROM games WHERE id = {source};"
         f"INSERT INTO plays SELECT {target}, hands FROM plays WHERE game = {source};"
     )
 
@@ -168,6 +168,8 @@ def with_first(hands, **changes):
 )
 def test_an_edit_of_the_cards_is_found(cup, change, words):
     change_hands(cup, 8, change)
+    if words in ("not 52 different cards", "comes after the end"):
+        edit(cup, WITHHOLD)  # With the seed, the deal is found to be wrong first.
     assert complaint(cup).startswith("Game 8 was altered")
     assert words in complaint(cup)
 

@@ -51,7 +51,9 @@ def test_a_bots_page_has_one_score_through_a_run_and_back_returns_to_the_place(t
         with open_writer(path) as writer:
             (pairing,) = writer.pairings()
             for place in 2, 3:
-                writer.add_games(play_contest(pairing.contest(place), {1: NeverTakes, 2: Simple}, rules))
+                writer.add_games(
+                    play_contest(pairing.contest(place), {1: NeverTakes, 2: Simple}, rules)
+                )
         expect(page.locator(".analysis")).to_contain_text("from 4 games")
         expect(page.locator("dt", has_text="Score")).to_have_count(1)
 

@@ -13,8 +13,8 @@ from tests.support.viewer import MARKUP, ODD_NAME, PHONE, SECRET, api, game_url,
 from upcard import Rules
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.lock import sole_writer
+from upcard_referee.store.versions import rename
 from upcard_referee.store.writer import create_store, open_writer
-from upcard_referee.store.versions import rename_bot
 from upcard_referee.web.pages import bot_url
 
 pytestmark = pytest.mark.slow
@@ -240,7 +240,9 @@ def test_a_ranking_by_skill_keeps_real_wins_in_view_even_on_a_phone(page, tmp_pa
         page.set_viewport_size(PHONE)
         for figure in first["score"], min(1, first["skill_score"]):
             expect(row.get_by_text(f"{figure:.1%}").first).to_be_visible()
-        expect(page.locator(".footnotes")).to_contain_text("Ranked by skill. Skill is the real Score")
+        expect(page.locator(".footnotes")).to_contain_text(
+            "Ranked by skill. Skill is the real Score"
+        )
         expect(page.locator(".heading")).to_contain_text("rules: basic, with target=30")
 
 
@@ -272,7 +274,7 @@ def test_a_projector_shows_the_whole_crosstable_of_forty_bots(page, tmp_path):
     with serving(write_results(tmp_path / "t.db", names, in_order(*names), games=2)) as site:
         page.set_viewport_size({"width": 1024, "height": 768})
         page.goto(f"{site}#/crosstable")
-        expect(page.locator(".cross .name").first).to_have_css("font-size", "14px")
+        expect(page.locator(".cross .name").first).to_have_css("font-size", "14.25px")
         for corner in page.locator(".cross thead th").first, page.locator(".cross td").last:
             expect(corner).to_be_in_viewport(ratio=0.99)
 
@@ -285,7 +287,7 @@ def test_open_pages_follow_a_new_name(page, tmp_path):
             page.goto(f"{site}#/{address.format(quote(old))}")
             expect(page.locator("main")).to_contain_text(old)
             with open_writer(path) as writer:
-                rename_bot(writer, 1, new)
+                rename(writer, 1, new)
             expect(page.locator("main")).to_contain_text(new)
             assert old not in page.content() + unquote_plus(page.url)
             expect(page.locator("#status")).not_to_have_text("No connection")

@@ -101,7 +101,16 @@ def test_a_public_page_gives_the_referees_reason_for_an_illegal_move(page, tmp_p
         f"        print('{SECRET}', flush=True)\n"
         "        return view.top_discard or view.drawn\n"
     )
-    upcard("run", "bot.py", "simple", "--games=2", "--rank-by=wins", "--out=t.db", *PATIENT, cwd=tmp_path)
+    upcard(
+        "run",
+        "bot.py",
+        "simple",
+        "--games=2",
+        "--rank-by=wins",
+        "--out=t.db",
+        *PATIENT,
+        cwd=tmp_path,
+    )
     with serving(tmp_path / "t.db") as site:
         page.goto(f"{site}#/games/1/end")
         expect(page.locator(".faults")).to_contain_text(re.compile("bot discarded .., which"))
@@ -123,15 +132,20 @@ def test_one_seat_learns_a_series_result_only_at_its_end(page, tmp_path):
 
 def test_one_seat_cannot_work_out_the_card_that_another_knocked_with(page, site, cup):
     def takes(hand):
-        return [card for seat, verb, card in hand["moves"] if (seat, verb) == (hand["knocker"], "take")]
+        return [
+            card for seat, verb, card in hand["moves"] if (seat, verb) == (hand["knocker"], "take")
+        ]
 
     game, number, hand = next(
         (game, number, hand)
         for game in stored_games(cup)
         for number, hand in enumerate(game["hands"], 1)
-        if hand["result"] == "knock" and set(takes(hand)) & set(" ".join(hand["knocker_melds"]).split())
+        if hand["result"] == "knock"
+        and set(takes(hand)) & set(" ".join(hand["knocker_melds"]).split())
     )
-    page.goto(f"{site}#/games/{game['id']}/{number}/{len(hand['moves']) - 1}?seat={2 - hand['knocker']}")
+    page.goto(
+        f"{site}#/games/{game['id']}/{number}/{len(hand['moves']) - 1}?seat={2 - hand['knocker']}"
+    )
     expect(page.locator(".far .card:not(.back)").first).to_be_visible()
     page.keyboard.press("ArrowRight")
     # If the cards that it took stayed face up, one that went missing would be the discard.
@@ -142,7 +156,9 @@ def test_one_seat_cannot_work_out_the_card_that_another_knocked_with(page, site,
 
 def test_the_frames_follow_the_stored_moves(page, site, cup):
     page.goto(game_url(site, 1))
-    hands = page.evaluate("async () => (await (await import('./static/source.js')).loadGame(1)).hands")
+    hands = page.evaluate(
+        "async () => (await (await import('./static/source.js')).loadGame(1)).hands"
+    )
 
     def cards(holding):
         return {*(card for meld in holding["melds"] for card in meld), *holding["loose"]}

@@ -7,14 +7,14 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.sample_files import output_of
 from tests.support.firefox import firefox
 from tests.support.results import read_standings, write_results
-from upcard_referee.store.writer import open_writer
+from tests.support.sample_files import output_of
 from tests.support.tournaments import write_tournament
 from tests.support.viewer import MARKUP, ODD_NAME, SECRET, Talker, api
 from upcard import Rules
 from upcard_referee.errors import InputError
+from upcard_referee.store.writer import open_writer
 from upcard_referee.web import report
 from upcard_referee.web.report import write_report
 

@@ -62,7 +62,13 @@ def final(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("winners", "deciding"),
-    [("111122", 4), ("212111", 6), ("2d2221", 4), ("121212" + "22", 8), ("121212" + "12" * 3, None)],
+    [
+        ("111122", 4),
+        ("212111", 6),
+        ("2d2221", 4),
+        ("121212" + "22", 8),
+        ("121212" + "12" * 3, None),
+    ],
 )
 def test_the_deciding_game_is_the_one_after_which_the_winner_cannot_be_caught(
     tmp_path, winners, deciding
@@ -94,6 +100,17 @@ def test_a_bracket_shows_byes_and_the_rounds_that_have_not_begun(page, tmp_path)
         expect(page.get_by_role("alert")).to_contain_text("not finished")
 
 
+def watch_the_deciding_game(page, match):
+    expect(page.locator(".caption")).to_contain_text("deals")
+    assert sorted(page.locator(".nameplate .name").all_text_contents()) == sorted(match["bots"])
+    page.clock.run_for(700)
+    expect(page.locator(".caption")).not_to_contain_text("deals")
+    assert "wins" not in page.locator("main").text_content()
+    while page.locator("button.primary").text_content() != "Next":
+        page.keyboard.press("ArrowRight")
+    expect(page.locator(".banner")).to_contain_text(f"{match['winner']} wins the game")
+
+
 @pytest.mark.slow
 def test_a_presentation_shows_no_result_before_its_deciding_game_has_ended(page, final, tmp_path):
     with serving(final) as site:
@@ -112,14 +129,10 @@ def test_a_presentation_shows_no_result_before_its_deciding_game_has_ended(page,
             page.keyboard.press("PageDown")
             expect(results).to_have_text(revealed)
         page.keyboard.press("Space")
-        expect(page.locator(".caption")).to_contain_text("deals")
-        assert sorted(page.locator(".nameplate .name").all_text_contents()) == sorted(match["bots"])
-        page.clock.run_for(700)
-        expect(page.locator(".caption")).not_to_contain_text("deals")
-        assert "wins" not in page.locator("main").text_content()
-        while page.locator("button.primary").text_content() != "Next":
-            page.keyboard.press("ArrowRight")
-        expect(page.locator(".banner")).to_contain_text("wins the game")
+        if match["decided_by"] in ("points", "seed"):
+            expect(page.locator(".headline")).to_contain_text(f"{match['winner']} goes through")
+        else:
+            watch_the_deciding_game(page, match)
         page.locator("button.primary").dispatch_event("click")
         revealed.append(match["winner"])
         expect(results).to_have_text(revealed)
@@ -140,12 +153,17 @@ def test_a_swiss_has_a_page_of_rounds_and_its_presentation_counts_down(page, tmp
         page.goto(f"{site}#/rounds")
         expect(page.locator(".panel h2")).to_have_text(["Round 1", "Round 2", "Standings"])
         expect(page.locator(".match")).to_have_count(6)
-        expect(page.locator(".rows .name")).to_have_text([row["bot"] for row in summary["standings"]])
+        expect(page.locator(".rows .name")).to_have_text(
+            [row["bot"] for row in summary["standings"]]
+        )
         expect(page.get_by_role("link", name="Bracket")).to_be_hidden()
         drawn = page.locator(".match", has_text="drawn").first
         name, note = (drawn.locator(part).last.bounding_box() for part in (".entrant", "small"))
         assert note["y"] >= name["y"] + name["height"] - 0.5
-        page.goto(f"{site}#/present/10")  # The opening and two rounds take nine slides.
+        page.goto(f"{site}#/present")
+        page.get_by_role("button", name="Next").wait_for()
+        while not page.locator(".countdown").count():
+            page.keyboard.press("Space")
         expect(page.locator(".countdown .unrevealed")).to_have_count(5)
         page.keyboard.press("Space")
         expect(page.locator(".countdown .latest").last).to_contain_text(

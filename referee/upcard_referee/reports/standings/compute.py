@@ -12,8 +12,7 @@ from typing import Any, Literal, NamedTuple
 from upcard_referee import limits
 from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Standings, Thinking
-from upcard_referee.schedule.pairing import Match, Results
-from upcard_referee.schedule.pairing import Tally
+from upcard_referee.schedule.pairing import Match, Results, Tally
 from upcard_referee.schedule.rounds import Rounds, contests_to_come, rounds_of
 from upcard_referee.settings.run_options import OPTIONS
 from upcard_referee.stats.ratings import Estimates, Matchup, fit_elo, fit_points, games_to_separate

@@ -171,10 +171,7 @@ class Standings:
         return {
             **{name: getattr(self, name) for name in _PLAIN_FIELDS},
             "standings": [row.to_json() for row in self.rows],
-            "crosstable": {
-                bot: {opponent: cell._asdict() for opponent, cell in cells.items()}
-                for bot, cells in self.crosstable.items()
-            },
+            "crosstable": crosstable_json(self.crosstable),
             "thinking": {bot: times._asdict() for bot, times in self.thinking.items()},
             "faults": [faults._asdict() for faults in self.faults],
             "seeds": [seed._asdict() for seed in self.seeds],
@@ -206,6 +203,10 @@ _Part = TypeVar("_Part", Row, Cell, Thinking, Faults, Seed)
 
 def _read(part: type[_Part], data: dict[str, Any]) -> _Part:
     return part(**{name: data[name] for name in part._fields if name in data})
+
+
+def crosstable_json(table: dict[str, dict[str, Cell]]) -> dict[str, Any]:
+    return {bot: {name: cell._asdict() for name, cell in row.items()} for bot, row in table.items()}
 
 
 def waiting_note(count: int, noun: str) -> str:

@@ -145,9 +145,8 @@ async function refresh() {
       else if (JSON.stringify(summary) !== JSON.stringify(before)) await shown?.refresh?.(summary);
       fitColumns();
     } catch (error) {
-      // A page whose subject is gone is built again, and then gives the reason.
-      if (error.status === 404) await navigate({ stay: true, anew: true });
-      else showStatus("No connection", "lost");
+      // A bot that is not found has just got a new name, which the next summary brings.
+      if (error.status !== 404) showStatus("No connection", "lost");
     }
   }
   refreshing = false;

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.commands import UPCARD, upcard
+from tests.support.results import write_waiting
 from tests.support.sample_files import SHOWN_NOTE, output_of, write_cup
 from tests.support.terminal import in_terminal
 from tests.support.tournaments import stored_games, write_tournament
@@ -17,7 +18,6 @@ from upcard_referee.records.game import FaultRecord
 from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.reports.log import records as selection
 from upcard_referee.reports.log.command import list_pages, print_log
-from tests.support.results import write_waiting
 from upcard_referee.store.game_list import GameFilter, count_games, list_games
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer

@@ -1,49 +1,55 @@
-"""A bot that searches: it plays as `expert` does, but uses rollouts to decide when to knock.
+"""A bot that searches: it plays as `expert` does, unless rollouts find a better chance to win.
 
 Try it with `upcard duel examples/searcher.py expert --rules eaai`.
 """
 
-import time
-
 import upcard
-from upcard import Card, Knock, View
-
-LAYOUTS_A_ROUND = 10
-MOST_ROUNDS = 20
-CLEAR_LEAD = 60  # Stop once the rounds' leads add up to this many points, for either choice.
-MOST_SECONDS = 0.3  # Only the plain core is slow enough to reach this.
+from upcard import Card, Choice, Knock, Pile, View
 
 
 class Searcher(upcard.bots.Expert):
     opponent = "expert"  # Play `searcher.py:opponent=simple` to expect another kind of player.
+    layouts = 200
+    most_deadwood = 25  # With more, a search costs much and seldom finds a better discard.
+    seconds = 0.4  # This keeps a slow machine, or the plain core, within the default clock.
+
+    def draw(self, view: View) -> Pile:
+        usual = super().draw(view)
+        hand = view.hand | view.top_discard
+        kept = hand - upcard.best_discard(hand, among=view.hand)
+        helps = upcard.deadwood(kept) < upcard.deadwood(view.hand)
+        return self.best(view, usual, list(Pile) if helps else [])
 
     def discard(self, view: View) -> Card | Knock:
         usual = super().discard(view)
-        if not view.legal_knocks or view.can_big_gin:
+        if view.can_big_gin:
             return usual
-        best = upcard.best_discard(view.hand, view.legal_knocks)
-        if upcard.deadwood(view.hand - best) == 0:
-            return Knock(best)
-        wait = usual if isinstance(usual, Card) else best
-        return Knock(best) if self.lead(view, Knock(best), wait) > 0 else wait
+        left = {card: upcard.deadwood(view.hand - card) for card in view.legal_discards}
+        cards = sorted(left, key=left.get)
+        least = left[cards[0]]
+        if least == 0:
+            return Knock(cards[0])
+        others = [Knock(cards[0])] if view.legal_knocks else []
+        if least <= self.most_deadwood:
+            others += [card for card in cards[:4] if left[card] < least + 10]
+        return self.best(view, usual, others)
 
-    def lead(self, view: View, knock: Knock, wait: Card) -> float:
-        """Estimate how many more points knocking brings than playing on does."""
-        deadline = time.process_time() + MOST_SECONDS
-        leads = []
-        while len(leads) < MOST_ROUNDS and abs(sum(leads)) < CLEAR_LEAD:
-            # Both choices meet the same layouts, so most of the luck cancels out.
-            now, later = upcard.rollouts(
-                view,
-                [knock, wait],
-                LAYOUTS_A_ROUND,
-                self.rng,
-                opponent=self.opponent,
-                player="expert",
-            )
-            leads.append(now - later)
-            if time.process_time() > deadline:
-                break
-        lead = sum(leads) / len(leads)
-        self.note(f"knocking is worth {lead:+.1f} over {len(leads) * LAYOUTS_A_ROUND} layouts")
-        return lead
+    def best(self, view: View, usual: Choice, others: list[Choice]) -> Choice:
+        """Return the choice with the best chance to win. In doubt, that is the usual one."""
+        choices = list(dict.fromkeys([usual, *others]))
+        if len(choices) == 1:
+            return usual
+        chances = upcard.rollouts(
+            view,
+            choices,
+            self.layouts,
+            self.rng,
+            opponent=self.opponent,
+            player="expert",
+            value="win",
+            confidence=0.8,
+            seconds=self.seconds,
+        )
+        best = chances.index(max(chances))
+        self.note(f"{chances[0]:.0%} as usual, {chances[best]:.0%} at best")
+        return choices[best] if chances[best] - chances[0] > chances.gap_errors[0] / 3 else usual

@@ -78,7 +78,6 @@ class Learner(upcard.Bot):
 
     @classmethod
     def decide_batch(cls, turns: Sequence[tuple["Learner", View]]) -> list[Choice]:
-        observations = np.array([env.encode(view) for _, view in turns])
-        masks = np.array([env.action_mask(view) for _, view in turns])
+        observations, masks = env.encode_batch(view for _, view in turns)
         scores, _, _ = forward(cls.weights, observations, masks)
         return [env.to_choice(action) for action in scores.argmax(1)]

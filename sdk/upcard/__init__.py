@@ -3,11 +3,10 @@
 The names listed here, in `upcard.bots` and in `upcard.env` are the whole public API.
 """
 
-# This module must not define `__getattr__`. With one, the interpreter stops optimizing reads such
-# as `upcard.deadwood`, which bots make for every card that they consider.
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from upcard import bots
-from upcard import env as env
 from upcard.analysis import DECK, best_discard, best_melds, deadwood, meldable
 from upcard.bot import Bot, Choice, Knock, Pile
 from upcard.events import (
@@ -67,3 +66,13 @@ __all__ = [
     "rollouts",
     "sample_layout",
 ]
+
+if TYPE_CHECKING:
+    from upcard import env as env
+else:
+
+    def __getattr__(name):
+        # `upcard.env` loads NumPy and Gymnasium, so it is imported on first use.
+        if name == "env":
+            return import_module("upcard.env")
+        raise AttributeError(f"module 'upcard' has no attribute {name!r}")

@@ -1,12 +1,25 @@
 """The chance to win a game from any scores, given how single hands tend to end."""
 
+from functools import lru_cache
 from math import comb
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from upcard.bots import HOUSE_NAMES, Expert
+from upcard.rules.settings import Rules
+
 Array = NDArray[Any]
+
+ENDINGS_FILE = Path(__file__).with_name("race.npz")
+"""How hands between the house bots end, which `python -m tools.training.endings` counts.
+
+Its axes are the knock limit, the scorer, the other bot, how it scored (by a knock, by gin or by an
+undercut) and the difference in deadwood.
+"""
+KNOCK_LIMITS = 0, 5, 10
 
 _LONGEST = 300
 """A race in which more points than this are needed is scaled down to about this length."""
@@ -44,6 +57,32 @@ class Race:
             first, second = _shortened(first, second)
         chances: Array = self._by_needs[first, second]
         return chances
+
+
+def house_race(first: type, second: type, rules: Rules) -> Race:
+    """Return the race between two bots. Each counts as the house bot it extends, or as `expert`."""
+    house = list(HOUSE_NAMES)
+    a, b = (
+        house.index(next((base for base in bot.__mro__ if base in house), Expert))
+        for bot in (first, second)
+    )
+    return _house_race(a, b, rules)
+
+
+@lru_cache(maxsize=64)
+def _house_race(a: int, b: int, rules: Rules) -> Race:
+    limit = 5 if rules.knock_limit == "upcard" else rules.knock_limit
+    nearest = min(KNOCK_LIMITS, key=lambda each: abs(each - limit))
+    with np.load(ENDINGS_FILE) as file:
+        counts = file["counts"][KNOCK_LIMITS.index(nearest), [a, b], [b, a]]
+    bonuses = np.array([0, rules.gin_bonus, rules.undercut_bonus])
+    single = bonuses[:, None] + np.arange(counts.shape[-1])
+    doubled = 0.25 * rules.spades_double
+    points = np.zeros((2, 2 * single.max() + 1))
+    for seat in 0, 1:
+        np.add.at(points[seat], single, (1 - doubled) * counts[seat])
+        np.add.at(points[seat], 2 * single, doubled * counts[seat])
+    return Race(points, rules.target)
 
 
 def _wins_needed(points: Array, length: int) -> Array:

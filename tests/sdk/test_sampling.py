@@ -19,7 +19,7 @@ SAMPLES = 600
 
 def layouts(weight=None, players=2):
     view, rng = View.example(HAND, "Qc", rules=Rules(players=players)), Random(1)
-    return [sample_layout(view, rng, weight) for _ in range(SAMPLES)]
+    return [sample_layout(view, rng, weight, opponent="uniform") for _ in range(SAMPLES)]
 
 
 def test_without_a_weight_each_unseen_card_is_as_likely_to_be_held():
@@ -50,7 +50,7 @@ def test_a_weight_that_is_no_chance_is_refused(weight):
 
 @pytest.mark.slow
 @settings(max_examples=15)
-@given(any_rules, st.integers(), st.sampled_from(["random", "simple", "gin-only", "expert"]))
+@given(any_rules, st.integers(), st.sampled_from([None, "random", "simple", "gin-only", "expert"]))
 def test_an_opponents_layout_fits_the_view_even_if_it_played_otherwise(rules, seed, opponent):
     for _, view, _ in islice(turns(bots.Random, rules, seed), 0, 120, 37):
         layout = sample_layout(view, Random(seed), opponent=opponent)
@@ -64,7 +64,7 @@ def late_deadwood(bot, opponent, positions):
     for hand, view, _ in turns(bot, Rules(target=10_000), "late"):
         if view.drawn and view.stock_size < 20 and view.stock_size % 3 == 0:
             other = 1 - view.seat
-            guesses = [sample_layout(view, rng, opponent=each) for each in (opponent, None)]
+            guesses = [sample_layout(view, rng, opponent=each) for each in (opponent, "uniform")]
             hands = [cards_of(hand.held_by(other)), *(each.hands[other] for each in guesses)]
             rows.append(list(map(deadwood, hands)))
         if len(rows) == positions:

@@ -1,10 +1,11 @@
-"""Train the house bots' models for `opponent=` from nothing, and write the weights that ship.
+"""Train the models of the house bots' hands from nothing, and write the weights that ship.
 
     python -m tools.training.hands
 
 It takes about half a minute on one core with the compiled core, and is seeded.
 """
 
+import random
 from array import array
 from dataclasses import replace
 from pathlib import Path
@@ -12,23 +13,41 @@ from pathlib import Path
 from upcard import Rules
 from upcard.bots import Expert, GinOnly, Random, Simple
 from upcard.inference.model import WEIGHT_COUNT
-from upcard.inference.weights import FILE, MODELS, SCALE, fit, watch
+from upcard.inference.weights import FILE, MODELS, SCALE, Example, fit, watch
 
 PRESETS = "basic", "eaai", "standard", "basic", "eaai", "oklahoma"
 EXAMPLES = {Random: 20_000, Simple: 50_000, GinOnly: 50_000, Expert: 100_000}
 """For two seats. Hands at larger tables are shorter and less varied, so they get an eighth."""
+STYLE_EXAMPLES = 20_000
 OUTPUT = Path(__file__).parents[2] / "sdk" / "upcard" / "inference" / FILE.name
 
 
+def fit_styles(models: list[list[float]], examples: list[list[Example]]) -> None:
+    """Fit the weights that tell the bots apart by their moves, by logistic regression."""
+    rng, steps = random.Random(0), 10 * STYLE_EXAMPLES
+    for number in range(steps):
+        real = number % len(models)
+        evidence, _ = rng.choice(examples[real])
+        step = 0.02 * (1 - number / steps)
+        for kind, chance in enumerate(evidence.chances_of(models)):
+            for index in evidence.style:
+                models[kind][index] += step * ((kind == real) - chance)
+
+
 def main() -> None:
-    packed = array("b")
-    for bot, players in MODELS:
+    trained = {}
+    for players in 2, 3, 4:
         variants = [replace(Rules.preset(name), players=players) for name in PRESETS]
-        examples = watch(bot, variants, EXAMPLES[bot] if players == 2 else EXAMPLES[bot] // 8)
-        weights = [0.0] * WEIGHT_COUNT
-        fit(weights, examples, passes=1, first_step=0.03)
-        packed.extend(round(weight * SCALE) for weight in weights)
-        print(f"Trained {bot.__name__} for {players} seats.", flush=True)
+        models, examples = [], []
+        for bot, wanted in EXAMPLES.items():
+            watched = watch(bot, variants, wanted if players == 2 else wanted // 8)
+            weights = trained[bot, players] = [0.0] * WEIGHT_COUNT
+            fit(weights, watched, passes=1, first_step=0.03)
+            models.append(weights)
+            examples.append(watched[:STYLE_EXAMPLES])
+            print(f"Trained {bot.__name__} for {players} seats.", flush=True)
+        fit_styles(models, examples)
+    packed = array("b", [round(weight * SCALE) for model in MODELS for weight in trained[model]])
     OUTPUT.write_bytes(packed.tobytes())
 
 

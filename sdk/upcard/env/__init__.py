@@ -1,29 +1,29 @@
-"""Reinforcement learning: views as NumPy arrays, choices as numbers, and two environments.
+"""Reinforcement learning: views as NumPy arrays, choices as numbers, and three environments.
 
+Importing this package registers `GinRummy-v0` with Gymnasium, if that is installed.
 docs/learning.md describes the encoding.
 """
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
+from upcard.env.arrays import action_mask, encode, encode_batch, split, to_action, to_choice
+from upcard.env.encoder import (
+    ACTION_COUNT,
+    BIG_GIN,
+    FIRST_KNOCK,
+    NUMBERS,
+    OBSERVATION_SIZE,
+    PLANES,
+    STOCK,
+    TAKE_TOP,
+)
+from upcard.env.vector import VectorEnv
 from upcard.rules.settings import Rules
 
 if TYPE_CHECKING:
     from upcard.env.aec import GinRummyEnv
-    from upcard.env.arrays import action_mask, encode, split, to_action, to_choice
-    from upcard.env.encoder import (
-        ACTION_COUNT,
-        BIG_GIN,
-        FIRST_KNOCK,
-        NUMBERS,
-        OBSERVATION_SIZE,
-        PLANES,
-        STOCK,
-        TAKE_TOP,
-    )
-    from upcard.env.vector import VectorEnv
 
 __all__ = [
     "ACTION_COUNT",
@@ -38,6 +38,7 @@ __all__ = [
     "action_mask",
     "aec_env",
     "encode",
+    "encode_batch",
     "split",
     "to_action",
     "to_choice",
@@ -61,18 +62,3 @@ def aec_env(
             name=error.name,
         ) from None
     return GinRummyEnv(rules, episode, render_mode)
-
-
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        # Each name is imported on first use. So a bot that uses none starts without NumPy, and one
-        # that only calls `encode` does not wait for Gymnasium, which `VectorEnv` imports.
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = "vector" if name == "VectorEnv" else "encoder" if name.isupper() else "arrays"
-        globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})

@@ -6,13 +6,12 @@ import operator
 import secrets
 from typing import Any
 
-import numpy as np
 from gymnasium.spaces import Dict, Space
 from pettingzoo import AECEnv
 
 from upcard.bot import Knock, Pile
 from upcard.env import spaces
-from upcard.env.arrays import describe
+from upcard.env.arrays import as_arrays, describe
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, Encoder, play_action
 from upcard.env.tables import game_reward, is_whole_game, net_points, seed_text
 from upcard.rules.deals import Deal, seed_from_text
@@ -96,8 +95,7 @@ class GinRummyEnv(AECEnv):  # type: ignore[misc]
             raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {agent!r:.60}")
         seat = self.possible_agents.index(agent)
         self._encoders[seat].write_hand(self._started().hands[-1])
-        observations = np.frombuffer(self._observations, np.uint8).reshape(-1, OBSERVATION_SIZE)
-        masks = np.frombuffer(self._masks, np.int8).reshape(-1, ACTION_COUNT)
+        observations, masks = as_arrays(self._observations, self._masks)
         return {"observation": observations[seat].copy(), "action_mask": masks[seat].copy()}
 
     def step(self, action: Any) -> None:

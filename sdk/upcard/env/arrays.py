@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
 from upcard.bot import Choice, Knock, Pile
-from upcard.env.encoder import ACTION_COUNT, NUMBERS, OBSERVATION_SIZE, PLANES, encode_view
+from upcard.env.encoder import (
+    ACTION_COUNT,
+    NUMBERS,
+    OBSERVATION_SIZE,
+    PLANES,
+    encode_mask,
+    encode_views,
+)
 from upcard.rules.cards import CARD_OR_NONE, CARDS
 from upcard.view import View
 
@@ -19,12 +27,27 @@ _ACTIONS = {choice: action for action, choice in enumerate(_CHOICES)}
 
 def encode(view: View) -> NDArray[np.uint8]:
     """Return the view as `OBSERVATION_SIZE` bytes, exactly as the environments observe it."""
-    return np.frombuffer(encode_view(_checked(view))[0], np.uint8)
+    return np.frombuffer(encode_views([_checked(view)])[0], np.uint8)
 
 
 def action_mask(view: View) -> NDArray[np.int8]:
     """Return `ACTION_COUNT` numbers: 1 for each action that is legal at the view, or else 0."""
-    return np.frombuffer(encode_view(_checked(view))[1], np.int8)
+    return np.frombuffer(encode_mask(_checked(view)), np.int8)
+
+
+def encode_batch(views: Iterable[View]) -> tuple[NDArray[np.uint8], NDArray[np.int8]]:
+    """Return the observations and the action masks of many views, with a row for each."""
+    return as_arrays(*encode_views(list(map(_checked, views))))
+
+
+def as_arrays(
+    observations: bytearray, masks: bytearray
+) -> tuple[NDArray[np.uint8], NDArray[np.int8]]:
+    """Return arrays that share their memory with these rows of an `Encoder`."""
+    return (
+        np.frombuffer(observations, np.uint8).reshape(-1, OBSERVATION_SIZE),
+        np.frombuffer(masks, np.int8).reshape(-1, ACTION_COUNT),
+    )
 
 
 def _checked(view: object) -> View:

@@ -221,16 +221,28 @@ def _update(out: bytearray, at: i64, old: i64, new: i64) -> i64:
     return new
 
 
-def encode_view(view: View) -> tuple[bytearray, bytearray]:
-    """Return a view's observation and action mask."""
-    observation, mask = bytearray(OBSERVATION_SIZE), bytearray(ACTION_COUNT)
-    encoder, log, request = Encoder(observation, mask, 0), view._log, view._request
-    scores = list(view.scores)
-    encoder.start(view.rules, view.seat, view.dealer, view.upcard.index, view.knock_limit, scores)
-    for place in range(0, len(log), 3):
-        encoder.observe(log[place], log[place + 1], log[place + 2])
-    encoder.write(request[0], request[1], request[3], request[4], request[5], request[6])
-    return observation, mask
+def encode_views(views: list[View]) -> tuple[bytearray, bytearray]:
+    """Return the views' observations and action masks, row after row."""
+    observations = bytearray(len(views) * OBSERVATION_SIZE)
+    masks = bytearray(len(views) * ACTION_COUNT)
+    for row, view in enumerate(views):
+        encoder, log, request = Encoder(observations, masks, row), view._log, view._request
+        seat, rules, start = view._setting
+        scores = list(start.scores)
+        encoder.start(rules, seat, start.dealer, start.upcard.index, start.knock_limit, scores)
+        for place in range(0, len(log), 3):
+            encoder.observe(log[place], log[place + 1], log[place + 2])
+        encoder.write(request[0], request[1], request[3], request[4], request[5], request[6])
+    return observations, masks
+
+
+def encode_mask(view: View) -> bytearray:
+    """Return a view's action mask alone."""
+    mask, request = bytearray(ACTION_COUNT), view._request
+    _update(mask, 0, 0, request[5])
+    _update(mask, FIRST_KNOCK, 0, request[6])
+    mask[STOCK] = mask[TAKE_TOP] = int(request[0] in (ASK_OFFER, ASK_DRAW))
+    return mask
 
 
 def play_action(hand: Hand, action: i64) -> None:

@@ -5,6 +5,7 @@ from typing import Any, Final
 
 from mypy_extensions import i64
 
+from upcard.answers import decide_all, to_answer
 from upcard.bot import Bot
 from upcard.bots.policies import Policy, house_policy
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, STOCK, Encoder, play_action
@@ -16,6 +17,7 @@ from upcard.rules.masks import DECK, NO_CARD
 from upcard.rules.moves import DRAW, FORCED_DRAW, IllegalMoveError
 from upcard.rules.settings import Rules
 from upcard.rules.showdown import NOBODY
+from upcard.view import View
 from upcard.wire.bot_driver import BotDriver
 
 _LEARNER: Final = 0
@@ -23,23 +25,35 @@ _LEARNER: Final = 0
 
 
 class Tables:
-    """Steps every table in one call. The results are in buffers that NumPy can read."""
+    """Steps every table in one call. The results are in buffers that NumPy can read.
+
+    A house bot moves at once. Where the opponent is a class, a table stops at its decision, and
+    the class then decides for all the tables that wait in one call of its `decide_batch`.
+    """
 
     def __init__(
-        self, rules: Rules, whole_game: bool, opponent: str | type[Bot], seeds: list[int]
+        self, rules: Rules, whole_game: bool, opponent: str | type[Bot], size: int
     ) -> None:
-        self.observations = bytearray(len(seeds) * OBSERVATION_SIZE)
-        self.masks = bytearray(len(seeds) * ACTION_COUNT)
-        self.ended = bytearray(len(seeds))
+        """Every table needs a `reset` before the first step."""
+        self.observations = bytearray(size * OBSERVATION_SIZE)
+        self.masks = bytearray(size * ACTION_COUNT)
+        self.ended = bytearray(size)
         self.scored: list[int] = []
         """Three numbers for each table that ended a hand in the last step: its row, the learner's
         reward, and the learner's net points."""
+        self._opponent = opponent
         self._tables = [
-            Table(rules, whole_game, opponent, seed, Encoder(self.observations, self.masks, row))
-            for row, seed in enumerate(seeds)
+            Table(rules, whole_game, opponent, Encoder(self.observations, self.masks, row))
+            for row in range(size)
         ]
-        for table in self._tables:
-            table.reset()
+
+    def reset(self, seeds: dict[int, int]) -> None:
+        """Begin a new episode at each of these rows, from its seed."""
+        for row, seed in seeds.items():
+            self._tables[row].seed(seed)
+            self._tables[row].begin_episode()
+            self.ended[row] = 0
+        self._play_others([self._tables[row] for row in seeds])
 
     def first_illegal(self, actions: bytes) -> i64:
         """Return the first row whose action is illegal, or -1. A table that ended takes any."""
@@ -50,79 +64,102 @@ class Tables:
 
     def step(self, actions: bytes) -> None:
         """Play one legal action at each table, or begin a new episode where the last one ended."""
-        self.scored = scored = []
         for row, table in enumerate(self._tables):
             if table.ended:
-                table.reset()
+                table.begin_episode()
             else:
-                table.step(actions[row])
-                if table.points or table.ended:
-                    scored.append(row)
-                    scored.append(table.reward)
-                    scored.append(table.points)
-                    table.points = table.reward = 0
-                if table.ended:
-                    # The next action is ignored, but a policy needs one that it can choose.
-                    self.masks[row * ACTION_COUNT + STOCK] = 1
+                table.play(actions[row])
+        self._play_others(self._tables)
+        self.scored = scored = []
+        for row, table in enumerate(self._tables):
+            if table.has_begun and (table.points or table.ended):
+                scored.append(row)
+                scored.append(table.reward)
+                scored.append(table.points)
+                table.points = table.reward = 0
+            if table.ended:
+                # The next action is ignored, but a policy needs one that it can choose.
+                self.masks[row * ACTION_COUNT + STOCK] = 1
             self.ended[row] = int(table.ended)
+
+    def _play_others(self, tables: list["Table"]) -> None:
+        """Play on at these tables until the learner must choose or the episode ends."""
+        while tables := [table for table in tables if table.play_until_asked()]:
+            assert not isinstance(self._opponent, str)
+            try:
+                choices = decide_all(self._opponent, [table.ask() for table in tables])
+                for table, choice in zip(tables, choices, strict=True):
+                    table.answer(choice)
+            except IllegalMoveError as error:
+                raise IllegalMoveError(f"the opponent {self._opponent.__name__} {error}") from None
 
 
 class Table:
-    """Plays one episode after another, and stops wherever the learner must choose."""
+    """Plays one episode after another, and stops wherever the learner or a class must choose."""
 
     def __init__(
-        self, rules: Rules, whole_game: bool, opponent: str | type[Bot], seed: int, encoder: Encoder
+        self, rules: Rules, whole_game: bool, opponent: str | type[Bot], encoder: Encoder
     ) -> None:
         self.encoder = encoder
+        self.has_begun = False
+        """Whether the learner has made a move in this episode."""
         self.ended = False
         self.reward: i64 = 0
         self.points: i64 = 0
         self._rules = rules
-        self._players: i64 = rules.players
         self._whole_game = whole_game
+        self._opponent = opponent
+        self._policies: list[Policy] = []
+        self._bots: list[BotSeat] = []
+
+    def seed(self, seed: int) -> None:
         # The opponents have a generator of their own, so that no move changes a later deal.
         self._rng, choices = FastRandom(seed), FastRandom(seed >> 96)
         self._deck_source: Any = Shuffler(self._rng).deck
-        self._opponents: list[Policy] = [
-            house_policy(opponent, choices)
-            if isinstance(opponent, str)
-            else BotPolicy(opponent, rules, seat, choices)
-            for seat in range(1, rules.players)
-        ]
-        self._bots = [each for each in self._opponents if isinstance(each, BotPolicy)]
-        self._game = Game(rules, 0, self._deck_source)
-        self._hand = self._game.deal()
+        opponent, seats = self._opponent, range(1, self._rules.players)
+        if isinstance(opponent, str):
+            self._policies = [house_policy(opponent, choices) for _ in seats]
+        else:
+            self._bots = [BotSeat(opponent, self._rules, seat, choices) for seat in seats]
 
-    def reset(self) -> None:
-        """Begin an episode. One that ends before the learner's first decision is skipped."""
-        self.ended = True
-        while self.ended:
-            self.ended = False
-            self.points = self.reward = 0
-            self._game = Game(self._rules, self._rng.below(self._players), self._deck_source)
-            for bot in self._bots:
-                bot.start_game()
-            self._deal()
-            self._play_others()
-        self.encoder.write_hand(self._hand)
+    def begin_episode(self) -> None:
+        self.has_begun = self.ended = False
+        self.points = self.reward = 0
+        self._game = Game(self._rules, self._rng.below(self._rules.players), self._deck_source)
+        for bot in self._bots:
+            bot.start_game()
+        self._deal()
 
-    def step(self, action: i64) -> None:
+    def play(self, action: i64) -> None:
+        """Make the learner's move."""
+        self.has_begun = True
         play_action(self._hand, action)
-        self._play_others()
-        self.encoder.write_hand(self._hand)
 
-    def _play_others(self) -> None:
-        """Play on until the learner must choose or the episode ends."""
+    def play_until_asked(self) -> bool:
+        """Return True if a class must decide. Otherwise the learner's observation is written."""
         while not self.ended:
             hand = self._hand
             if hand.result is not None:
                 self._finish_hand()
+                if self.ended and not self.has_begun:
+                    self.begin_episode()  # The learner had no decision in that one.
             elif hand.ask == FORCED_DRAW:
                 hand.play(DRAW)
             elif hand.turn == _LEARNER:
-                return
+                break
+            elif self._bots:
+                return True
             else:
-                self._opponents[hand.turn - 1].move(hand)
+                self._policies[hand.turn - 1].move(hand)
+        self.encoder.write_hand(self._hand)
+        return False
+
+    def ask(self) -> tuple[Bot, View]:
+        return self._bots[self._hand.turn - 1].ask(self._hand)
+
+    def answer(self, choice: object) -> None:
+        action, card, melds = to_answer(choice, self._hand.ask)
+        self._hand.play(action, card, melds)
 
     def _finish_hand(self) -> None:
         game = self._game
@@ -144,8 +181,8 @@ class Table:
         game = self._game
         self._hand = hand = game.deal()
         self.encoder.start_hand(hand, _LEARNER, game.scores)
-        for seat in range(1, self._players):
-            self._opponents[seat - 1].start(hand, seat, game.scores[seat])
+        for index, policy in enumerate(self._policies):
+            policy.start(hand, index + 1, game.scores[index + 1])
         for bot in self._bots:
             bot.start_hand(game)
 
@@ -162,7 +199,7 @@ class Shuffler:
         return bytes(self._deck)
 
 
-class BotPolicy(Policy):
+class BotSeat:
     """Plays one seat with a `Bot` class, which gets an instance and callbacks for each game."""
 
     def __init__(self, bot_class: type[Bot], rules: Rules, seat: int, rng: FastRandom) -> None:
@@ -182,14 +219,11 @@ class BotPolicy(Policy):
         start = hand_start_of(game.hands[-1], self._seat, len(game.hands), tuple(game.scores))
         self._driver.start_hand(start)
 
-    def move(self, hand: Hand) -> None:
+    def ask(self, hand: Hand) -> tuple[Bot, View]:
+        """Report the new moves, and return the turn for `decide_batch`."""
         request = hand.request(self._told)
         self._told = 3 * hand.move_count
-        try:
-            action, card, melds = self._driver.decide(request)
-            hand.play(action, card, melds)
-        except IllegalMoveError as error:
-            raise IllegalMoveError(f"the opponent {self._bot_class.__name__} {error}") from None
+        return self._driver.bot, self._driver.view(request)
 
     def end_hand(self, game: Game) -> None:
         """Report the end of the game's last hand, whose score has not been added yet."""

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from upcard.bot import Bot
 from upcard.bots import HOUSE_NAMES, bot_class_of
-from upcard.env.arrays import describe
-from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE
+from upcard.env.arrays import as_arrays, describe
+from upcard.env.encoder import ACTION_COUNT
 from upcard.env.tables import Tables, is_whole_game, seed_text
 from upcard.playing import set_up
 from upcard.rules.deals import seed_from_text
@@ -21,10 +21,20 @@ from upcard.rules.moves import IllegalMoveError
 from upcard.rules.settings import Rules, rules_of
 
 try:
+    from gymnasium import register
     from gymnasium import vector as gymnasium_vector
     from gymnasium.vector import AutoresetMode
 except ImportError:  # Gymnasium is missing, or older than 1.1.
     gymnasium_vector = None  # type: ignore[assignment]
+else:
+    # `make` adds no wrapper then, which would hide `action_masks`.
+    register(
+        "GinRummy-v0",
+        entry_point="upcard.env.single:SingleEnv",
+        vector_entry_point="upcard.env.vector:VectorEnv",
+        order_enforce=False,
+        disable_env_checker=True,
+    )
 
 # Gymnasium's wrappers accept only its own subclasses. Without Gymnasium, NumPy is enough.
 if TYPE_CHECKING:
@@ -74,14 +84,24 @@ class VectorEnv(_Base):
         *,
         seed: int | str | Sequence[int | str | None] | None = None,
         options: dict[str, Any] | None = None,
+        reset_mask: ArrayLike | None = None,
     ) -> tuple[Observations, Info]:
-        """Begin a new episode at every table. `seed` is one for all, or a list of one for each."""
+        """Begin a new episode at every table, or at those where `reset_mask` is true.
+
+        `seed` is one for all, or a list of one for each. Gymnasium gives the mask in `options`.
+        """
+        options = dict(options or {})
+        rows = self._rows_of(options.pop("reset_mask", reset_mask))
         if options:
-            raise ValueError(f"VectorEnv.reset takes no options, and was given {list(options)}")
-        self._seeds = [int.from_bytes(seed_from_text(text)) for text in self._seed_texts(seed)]
+            raise ValueError(f"the only option of reset is reset_mask, not {list(options)}")
+        texts = self._seed_texts(seed)
+        tables = self._tables or Tables(self.rules, self._whole_game, self._opponent, self.num_envs)
+        seeds = {row: int.from_bytes(seed_from_text(texts[row])) for row in rows}
+        self._seeds = [seeds.get(row, earlier) for row, earlier in enumerate(self._seeds)]
         self._tables = None
-        self._tables = Tables(self.rules, self._whole_game, self._opponent, self._seeds)
-        return self._observe(self._tables, np.zeros(self.num_envs, np.int64))
+        tables.reset(seeds)
+        self._tables = tables
+        return self._observe(tables, np.zeros(self.num_envs, np.int64))
 
     def step(
         self, actions: ArrayLike
@@ -113,6 +133,14 @@ class VectorEnv(_Base):
         # Compiled tables cannot be pickled. So a copy keeps the options and needs a reset.
         return {**vars(self), "_tables": None}
 
+    def _rows_of(self, reset_mask: ArrayLike | None) -> list[int]:
+        mask = np.ones(self.num_envs, np.bool_) if reset_mask is None else np.asarray(reset_mask)
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans, one for each table")
+        if self._tables is None and not mask.all():
+            raise RuntimeError("call reset() without reset_mask first")
+        return list(map(int, np.flatnonzero(mask)))
+
     def _seed_texts(self, seed: Any) -> list[str]:
         """Return a text for each table. A table with no seed follows from its last one."""
         if seed is not None and np.ndim(seed) == 0:
@@ -143,8 +171,7 @@ class VectorEnv(_Base):
         return checked
 
     def _observe(self, tables: Tables, points: NDArray[np.int64]) -> tuple[Observations, Info]:
-        observations = np.frombuffer(tables.observations, np.uint8).reshape(-1, OBSERVATION_SIZE)
-        masks = np.frombuffer(tables.masks, np.int8).reshape(-1, ACTION_COUNT)
+        observations, masks = as_arrays(tables.observations, tables.masks)
         info: Info = {"action_mask": masks.copy(), "points": points}
         # In Gymnasium, the key "_name" says which tables have a value for "name".
         info |= {f"_{name}": np.ones(self.num_envs, np.bool_) for name in info}

@@ -1,5 +1,7 @@
 """Deals the cards that a seat cannot see, again and again, and plays rollouts on those deals."""
 
+from collections.abc import Iterator
+
 from mypy_extensions import i64
 
 from upcard.answers import Answer
@@ -10,14 +12,40 @@ from upcard.rules.deals import FastRandom
 from upcard.rules.hand import Hand
 from upcard.rules.history import known_cards
 from upcard.rules.masks import count
-from upcard.rules.showdown import NOBODY
 from upcard.view import View
 
 
-class LayoutDealer:
-    """Makes layouts that fit a view. Without weights, every layout is equally likely."""
+class _Opponent:
+    """Samples another seat's hand, from the model of a kind of player that fits its moves."""
 
-    def __init__(self, view: View, weights: list[float] | None, rng: FastRandom) -> None:
+    def __init__(self, models: list[list[float]], evidence: Evidence, hand_size: i64) -> None:
+        self.chances = evidence.chances_of(models)
+        self.kind: i64 = 0
+        self._models = models
+        self._evidence = evidence
+        self._hand_size = hand_size
+        self._samplers: dict[int, HandSampler] = {}
+
+    def sample(self, pool: i64, rng: FastRandom) -> i64:
+        kind, last = 0, len(self._models) - 1
+        left = rng.fraction() if last else 0.0
+        while kind < last and left >= self.chances[kind]:
+            left -= self.chances[kind]
+            kind += 1
+        self.kind = kind
+        if kind not in self._samplers:
+            self._samplers[kind] = HandSampler(self._models[kind], self._evidence, self._hand_size)
+        return self._samplers[kind].sample(pool, rng)
+
+
+class LayoutDealer:
+    """Makes layouts that fit a view.
+
+    `models` has the weights of each kind of player that the other seats may be. With none, every
+    layout is equally likely.
+    """
+
+    def __init__(self, view: View, models: list[list[float]], rng: FastRandom) -> None:
         rules, log = view.rules, view._log
         self._rng = rng
         self._size: i64 = rules.hand_size
@@ -25,14 +53,19 @@ class LayoutDealer:
         self._stock_start: i64 = 52 - view.stock_size
         self._others = [seat for seat in range(rules.players) if seat != view.seat]
         self._known = [known_cards(log, seat) for seat in range(rules.players)]
-        self._samplers: list[HandSampler] = []
-        if weights is not None:
-            for seat in self._others:
-                evidence = Evidence(log, view.upcard.index, seat, self._unseen, view.knock_limit)
-                self._samplers.append(HandSampler(weights, evidence, self._size))
+        self._opponents: list[_Opponent] = []
+        for seat in self._others if models else []:
+            evidence = Evidence(log, view.upcard.index, seat, self._unseen, view.knock_limit)
+            self._opponents.append(_Opponent(models, evidence, self._size))
         self._deck = bytearray(52)
         self.hands = [view.hand.mask] * rules.players
         """Each seat's cards in the latest layout."""
+        self.kinds = [0] * rules.players
+        """The index of the model that gave each seat those cards."""
+
+    def chances(self, seat: int) -> list[float]:
+        """Return the chance that another seat is each kind of player."""
+        return self._opponents[self._others.index(seat)].chances if self._opponents else [1.0]
 
     @property
     def stock(self) -> bytes:
@@ -41,10 +74,10 @@ class LayoutDealer:
     def deal(self) -> None:
         """Replace `hands` and `stock` with a new layout."""
         pool, deck = self._unseen, self._deck
-        if self._samplers:
-            for seat, sampler in zip(self._others, self._samplers, strict=True):
-                held = sampler.sample(pool, self._rng)
-                self.hands[seat] = held
+        if self._opponents:
+            for seat, opponent in zip(self._others, self._opponents, strict=True):
+                held = opponent.sample(pool, self._rng)
+                self.hands[seat], self.kinds[seat] = held, opponent.kind
                 pool &= ~held
             self._rng.shuffle_into(deck, self._stock_start, pool)
             return
@@ -67,23 +100,24 @@ class LayoutDealer:
             hand.set_held(seat, self.hands[seat])
 
 
-def total_net_points(
-    view: View, answers: list[Answer], layouts: i64, dealer: LayoutDealer, policies: list[Policy]
-) -> list[int]:
-    """Play each answer out on the same layouts, and add up what the view's seat gains by it."""
-    seat: i64 = view.seat
+def house_rollouts(
+    view: View, answers: list[Answer], dealer: LayoutDealer, policies: list[list[Policy]]
+) -> Iterator[list[tuple[int, int]]]:
+    """For one layout after another, play each answer out, and yield its scorer and the points.
+
+    `policies` has, for each seat, a policy for each of the dealer's kinds of player.
+    """
     scores = view.scores
     dealer.deal()
     position = unchecked_hand_at(view, dealer.hands, dealer.stock)
     hand = position.copy()
-    totals = [0] * len(answers)
-    for number in range(layouts):
-        if number:
-            dealer.deal_into(position)
-        for index, (action, card, melds) in enumerate(answers):
+    while True:
+        seated = [policies[seat][kind] for seat, kind in enumerate(dealer.kinds)]
+        endings: list[tuple[int, int]] = []
+        for action, card, melds in answers:
             hand.rewind_to(position)
             hand.play(action, card, melds)
-            play_to_end(hand, policies, scores)
-            if hand.scorer != NOBODY:
-                totals[index] += hand.points if hand.scorer == seat else -hand.points
-    return totals
+            play_to_end(hand, seated, scores)
+            endings.append((hand.scorer, hand.points))
+        yield endings
+        dealer.deal_into(position)

@@ -7,6 +7,9 @@ from random cards, and tries a fixed number of swaps with the Metropolis rule on
 
 Training runs this same sampler, and moves each weight until its feature is as common in sampled
 hands as in real ones. So samples have the right deadwood even though the chain is short.
+
+A last block of weights says how like this kind of player each of a seat's turns is. It serves to
+tell the kinds apart when the caller names none.
 """
 
 import math
@@ -15,7 +18,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from upcard.rules.deals import FastRandom
-from upcard.rules.masks import DECK, ONE_RANK, POINTS, count, lowest_card, nth_card, points
+from upcard.rules.masks import DECK, NO_CARD, ONE_RANK, POINTS, count, lowest_card, nth_card, points
 from upcard.rules.melds import melded, outs
 from upcard.rules.moves import DISCARD, DRAW, PASS, TAKE
 
@@ -48,7 +51,10 @@ _CARD_BLOCK: Final = 13 * _STAGES * _ROLES
 _HAND_FEATURES: Final = 8
 _HAND_BLOCK: Final = _DEADWOODS * (_MOST_TURNS + 1)
 _HAND_START: Final = _CARD_FEATURES * _CARD_BLOCK
-WEIGHT_COUNT: Final = _HAND_START + _HAND_FEATURES * _HAND_BLOCK
+_STYLE_START: Final = _HAND_START + _HAND_FEATURES * _HAND_BLOCK
+_STYLE_FEATURES: Final = 5
+_STYLE_BLOCK: Final = 11 * 11
+WEIGHT_COUNT: Final = _STYLE_START + _STYLE_FEATURES * _STYLE_BLOCK + 1
 
 CardFeatures = tuple[i64, i64, i64, i64, i64, i64, i64]
 HandFeatures = tuple[i64, i64, i64, i64, i64, i64, i64, i64]
@@ -73,6 +79,8 @@ class Evidence:
         """The cards that it threw or declined in its latest turn."""
         self.urgent_turns: i64 = 0
         """The turns that it played while the other seats seemed close to a knock."""
+        self.style: list[int] = [WEIGHT_COUNT - 1]
+        """The indexes of the weights for its style: a constant, and some for each turn."""
         top = upcard
         progress: i64 = 0
         lowest_of_others: i64 = 10
@@ -87,6 +95,7 @@ class Evidence:
                     self.declined |= 1 << top
                     self.just_refused = 1 << top
                 elif action == DISCARD:
+                    self._note_turn(log[place - 1], card)
                     self.known &= ~(1 << card)
                     self.thrown |= 1 << card
                     self.just_refused |= 1 << card
@@ -105,6 +114,31 @@ class Evidence:
         self.stage: i64 = _STAGE[self.turns]
         self.last_points: i64 = POINTS[self.discards[-1]] if self.discards else 0
         self.lowest_points: i64 = min([POINTS[card] for card in self.discards] or [0])
+
+    def _note_turn(self, taken: i64, card: i64) -> None:
+        """Add the style of a turn that ends with this discard. `taken` is NO_CARD for a draw."""
+        stage: i64 = _STAGE[min(len(self.discards), _MOST_TURNS)]
+        previous: i64 = POINTS[self.discards[-1]] if self.discards else 0
+        others = self.known & ~(1 << card)
+        features: list[int] = [
+            card % 13 * _STAGES + stage,
+            previous * 11 + POINTS[card],
+            (_relation(others, card) * 2 + (self.known >> card & 1)) * _STAGES + stage,
+        ]
+        if taken != NO_CARD:
+            refused, kept = self.thrown | self.declined, others & ~(1 << taken)
+            features.append(POINTS[taken] * 11 + POINTS[card])
+            features.append(_relation(refused, taken) * 6 + _relation(kept, taken))
+        for block, feature in enumerate(features):
+            self.style.append(_STYLE_START + block * _STYLE_BLOCK + feature)
+
+    def chances_of(self, models: list[list[float]]) -> list[float]:
+        """Return the chance that the seat is each of these kinds of player."""
+        scores = [sum([weights[index] for index in self.style]) for weights in models]
+        best = max(scores)
+        odds = [math.exp(score - best) for score in scores]
+        total = sum(odds)
+        return [each / total for each in odds]
 
     def card_features(self, card: i64) -> CardFeatures:
         """Return the value of each feature of a card. Every value is under 13 * _STAGES."""

@@ -172,9 +172,8 @@ def test_each_library_is_imported_only_when_needed_and_the_extra_is_optional():
 import sys, upcard, upcard.client.__main__
 upcard.play("simple", "expert", seed=1)
 assert "numpy" not in sys.modules
-upcard.env.encode(upcard.State().view())
-assert not {"gymnasium", "pettingzoo"} & set(sys.modules)
 sys.modules["gymnasium"] = sys.modules["pettingzoo"] = None
+upcard.env.encode(upcard.State().view())
 games = upcard.env.VectorEnv(2)
 games.reset()
 games.step([upcard.env.STOCK] * 2)

@@ -11,7 +11,8 @@ PAGE = (ROOT / "docs" / "learning.md").read_text("utf-8")
 def test_the_examples_run(capsys):
     names = {}
     for code in re.findall(r"(?s)```python\n(.*?)```", PAGE):
-        exec(code, names)
+        if "sb3_contrib" not in code:  # That one needs PyTorch, and benchmarks.ppo runs it.
+            exec(code, names)
     assert "points a hand" in capsys.readouterr().out
 
 

@@ -142,7 +142,8 @@ def test_wrong_options_get_clear_errors():
         (lambda: env.VectorEnv(1, "simpel"), "no house bot 'simpel'"),
         (lambda: env.VectorEnv(1, rules="eai"), "no preset 'eai'"),
         (lambda: env.VectorEnv(2).reset(seed=[1]), "a list of 2"),
-        (lambda: env.VectorEnv(2).reset(options={"reset_mask": None}), "no options"),
+        (lambda: env.VectorEnv(2).reset(options={"mask": None}), "only option"),
+        (lambda: env.VectorEnv(2).reset(reset_mask=[0, 1]), "2 booleans"),
     ]:
         with pytest.raises(ValueError, match=message):
             make()
@@ -170,3 +171,36 @@ def test_a_pickle_keeps_the_options_and_needs_a_reset():
     with pytest.raises(RuntimeError, match="call reset"):
         copy.step([env.STOCK] * 2)
     assert np.array_equal(history(copy, 5), expected)
+
+
+def test_a_class_decides_for_all_the_waiting_tables_at_once():
+    sizes = []
+
+    class Batched(upcard.Bot):
+        @classmethod
+        def decide_batch(cls, turns):
+            sizes.append(len(turns))
+            observations, masks = env.encode_batch(view for _, view in turns)
+            assert np.array_equal(observations[-1], env.encode(turns[-1][1]))
+            assert np.array_equal(masks[-1], env.action_mask(turns[-1][1]))
+            return list(map(env.to_choice, greedy(observations, masks)))
+
+    together = history(env.VectorEnv(24, Batched), 12)
+    assert max(sizes) > 12
+    assert len(sizes) < 5 * 12
+    assert np.array_equal(history(env.VectorEnv(1, Batched), 12), together[:, :1])
+
+
+@pytest.mark.parametrize("opponent", ["simple", Witness])
+def test_a_reset_mask_restarts_those_tables_and_leaves_the_others(opponent):
+    games, untouched = env.VectorEnv(3, opponent), env.VectorEnv(3, opponent)
+    with pytest.raises(RuntimeError, match="without reset_mask first"):
+        games.reset(reset_mask=[True, False, True])
+    play(games, 3)
+    before, *_, info = play(untouched, 3)[-1]
+    options = {"reset_mask": np.array([False, True, False])}
+    after, new_info = games.reset(seed=7, options=options)
+    assert np.array_equal(after[::2], before[::2])
+    assert np.array_equal(after[1], env.VectorEnv(3, opponent).reset(seed=7)[0][1])
+    moved = games.step(greedy(after, new_info["action_mask"]))[0]
+    assert np.array_equal(moved[::2], untouched.step(greedy(before, info["action_mask"]))[0][::2])

@@ -22,7 +22,7 @@ from benchmarks.measure import UPCARD, measure, print_machine, print_table
 from tests.support.tournaments import write_tournament
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.reports.verify import verify
-from upcard_referee.schedule.seatings import round_robin
+from upcard_referee.schedule.formats import all_seatings
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
@@ -47,7 +47,7 @@ PAGES = {
 
 def build(path: Path, bots: int, real: list[GameRecord]) -> None:
     entries = [Entry(id_, f"bot-{id_}", "house", "simple") for id_ in range(1, bots + 1)]
-    seatings = round_robin([entry.id for entry in entries], 2)
+    seatings = all_seatings([entry.id for entry in entries], 2)
     conditions = Conditions(games=max(2, GAMES // len(seatings)), rank_by="skill")
     create_store(path, conditions, entries, seatings, bytes(32))
     won_by = [[game for game in real if game.winner == seat] for seat in (0, 1)]

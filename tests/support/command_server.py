@@ -21,7 +21,7 @@ from pathlib import Path
 import upcard_referee
 
 _LIBRARIES = "psutil", "platformdirs", "rich.progress", "rich.table", "uvloop"
-_NOT_IMPORTED = {"__main__", "cluster", "api"}
+_NOT_IMPORTED = {"__main__", "cluster", "api", "tune"}
 
 
 def import_the_referee():

@@ -3,7 +3,7 @@
 from upcard import FaultKind, Outcome
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord, SeatRecord
 from upcard_referee.reports.standings.compute import standings
-from upcard_referee.schedule.seatings import round_robin
+from upcard_referee.schedule.formats import all_seatings
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import PendingContests, create_store, open_writer
@@ -22,7 +22,7 @@ def write_results(path, bots, play, *, seatings=None, **conditions):
         for id_, bot in enumerate(bots, 1)
     ]
     if seatings is None:
-        seatings = round_robin([entry.id for entry in entries], conditions.rules.players)
+        seatings = all_seatings([entry.id for entry in entries], conditions.rules.players)
     create_store(path, conditions, entries, seatings, bytes(32))
     play_on(path, play)
     return path

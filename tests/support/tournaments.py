@@ -10,7 +10,7 @@ from upcard.wire.table import Seat, Table
 from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import Entry, FaultRecord, Note
 from upcard_referee.records.recording import Series
-from upcard_referee.schedule.seatings import round_robin
+from upcard_referee.schedule.formats import all_seatings
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
@@ -24,7 +24,7 @@ def write_tournament(path, bots, *, seed="test", stop_after=None, **conditions):
         for id_, bot in enumerate(bots.values(), 1)
     }
     entries = [Entry(id_, name, "house", "simple") for id_, name in enumerate(bots, 1)]
-    seatings = round_robin(list(classes), conditions.rules.players)
+    seatings = all_seatings(list(classes), conditions.rules.players)
     create_store(path, conditions, entries, seatings, seed_from_text(seed))
     with open_writer(path) as writer:
         for pairing in writer.pairings():

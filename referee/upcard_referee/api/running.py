@@ -25,10 +25,10 @@ from upcard_referee.api.results import DuelResults, Results, TuningResults, with
 from upcard_referee.errors import InputError, UpcardError, called_from_python
 from upcard_referee.host.child import Child
 from upcard_referee.records.game import checked_name, unique_names
-from upcard_referee.settings import defaults
 from upcard_referee.settings.run_options import Settings, read_settings
 from upcard_referee.submissions.sites import UNPACKED_FOLDER
 from upcard_referee.temporary import temporary_folder
+from upcard_referee.tournament.duel import ELO
 from upcard_referee.tournament.duel.state import Question
 
 BotLike = str | os.PathLike[str] | type[Bot]
@@ -56,7 +56,7 @@ def run_duel(
     old: BotLike,
     *,
     against: BotLike | Iterable[BotLike] = (),
-    elo: float = defaults.ELO,
+    elo: float = ELO,
     no_worse: bool = False,
     normalized: bool = False,
     **options: Any,

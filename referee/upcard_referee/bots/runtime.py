@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from upcard_referee.errors import InputError
+from upcard_referee.errors import InputError, flag
 
 # A sandbox cannot write bytecode, so this also imports the SDK if that has never been done.
 _ASK_FOLDERS = """
@@ -73,7 +73,9 @@ def _ask(python: Path, code: str) -> Any:
         asked = subprocess.run([python, "-P", "-c", code], capture_output=True, timeout=60)
         return json.loads(asked.stdout)
     except OSError as error:
-        raise InputError(f"Cannot run {python}: {error.strerror}. Check --python.") from None
+        raise InputError(
+            f"Cannot run {python}: {error.strerror}. Check {flag('python')}."
+        ) from None
     except (ValueError, subprocess.TimeoutExpired):
         raise InputError(
             f"{python} is not Python 3.11 or later with Upcard in it. Install Upcard there."

@@ -8,8 +8,8 @@ from typer import Argument, Exit, Option
 
 from upcard_referee.cli import options as o
 from upcard_referee.console import say
-from upcard_referee.settings import defaults
 from upcard_referee.settings.run_options import read_settings
+from upcard_referee.tournament.duel import ELO
 
 if TYPE_CHECKING:
     from upcard_referee.tournament.duel.state import Duel
@@ -29,7 +29,7 @@ def duel(
     elo: Annotated[
         float,
         Option(metavar="GAIN", help="The gain to look for. Half of it takes four times the games."),
-    ] = defaults.ELO,
+    ] = ELO,
     no_worse: Annotated[
         bool, Option("--no-worse", help="Ask whether NEW is no worse: look for a loss of --elo.")
     ] = False,

@@ -15,6 +15,7 @@ from typer.core import TyperCommand, TyperOption
 from upcard_referee.settings.run_options import OPTIONS, options_for
 
 _Command = Callable[..., None]
+_METAVARS = {int: "N", float: "SECONDS", Path: "FILE", str: "TEXT"}
 
 
 class CommandWithSections(TyperCommand):
@@ -70,7 +71,7 @@ def _flag(name: str, command: str = "", show_default: bool = False) -> Any:
         help_ += f"  [default: {default:{'g' if option.kind is float else ''}}]"
     return Option(
         f"--{dashed}/--no-{dashed}" if option.negatable else f"--{dashed}",
-        metavar=option.metavar or "|".join(option.choices) or None,
+        metavar=option.metavar or "|".join(option.choices) or _METAVARS.get(option.kind),
         help=help_,
         show_default=False,
         rich_help_panel=option.section if command else None,

@@ -21,7 +21,7 @@ from upcard import FaultKind
 from upcard_referee.bots.program import Program, find_program
 from upcard_referee.bots.runtime import find_python, python_in
 from upcard_referee.bots.spec import as_json
-from upcard_referee.errors import InputError
+from upcard_referee.errors import InputError, flag
 from upcard_referee.host.dependencies import find_uv
 from upcard_referee.host.metering import Meter
 from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox, sandbox_advice
@@ -56,10 +56,10 @@ def make_log_folder(folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(
-            f"Cannot make the folder {folder}: {error.strerror}. Check --bot-output."
+            f"Cannot make the folder {folder}: {error.strerror}. Check {flag('bot_output')}."
         ) from None
     if not os.access(folder, os.W_OK):
-        raise InputError(f"Cannot write in {folder}. Give --bot-output another folder.")
+        raise InputError(f"Cannot write in {folder}. Give {flag('bot_output')} another folder.")
     return folder.absolute()
 
 

@@ -5,14 +5,21 @@ whenever every stored pairing is complete. It returns nothing once the tournamen
 no state of its own, so a tournament that is resumed goes on exactly as an unbroken one would.
 """
 
+import math
+import random
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 
-from upcard_referee.schedule import seatings
+from upcard_referee import limits
+from upcard_referee.errors import InputError, flag
 from upcard_referee.schedule.knockout import knockout
 from upcard_referee.schedule.pairing import Format, NewPairing, Results
 from upcard_referee.schedule.swiss import swiss
 from upcard_referee.settings.conditions import Conditions
+
+Seating = tuple[int, ...]
+"""The bots that share a table."""
 
 
 def chosen_format(conditions: Conditions) -> Format:
@@ -25,13 +32,14 @@ def chosen_format(conditions: Conditions) -> Format:
 
 def round_robin(results: Results) -> list[NewPairing]:
     """Every possible table plays. A duel is a round robin of two bots that may stop early."""
-    return _for_new_bots(results, seatings.round_robin(results.bots, results.players))
+    return _for_new_bots(results, all_seatings(results.bots, results.players))
 
 
 def gauntlet(results: Results) -> list[NewPairing]:
     """The first bot plays at every possible table with the others."""
     first, *others = results.bots
-    return _for_new_bots(results, seatings.gauntlet(first, others, results.players))
+    opponents = all_seatings(others, results.players - 1)
+    return _for_new_bots(results, [(first, *rest) for rest in opponents])
 
 
 def sample(results: Results) -> list[NewPairing]:
@@ -40,11 +48,11 @@ def sample(results: Results) -> list[NewPairing]:
     if results.pairings:
         count = max(count, len(bots))  # Late entries may need more tables to link the field.
     # The sample is of positions in the field, so a replacement gets the tables of the old bot.
-    chosen = seatings.balanced_sample(range(len(bots)), results.players, count)
+    chosen = balanced_sample(range(len(bots)), results.players, count)
     return _for_new_bots(results, [tuple(bots[at] for at in table) for table in chosen])
 
 
-def _for_new_bots(results: Results, tables: Sequence[seatings.Seating]) -> list[NewPairing]:
+def _for_new_bots(results: Results, tables: Sequence[Seating]) -> list[NewPairing]:
     """Schedule those tables that have a bot with no pairing yet.
 
     They play as many contests as the tables before them, which `resume --games` may have raised.
@@ -55,3 +63,50 @@ def _for_new_bots(results: Results, tables: Sequence[seatings.Seating]) -> list[
     contests = max(planned.values(), default=0) or results.contests_a_pairing
     scheduled = frozenset[int]().union(*planned)
     return [NewPairing(table, contests) for table in tables if not scheduled.issuperset(table)]
+
+
+def all_seatings(bots: Sequence[int], players: int) -> list[Seating]:
+    _refuse_too_many(math.comb(len(bots), players))
+    return list(combinations(bots, players))
+
+
+def balanced_sample(bots: Sequence[int], players: int, count: int) -> list[Seating]:
+    """Choose `count` seatings in which all bots play, and meet each other, about as often."""
+    if count >= math.comb(len(bots), players):
+        return all_seatings(bots, players)
+    _refuse_too_many(count)
+    if count < (least := math.ceil((len(bots) - 1) / (players - 1))):
+        raise InputError(f"{flag('seatings')} must be at least {least}, to link all the bots.")
+    # The sample must always be the same. Only `random()` gives the same numbers in every Python.
+    rng = random.Random(0)
+    played: Counter[int] = Counter()
+    met = {bot: Counter[int]() for bot in bots}
+    chosen: set[Seating] = set()
+
+    def fill(table: list[int]) -> Seating | None:
+        if len(table) == players:
+            return None if (seating := tuple(sorted(table))) in chosen else seating
+
+        def need(bot: int) -> tuple[int, int, float]:
+            return played[bot], sum(met[seated][bot] for seated in table), rng.random()
+
+        candidates = sorted((bot for bot in bots if bot not in table), key=need)
+        if not table and 0 < len(played) < len(bots):
+            # Each new table starts with a bot that has played, so that results link all bots.
+            candidates.sort(key=lambda bot: bot not in played)
+        return next(filter(None, (fill([*table, bot]) for bot in candidates)), None)
+
+    while len(chosen) < count and (seating := fill([])):
+        chosen.add(seating)
+        played.update(seating)
+        for bot in seating:
+            met[bot].update(seating)
+    return sorted(chosen)
+
+
+def _refuse_too_many(pairings: int) -> None:
+    if pairings > limits.PAIRINGS:
+        raise InputError(
+            f"That makes {pairings:,} seatings, and the limit is {limits.PAIRINGS:,}.",
+            hint=f"Ask for a balanced sample of them with {flag('seatings')}.",
+        )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import combinations
 
-from upcard_referee.errors import InputError
+from upcard_referee.errors import InputError, flag
 from upcard_referee.schedule.pairing import NewPairing, Results, Round, bye, played_matches
 from upcard_referee.settings.conditions import Conditions
 
@@ -29,8 +29,9 @@ def number_of_rounds(conditions: Conditions, bots: int) -> int:
     most = bots - 1 + bots % 2
     if conditions.rounds and conditions.rounds > most:
         raise InputError(
-            f"{bots} bots have all met after {most} round{'s' * (most > 1)}, so --rounds "
-            f"{conditions.rounds} is too many. Lower it, or play a round robin with more --games."
+            f"{bots} bots have all met after {most} round{'s' * (most > 1)}, so "
+            f"{flag('rounds', conditions.rounds)} is too many.",
+            hint=f"Lower it, or play a round robin with more {flag('games')}.",
         )
     return conditions.rounds or (bots - 1).bit_length()
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,17 @@ from upcard import Rules
 from upcard.rules.settings import PRESETS, SETTINGS
 from upcard_referee import limits
 from upcard_referee.errors import InputError, flag, suggestion
-from upcard_referee.settings import defaults
-from upcard_referee.settings.option import check_values, option
+from upcard_referee.settings.option import MANY_GAMES, check_values, option
 from upcard_referee.settings.toml_file import known_keys, plain_key, read_toml
 
-FIELD = "Who plays whom"
-SCORING = "Rules, deals and ranks"
-CLOCKS = "Clocks and faults"
-PROCESSES = "The bots' processes"
-REMOTE = "Remote bots"
-
 _DAY = 86_400
+
+# Each of these declares an option under one heading of `--help`.
+field_option = partial(option, section="Who plays whom", commands="run")
+scoring_option = partial(option, section="Rules, deals and ranks", commands="run duel serve final")
+clock_option = partial(option, section="Clocks and faults", limits=(0.001, _DAY))
+process_option = partial(option, section="The bots' processes")
+remote_option = partial(option, section="Remote bots", commands="run resume serve final")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,10 +31,9 @@ class Conditions:
 
     rules: Rules = field(default_factory=Rules)
     games: int = option(
-        defaults.GAMES,
-        "N",
+        100,
         "Games for each pairing.",
-        commands="run duel tune grade serve final",
+        commands=MANY_GAMES,
         from_file="run duel grade serve",
         limits=(1, limits.GAMES_PER_PAIRING),
         defaults={"duel": 10_000, "tune": 10_000, "grade": 200},
@@ -44,115 +44,61 @@ class Conditions:
         },
     )
     """`games` counts contests, which are series under `best_of`."""
-    format: str = option(
+    format: str = field_option(
         "round-robin",
-        None,
         "Who meets whom: everyone, bots with like scores in rounds, or a seeded bracket.",
-        section=FIELD,
         commands="run final",
         choices=("round-robin", "swiss", "knockout"),
     )
-    rounds: int | None = option(
-        None,
-        "N",
-        "Rounds of a Swiss tournament. By default they suit the field.",
-        section=FIELD,
-        commands="run final",
-        limits=(1, 255),
+    rounds: int | None = field_option(
+        None, "Swiss rounds. By default they suit the field.", commands="run final", limits=(1, 255)
     )
-    gauntlet: bool = option(
-        False,
-        None,
-        "Play only the first bot against each of the rest.",
-        section=FIELD,
-        commands="run",
-        negatable=True,
-    )
-    seatings: int | None = option(
-        None, "N", "Play a balanced sample of N of the pairings.", section=FIELD, commands="run"
-    )
-    deals: str = option(
+    gauntlet: bool = field_option(False, "Play only the first bot's pairings.", negatable=True)
+    seatings: int | None = field_option(None, "Play a balanced sample of N of the pairings.")
+    deals: str = scoring_option(
         "fresh",
-        None,
         "Play each deal once, once from every seat, or once in every pairing.",
-        section=SCORING,
-        commands="run duel serve final",
         choices=("fresh", "paired", "shared"),
         defaults={"duel": "paired", "tune": "shared"},
     )
-    rank_by: str = option(
+    rank_by: str = scoring_option(
         "wins",
-        None,
         "Rank by wins with the luck taken out (for two players), by wins, or by point margin.",
-        section=SCORING,
-        commands="run duel serve final",
         choices=("skill", "wins", "points"),
         defaults=dict.fromkeys(["run", "duel", "tune", "serve"], "skill"),
         helps={"duel": "What decides: wins with the luck taken out, or plain wins."},
     )
-    move_time: float = option(
-        defaults.MOVE_TIME,
-        "SECONDS",
-        "Time for each decision.",
-        section=CLOCKS,
-        limits=(0.001, _DAY),
+    move_time: float = clock_option(1.0, "Time for each decision.")
+    game_time: float | None = clock_option(
+        None, "A bot's thinking time over a whole game.", commands=MANY_GAMES
     )
-    game_time: float | None = option(
-        None,
-        "SECONDS",
-        "A bot's thinking time over a whole game.",
-        section=CLOCKS,
-        commands="run duel tune grade serve final",
-        limits=(0.001, _DAY),
+    start_time: float = clock_option(10.0, "Time for a bot to start.", limits=(0.1, _DAY))
+    grace: float = remote_option(
+        20.0, "Time for a remote bot to return.", commands="run serve final", limits=(0, _DAY)
     )
-    start_time: float = option(
-        defaults.START_TIME,
-        "SECONDS",
-        "Time for a bot to start.",
-        section=CLOCKS,
-        limits=(0.1, _DAY),
-    )
-    grace: float = option(
-        defaults.GRACE,
-        "SECONDS",
-        "Time for a remote bot to return.",
-        section=REMOTE,
-        commands="run serve final",
-        limits=(0, _DAY),
-    )
-    strikes: int = option(
-        defaults.STRIKES,
-        "N",
+    strikes: int = clock_option(
+        5,
         "Crashes, timeouts, disconnects or protocol faults in a row that forfeit the rest of a "
         "pairing; 0 for never.",
-        section=CLOCKS,
-        commands="run duel tune grade serve final",
+        commands=MANY_GAMES,
         limits=(0, 1_000_000),
     )
-    tables: int = option(
-        defaults.TABLES,
-        "N",
+    tables: int = clock_option(
+        512,
         "Games at once in a bot's process; 1 gives strict clocks.",
-        section=CLOCKS,
-        commands="run duel tune grade serve final",
+        commands=MANY_GAMES,
         limits=(1, limits.TABLES),
         defaults={"duel": 64, "tune": 64},  # Games still open at a verdict are wasted.
     )
-    sandbox: bool = option(
+    sandbox: bool = process_option(
         False,
-        None,
         "Keep each bot from your files, from the other bots and from the network.",
-        section=PROCESSES,
         commands="run duel tune check play",
         helps={"run": "Confine each bot. It is on when two or more different programs play."},
         negatable=True,
     )
-    memory: int = option(
-        defaults.MEMORY,
-        "MIB",
-        "Memory for each sandboxed bot.",
-        section=PROCESSES,
-        limits=(128, 1_048_576),
+    memory: int = process_option(
+        2048, "Memory for each sandboxed bot.", metavar="MIB", limits=(128, 1_048_576)
     )
 
     def __post_init__(self) -> None:

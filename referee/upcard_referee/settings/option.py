@@ -16,6 +16,7 @@ from upcard_referee.errors import InputError, flag
 
 PLAYING = "run duel tune check grade serve final play"
 """The commands that start games. `resume` has its conditions from the file."""
+MANY_GAMES = "run duel tune grade serve final"
 
 _WANTED = {
     list[str]: 'a list of texts, such as ["simple", "mybot.py"]',
@@ -30,9 +31,9 @@ _WANTED = {
 @dataclass(frozen=True)
 class Option:
     default: Any
-    metavar: str | None
-    """A switch or a choice needs none."""
     help: str
+    metavar: str = ""
+    """By default it follows from the type, or lists the choices."""
     section: str = ""
     """Its heading in `--help`. The options that most users need have none."""
     commands: str = PLAYING
@@ -84,9 +85,9 @@ class Option:
         return value
 
 
-def option(default: Any, metavar: str | None, help: str, **facts: Any) -> Any:
+def option(default: Any, help: str, **facts: Any) -> Any:
     """Return a dataclass field that users can set. The keywords are the fields of `Option`."""
-    return field(default=default, metadata={"option": Option(default, metavar, help, **facts)})
+    return field(default=default, metadata={"option": Option(default, help, **facts)})
 
 
 def options_of(group: Any) -> list[Option]:

@@ -7,6 +7,7 @@ in `ExecutionOptions` if it only says where games are played, and otherwise in `
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,99 +16,79 @@ from upcard import Rules
 from upcard_referee import limits
 from upcard_referee.errors import InputError, flag, suggestion
 from upcard_referee.settings.conditions import (
-    FIELD,
-    PROCESSES,
-    REMOTE,
-    SCORING,
     Conditions,
     assign,
     base_rules,
+    field_option,
+    process_option,
+    remote_option,
+    scoring_option,
 )
-from upcard_referee.settings.option import PLAYING, Option, check_values, option, options_of
+from upcard_referee.settings.option import (
+    MANY_GAMES,
+    PLAYING,
+    Option,
+    check_values,
+    option,
+    options_of,
+)
 from upcard_referee.settings.toml_file import known_keys, plain_key, read_toml
 
-MACHINES = "Cores and machines"
-OUTPUT = "Output"
-_LISTENING = "run resume serve final"
+output_option = partial(option, section="Output", from_file="run")
+machine_option = partial(option, section="Cores and machines", commands="run resume")
+_WITH_RULES = "run duel tune check grade serve play"
+_WITH_A_FILE = "run duel tune final play"
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExecutionOptions:
     """Where the games are played. A resumed run may choose anew."""
 
-    python: Path | None = option(
+    python: Path | None = process_option(
         None,
-        "PATH",
         "The Python, or venv, that runs the bots. It must have Upcard.",
-        section=PROCESSES,
+        metavar="PATH",
         commands=f"{PLAYING} resume",
     )
-    install: bool = option(
+    install: bool = process_option(
         False,
-        None,
         "Install the packages that a bot requires, in a cached environment of its own.",
-        section=PROCESSES,
         commands=f"{PLAYING} resume",
         negatable=True,
     )
-    bot_output: Path | None = option(
+    bot_output: Path | None = output_option(
         None,
-        "DIR",
         "Save what each bot prints in DIR/NAME.log.",
-        section=OUTPUT,
-        commands="run resume duel tune grade final play",
+        metavar="DIR",
+        commands=f"{_WITH_A_FILE} resume grade",
     )
-    listen: str | None = option(
+    listen: str | None = remote_option(
         None,
-        "HOST:PORT",
         "Where remote bots connect. The default is a port on loopback.",
-        section=REMOTE,
-        commands=_LISTENING,
+        metavar="HOST:PORT",
         defaults={"serve": "127.0.0.1:7700"},
         helps={
             "serve": "Where entrants connect; 0.0.0.0 is every address.",
             "final": "Wait here for the remote bots too.",
         },
     )
-    plaintext: bool = option(
-        False,
+    plaintext: bool = remote_option(False, "No TLS, even beyond this machine: tokens can be read.")
+    tls_cert: Path | None = remote_option(None, "A PEM certificate, in place of one made for you.")
+    tls_key: Path | None = remote_option(None, "That certificate's private key.")
+    jobs: int | None = machine_option(
         None,
-        "No TLS, even beyond this machine: tokens can be read.",
-        section=REMOTE,
-        commands=_LISTENING,
-    )
-    tls_cert: Path | None = option(
-        None,
-        "FILE",
-        "A PEM certificate, in place of one made for you.",
-        section=REMOTE,
-        commands=_LISTENING,
-    )
-    tls_key: Path | None = option(
-        None, "FILE", "That certificate's private key.", section=REMOTE, commands=_LISTENING
-    )
-    jobs: int | None = option(
-        None,
-        "N",
         "Referee processes. By default they suit the machine.",
-        section=MACHINES,
         commands="run resume duel tune grade final",
         limits=(1, limits.JOBS),
     )
-    processes: int | None = option(
+    processes: int | None = machine_option(
         None,
-        "N",
         "The most bot processes alive at once. By default, as many as fit in memory.",
-        section=MACHINES,
-        commands="run resume duel tune grade serve final",
+        commands=f"{MANY_GAMES} resume",
         limits=(4, 1_000_000_000),
     )
-    cluster: str | None = option(
-        None,
-        "ADDRESS",
-        "Play on the workers of this Dask scheduler.",
-        section=MACHINES,
-        commands="run resume",
+    cluster: str | None = machine_option(
+        None, "Play on the workers of this Dask scheduler.", metavar="ADDRESS"
     )
 
     def __post_init__(self) -> None:
@@ -129,17 +110,13 @@ class _RuleOptions:
 
     rules: str | None = option(
         None,
-        "PRESET|FILE",
         "basic (the default), standard, eaai, oklahoma, or a TOML file of settings.",
-        commands="run duel tune check grade serve play",
+        metavar="PRESET|FILE",
+        commands=_WITH_RULES,
         helps={"check": "Check for these rules only, and not for all presets and table sizes."},
     )
-    set: list[str] | None = option(
-        None,
-        "KEY=VALUE",
-        "Change one rule; `upcard rules` lists them.",
-        section=SCORING,
-        commands="run duel tune check grade serve play",
+    set: list[str] | None = scoring_option(
+        None, "Change a rule; `upcard rules` lists them.", metavar="KEY=VALUE", commands=_WITH_RULES
     )
 
 
@@ -168,13 +145,10 @@ class Settings:
     given: frozenset[str] = frozenset()
     """The names of the options that the user chose. It has "rules" after `--set` too."""
 
-    config: Path | None = option(
-        None, "FILE", "A TOML file of these options. A flag overrides it.", from_file=""
-    )
+    config: Path | None = option(None, "A TOML file of options. A flag overrides it.", from_file="")
     # The teacher hands an assignment's file out, so a seed in it must not deal the graded games.
     seed: str | None = option(
         None,
-        "TEXT",
         "Makes the run repeatable. For practice: it can be guessed.",
         commands="run duel tune grade play",
         from_file="run duel tune",
@@ -185,9 +159,8 @@ class Settings:
     )
     out: Path | None = option(
         None,
-        "FILE",
         "Where to write the tournament file. The default is tournament-N.db.",
-        commands="run duel tune final play",
+        commands=_WITH_A_FILE,
         from_file="run",
         helps={
             "duel": "Keep the games in this tournament file.",
@@ -195,34 +168,16 @@ class Settings:
             "play": "Where to save the games. The default is play-N.db.",
         },
     )
-    force: bool = option(
-        False,
-        None,
-        "Overwrite the file if it exists.",
-        section=OUTPUT,
-        commands="run duel tune final play",
-        from_file="run",
+    force: bool = output_option(False, "Overwrite the file if it exists.", commands=_WITH_A_FILE)
+    json: bool = output_option(
+        False, "Print JSON.", commands="run resume duel tune check grade final"
     )
-    json: bool = option(
-        False,
-        None,
-        "Print JSON.",
-        section=OUTPUT,
-        commands="run resume duel tune check grade final",
-        from_file="run",
+    entries: Path | None = field_option(
+        None, "Enter every bot in this folder or zip of submissions.", metavar="DIR"
     )
-    entries: Path | None = option(
-        None,
-        "DIR",
-        "Enter every bot in this folder or zip of submissions.",
-        section=FIELD,
-        commands="run",
-    )
-    unsafe_no_sandbox: bool = option(
+    unsafe_no_sandbox: bool = process_option(
         False,
-        None,
         "Let other people's code do all that you can on this machine.",
-        section=PROCESSES,
         commands="grade serve final",
         from_file="",
     )
@@ -248,7 +203,7 @@ OPTIONS = {
 }
 """Every option, by its name in a TOML file and in Python."""
 
-_BOTS = Option(None, None, "", name="bots", kind=list[str])
+_BOTS = Option(None, "", name="bots", kind=list[str])
 FILE_KEYS = ["bots", "benchmarks", *(name for name, each in OPTIONS.items() if each.from_file)]
 
 

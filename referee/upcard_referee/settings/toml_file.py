@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -39,8 +40,6 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse_toml(text: str) -> dict[str, Any]:
     """Parse TOML that may have curly quotes, or True for true. Raises ValueError."""
-    import tomllib  # Most commands read no TOML, and start sooner without it.
-
     problem = ""
     for attempt in text, _ANY_CASE_BOOL.sub(lambda m: m[0].lower(), text.translate(_TYPOGRAPHY)):
         try:

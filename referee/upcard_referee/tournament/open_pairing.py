@@ -1,9 +1,7 @@
 """A pairing that is being played: which contests to hand out, and which results to store.
 
-The rule on faults in a row, after which a bot forfeits the rest of a pairing.
-
-Faults are counted in schedule order, not in the order in which games end. So a tournament has the
-same results whether it was played on one table or on many, in one go or resumed.
+After too many faults in a row, a bot forfeits the rest of the pairing. Faults are counted in
+schedule order, so the results are the same on one table or on many, in one go or resumed.
 """
 
 import time

@@ -12,7 +12,7 @@ from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, suggestion
-from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.event_loop import run_referee
 from upcard_referee.records.game import Entry
 from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
@@ -20,14 +20,18 @@ from upcard_referee.schedule.rounds import still_playing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions, Settings
 from upcard_referee.store.lock import refuse_if_written
+from upcard_referee.store.luck import unmeasured_games
 from upcard_referee.store.reader import Store, open_store, tournament_file
 from upcard_referee.store.results import bots_that_played, read_progress, stored_results
 from upcard_referee.store.writer import Writer, open_writer
 from upcard_referee.text import command_line, plural
 from upcard_referee.tournament import run
-from upcard_referee.tournament.coordinator import Observer
+from upcard_referee.tournament.coordinator import Coordinator, Observer
 from upcard_referee.tournament.execution import PreparedRun
 from upcard_referee.tournament.plan import check_deals, has_rivals, listen_settings
+
+_FOLDERS_UP = 3
+"""The tournament file may be this many folders below the one that was moved."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +78,13 @@ def resume_tournament(
         _refuse_other_kinds(store)
         execution, bots = resumed_execution(store, settings), store.bots()
         additions.check(store.conditions)
-        is_contest = has_rivals([bot for bot in bots.values() if bot.current])
-        run.say_whether_sandboxed(store.conditions, is_contest, observer.say)
-    ids = {bot.name.casefold(): bot.id for bot in bots.values() if bot.current}
+        field = [*bots.values(), *additions.new_bots(list(bots.values()))]
+        latest = {bot.name: bot for bot in field if bot.current}
+        run.say_whether_sandboxed(store.conditions, has_rivals([*latest.values()]), observer.say)
+    ids = {name.casefold(): bot.id for name, bot in latest.items()}
     for name in additions.forfeit:
         if name.casefold() not in ids:
-            known = suggestion(name, [bot.name for bot in bots.values()])
-            raise InputError(f"There is no bot called {name[:70]!r}.", hint=known)
+            raise InputError(f"There is no bot {name[:70]!r}.", hint=suggestion(name, latest))
     may_forfeit = {ids[name.casefold()] for name in additions.forfeit}
     play_unfinished(path, execution, observer, additions, may_forfeit=may_forfeit)
 
@@ -130,6 +134,7 @@ def play_unfinished(
         results, must_start = stored_results(store), bots_that_played(store) - set(may_forfeit)
         unfinished = [each for each in results.pairings if done.get(each.id, 0) < each.contests]
         busy = still_playing(results).union(*(pairing.bots for pairing in unfinished))
+        lacks_luck = conditions.rank_by == "skill" and bool(unmeasured_games(store))
     refuse_if_written(path)
     listen_settings(execution)
     new_bots = additions.new_bots(stored)
@@ -138,9 +143,10 @@ def play_unfinished(
     with run.code_copier() as copy:
         new = [p for p in map(copy, new_bots) if not_yet_entered(p.entry, stored, observer.say)]
         if not (unfinished or new or additions.games):
-            if Path(f"{path}-wal").exists():
-                with open_writer(path):  # This merges the -wal file that a killed run left.
-                    pass
+            # A killed run may have left a -wal file to merge, or luck to measure.
+            if lacks_luck or Path(f"{path}-wal").exists():
+                with open_writer(path) as writer:
+                    run_referee(Coordinator(writer, observer).run)
             run.open_to_all(path)
             return
         replaced = {program.entry.name for program in new}
@@ -163,11 +169,9 @@ def play_unfinished(
                     store_additions(writer, entries, additions.games, secrets.token_bytes(32))
             return path
 
-        launcher, programs = Launcher(), programs + new
-        if run.launches_here(execution, [program.entry for program in programs]):
-            launcher, programs = run.prepare_launch(
-                conditions, programs, execution, path.resolve().parent, observer.say
-            )
+        launcher, programs = run.prepare_launch(
+            conditions, programs + new, execution, path.resolve().parent, observer.say
+        )
         # This only sizes the worker pool, so a rough count of the additions will do.
         added = len(old) * (len(new) * conditions.games + len(old) * (additions.games or 0) // 2)
         contests = progress.planned - progress.done + added
@@ -262,10 +266,6 @@ def _end_pairings_of(writer: Writer, bots: set[int], pairings: Sequence[Pairing]
     in_use = {each.seed_id for each in unfinished if bots.isdisjoint(each.bots)}
     for seed_id in {each.seed_id for each in unfinished} - in_use:
         writer.publish_seed(seed_id)
-
-
-_FOLDERS_UP = 3
-"""The tournament file may be this many folders below the one that was moved."""
 
 
 def _unchanged_copy(bot: Entry, tournament_file: Path, copy: Callable[[Entry], Program]) -> Program:

@@ -29,19 +29,21 @@ from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.execution import PreparedRun, execute
 from upcard_referee.tournament.plan import Plan
 
+_SANDBOXED = "The bots are sandboxed: each sees only its own files. What it writes is discarded."
+_NOT_SANDBOXED = "The bots are not sandboxed, so they can read your files and each other's."
+
 
 def run_tournament(plan: Plan, observer: Observer) -> Path:
     """Play a new tournament, and return the path of its file."""
     pairings = plan.first_pairings
     if plan.out:
         check_destination(plan.out, force=plan.force, tournament=True)
-    plan, launcher = _with_launcher(plan, observer.say)
-    conditions = plan.conditions
     seed = secrets.token_bytes(32) if plan.seed is None else seed_from_text(plan.seed)
     with code_copier() as copy:
         programs = list(map(copy, plan.bots))
         _check_eaai_rules(plan, programs)
-        if launches_here(plan.execution, plan.bots):
+        conditions, launcher = _settle_sandbox(plan, observer.say)
+        if _launches_here(plan.execution, plan.bots):
             programs = prepare_programs(programs, launcher, conditions, observer.say)
 
         def make_file() -> Path:
@@ -54,33 +56,23 @@ def run_tournament(plan: Plan, observer: Observer) -> Path:
             return path
 
         contests = sum(pairing.contests for pairing in pairings)
-        return play(
-            PreparedRun(conditions, programs, contests, launcher, plan.execution, make_file),
-            observer,
-        )
+        run = PreparedRun(conditions, programs, contests, launcher, plan.execution, make_file)
+        return play(run, observer)
 
 
-def _with_launcher(plan: Plan, say: Callable[[str], object]) -> tuple[Plan, Launcher]:
-    """Settle whether the bots are sandboxed, and tell the user if that matters."""
-    if not (launches_here(plan.execution, plan.bots) or plan.sandbox_is_optional):
-        say_whether_sandboxed(plan.conditions, plan.is_contest, say)
-        return plan, Launcher()
+def _settle_sandbox(plan: Plan, say: Callable[[str], object]) -> tuple[Conditions, Launcher]:
+    """Return the conditions that can be met here, and tell the user whether bots are sandboxed."""
     try:
         launcher = make_launcher(plan.conditions, plan.bots, plan.execution, plan.folder)
     except SandboxError as error:
         if not plan.sandbox_is_optional:
             way_out = f"If you trust every bot with your files, give {flag('sandbox', False)}."
             raise SandboxError(str(error), hint=way_out) from None
-        say(f"{_NOT_SANDBOXED} {error}")
-        plan = replace(plan, conditions=replace(plan.conditions, sandbox=False))
-        launcher = make_launcher(plan.conditions, plan.bots, plan.execution, plan.folder)
-    else:
-        say_whether_sandboxed(plan.conditions, plan.is_contest, say)
-    return plan, launcher
-
-
-_SANDBOXED = "The bots are sandboxed: each sees only its own files. What it writes is discarded."
-_NOT_SANDBOXED = "The bots are not sandboxed, so they can read your files and each other's."
+        say(f"{_NOT_SANDBOXED}\n{error}")
+        conditions = replace(plan.conditions, sandbox=False)
+        return conditions, make_launcher(conditions, plan.bots, plan.execution, plan.folder)
+    say_whether_sandboxed(plan.conditions, plan.is_contest, say)
+    return plan.conditions, launcher
 
 
 def say_whether_sandboxed(
@@ -93,7 +85,7 @@ def say_whether_sandboxed(
 
 
 def _check_eaai_rules(plan: Plan, programs: Sequence[Program]) -> None:
-    """An EAAI bot cannot read the rules, so under others it would lose through no fault of its."""
+    """An EAAI bot is never told the rules, so under others its results would be wrong."""
     for program in () if plan.rules_were_chosen else programs:
         if program.adapter and program.adapter.protocol == "eaai":
             raise InputError(
@@ -132,7 +124,7 @@ def _way_on(path: Path) -> str:
     return f"The stored games are safe.{hidden if waiting else ''} Go on with: {command}"
 
 
-def launches_here(execution: ExecutionOptions, bots: Sequence[Entry]) -> bool:
+def _launches_here(execution: ExecutionOptions, bots: Sequence[Entry]) -> bool:
     """A cluster's workers prepare their own bots, but the opponents of a remote bot play here."""
     return not execution.cluster or any(bot.kind == "remote" for bot in bots)
 
@@ -141,6 +133,8 @@ def make_launcher(
     conditions: Conditions, bots: Sequence[Entry], execution: ExecutionOptions, folder: Path
 ) -> Launcher:
     """Get ready to launch bots on this machine. A sandbox hides `folder`, which has the file."""
+    if not _launches_here(execution, bots):
+        return Launcher()
     sources = [Path(bot.source).parent for bot in bots if bot.kind in ("file", "folder")]
     return Launcher.prepare(
         conditions,
@@ -158,8 +152,11 @@ def prepare_launch(
     folder: Path,
     say: Callable[[str], None],
 ) -> tuple[Launcher, list[Program]]:
-    launcher = make_launcher(conditions, [each.entry for each in programs], execution, folder)
-    return launcher, prepare_programs(programs, launcher, conditions, say)
+    bots = [program.entry for program in programs]
+    launcher = make_launcher(conditions, bots, execution, folder)
+    if _launches_here(execution, bots):
+        programs = prepare_programs(programs, launcher, conditions, say)
+    return launcher, list(programs)
 
 
 @contextmanager

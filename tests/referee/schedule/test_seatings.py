@@ -4,8 +4,8 @@ from itertools import combinations
 import pytest
 
 from upcard_referee.errors import InputError
+from upcard_referee.schedule.formats import all_seatings, balanced_sample
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.schedule.seatings import balanced_sample, round_robin
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_a_sample_is_balanced_and_links_every_bot(bots, players, count):
 
 def test_too_many_or_too_few_seatings_are_refused_with_the_way_out():
     with pytest.raises(InputError, match=r"3,921,225 seatings.*--seatings"):
-        round_robin(range(100), 4)
+        all_seatings(range(100), 4)
     with pytest.raises(InputError, match="at least 10"):
         balanced_sample(range(30), 4, 9)
 

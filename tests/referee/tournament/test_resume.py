@@ -17,6 +17,7 @@ from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
 from upcard_referee.errors import InputError
+from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
 
 pytestmark = pytest.mark.slow
@@ -233,3 +234,10 @@ def test_a_game_that_was_open_at_a_kill_gets_other_cards_which_verify(tmp_path):
     assert len(seen) == 10 and set(seen) not in hands
     assert all(game["redeal"] for game in games)
     assert "2 games got other cards" in output_of("verify", tmp_path / "t.db")
+
+
+def test_a_run_that_was_stopped_after_its_last_game_gets_its_luck_stored(tmp_path):
+    path = write_tournament(tmp_path / "t.db", FIELD, games=2, rank_by="skill")
+    upcard("resume", path)
+    with open_store(path) as store:
+        assert [game.luck is None for game in store.games()] == [False, False]

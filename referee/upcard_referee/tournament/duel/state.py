@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 from upcard import Outcome
 from upcard_referee.errors import InputError, flag
 from upcard_referee.records.game import Entry, GameRecord
-from upcard_referee.settings import defaults
 from upcard_referee.stats.sprt import (
     BOUND,
     NORMALIZED_ELO,
@@ -28,6 +27,7 @@ from upcard_referee.stats.sprt import (
     score_of,
 )
 from upcard_referee.text import plural, skill_percent
+from upcard_referee.tournament.duel import ELO
 
 _ELO_RANGE = 0.1, 200
 _LEAST_SCORE = 0.07
@@ -46,7 +46,7 @@ class Verdict(StrEnum):
 class Question:
     """What a duel is to decide. It is stored with the games."""
 
-    elo: float = defaults.ELO
+    elo: float = ELO
     normalized: bool = False
     no_worse: bool = False
     by_skill: bool = True

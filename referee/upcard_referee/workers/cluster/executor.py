@@ -16,7 +16,8 @@ from rich.segment import ControlType
 
 from upcard_referee import console
 from upcard_referee.bots.program import Program
-from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.errors import InputError, UpcardError, flag
+from upcard_referee.host.sandbox_tools import SandboxError
 from upcard_referee.match.messages import CannotStart, Failed, Finished, Reporter
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
@@ -177,6 +178,8 @@ class Cluster:
                     await self._run_agent(member, state)
                 else:
                     await asyncio.sleep(0.05)
+            except SandboxError as error:
+                member.problem = f"{error} If you trust every bot, give {flag('sandbox', False)}."
             except InputError as error:
                 member.problem = str(error)
             except Exception as error:

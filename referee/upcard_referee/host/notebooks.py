@@ -145,7 +145,7 @@ def _run(program: Program, launcher: Launcher, stop: threading.Event) -> None:
             output.seek(0)
             begun = output.read(limits.MIB).split(b"\n")
         if zipfile.is_zipfile(result):
-            extract(result, program.folder, Budget(ArchiveLimits()))
+            extract(result, program.folder, Budget(ArchiveLimits(64 * limits.MIB)))
             request.write_text(json.dumps(problems))
             return
         names = {json.dumps(name).encode(): name for name in ("", *cells)}

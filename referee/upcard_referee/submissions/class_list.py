@@ -80,7 +80,9 @@ _NOT_A_NAME = re.compile(
 # The accounts with which teachers see a course as a student would, in Canvas and in Blackboard.
 _TEST_ACCOUNT = re.compile(r"student, test|test student|.*_previewuser\b.*", re.IGNORECASE)
 # Moodle's worksheet has the status "Submitted for grading - 2 hours late".
-_LATE = re.compile(r"(?i) - .*(\b(late|später|spät|retard|tarde?|atrasado|ritardo|laat)\b|之后)")
+_LATE = re.compile(
+    r"(?i) [-–—] .*(\b(late|später|spät|retard|tarde?|atrasado|ritardo|laat)\b|之后)"
+)
 
 
 class _Row(NamedTuple):
@@ -288,7 +290,7 @@ def _rows(path: Path, text: str, delimiter: str) -> tuple[list[list[str]], list[
 
 
 def _tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(re.sub("[\ufeff\u200b\x1a]", "", cell).split()))
+    return unicodedata.normalize("NFC", " ".join(re.sub("[\ufeff\u200b\x1a\0]", "", cell).split()))
 
 
 def _students(

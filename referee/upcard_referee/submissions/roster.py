@@ -112,11 +112,13 @@ class Index:
         if submission.other_readings:
             readings = (name, id_), *submission.other_readings
             return Match({at for _, each in readings for at in self.with_id(each)}, is_sure=False)
+        if listed := self._get(
+            "submission", f"submission_{id_}" if submission.submitters else name
+        ):
+            return Match(listed)
         if submission.submitters:
             authors = [self.with_id(mail) or self.named(who) for who, mail in submission.submitters]
             return Match(set[int]().union(*authors), all(len(each) <= 1 for each in authors))
-        if listed := self._get("submission", _joined(name)):
-            return Match(listed)
         with_id = self.with_id(id_) if submission.id_suffices else set()
         if sure := self.agreeing(name, id_) or (with_id if id_ == name else set()):
             return Match(sure, len(sure) == 1)
@@ -202,7 +204,7 @@ def _keys(student: Student) -> Iterable[tuple[str, str]]:
             yield "group", _joined(group)
             yield "group", re.sub("[^a-z0-9]", "", group.lower())  # Canvas may drop other letters.
     if student.submission_id:
-        yield "submission", f"submission{student.submission_id}"
+        yield "submission", f"submission_{student.submission_id}"
 
 
 def _cuts(name: str) -> list[tuple[str, str]]:

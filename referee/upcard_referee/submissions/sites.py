@@ -19,6 +19,7 @@ from upcard_referee.bots.files import is_clutter, list_files
 from upcard_referee.bots.source import is_code
 from upcard_referee.errors import InputError
 from upcard_referee.limits import MIB
+from upcard_referee.submissions.class_list import heading_key
 from upcard_referee.submissions.roster import Index, Submission
 from upcard_referee.submissions.unpack import needs_unpacking
 from upcard_referee.text import read_text
@@ -33,14 +34,14 @@ class Site(NamedTuple):
     has_folders: bool = True
     id_suffices: bool = False
     roster_headings: tuple[str, ...] = ()
-    """A roster with one of these is the site's own export, and has the download's ids."""
+    """A roster with all of these is the site's own export, and has the download's ids."""
 
 
 _PART = r"(?:(?! - ).)+"
 # Ann Lee_71_assignsubmission_file is a folder, or the start of each file's name.
 MOODLE = Site(
     re.compile(r"(?:_(?P<id>\d+))?_+assignsubmission_(?:file_?(?P<file>.*)|.*)"),
-    roster_headings=("identifier",),
+    roster_headings=("identifier", "status"),
 )
 # HW3_alee_attempt_2026-09-01-12-00-00_bot.py, and a receipt that ends in .txt.
 BLACKBOARD = Site(
@@ -65,7 +66,7 @@ CANVAS = Site(
     ),
     has_folders=False,
     id_suffices=True,
-    roster_headings=("sisloginid", "sisuserid", "canvasuserid"),
+    roster_headings=("id", "sisloginid"),
 )
 SITES = MOODLE, BLACKBOARD, BRIGHTSPACE, GRADESCOPE, CANVAS
 
@@ -131,9 +132,11 @@ def group_by_author(paths: list[Path], index: Index) -> tuple[list[HandedIn], li
     by_author: dict[tuple[Site, str], list[_Reading]] = {}
     for each in readings:
         by_author.setdefault((each.site, each.id or each.name), []).append(each)
-    sheet = index.roster.sheet if index.roster else None
-    listed = {site for site in SITES if sheet and sheet.columns(site.roster_headings)}
-    listed |= {each.site for each in readings if index.agreeing(each.name, each.id)}
+    headings = set(map(heading_key, index.roster.sheet.headings if index.roster else ()))
+    agreeing = Counter(each.site for each in readings if index.agreeing(each.name, each.id))
+    listed = {
+        s for s in SITES if headings >= {*s.roster_headings} or 2 * agreeing[s] > len(readings)
+    }
     submitters = _submitters([path for path in paths if path.name == _METADATA])
     found = [_gathered(each, index, listed, submitters) for each in by_author.values()]
     taken = {each.path for each in readings}

@@ -236,6 +236,8 @@ def _save(names: dict[str, Any], root: Path, first_path: list[str]) -> tuple[byt
         plain = (n for n, each in names.items() if not callable(each) and n[0] != "_")
         guilty = ", ".join(name for name in plain if not _can_be_saved(names[name]))
         return b"", report | {"unsaved": [f"{guilty or 'a value'} ({error})"]}
+    if len(state) > _MOST_BYTES:
+        return b"", report | {"unsaved": [f"{len(state) >> 20} MiB of values"]}
     return pickle.dumps((str(Path.cwd()), paths, lines)) + state, report
 
 

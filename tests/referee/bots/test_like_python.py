@@ -83,7 +83,9 @@ def test_the_observant_bot_is_right_about_python(home):
     assert printed == b"loaded\nexiting\n"
 
 
-@pytest.mark.parametrize("sandbox", ["--no-sandbox", "--sandbox"])
+@pytest.mark.parametrize(
+    "sandbox", [pytest.param("--no-sandbox", marks=pytest.mark.long), "--sandbox"]
+)
 def test_awkward_bots_play_in_a_run(home, sandbox):
     if sandbox == "--sandbox":
         require_sandbox()
@@ -114,26 +116,15 @@ def test_awkward_bots_play_in_a_run(home, sandbox):
 
 def test_debug_repeats_a_game_with_its_parameters_and_its_order_of_sets(home):
     shutil.copy(ROOT / "tests/cases/loading/debug-hash-order/mybot.py", home)
-    upcard(
-        "run",
-        "observant.py:hope=0.2",
-        "mybot.py",
-        "--games",
-        2,
-        "--set=target=40",
-        "--seed",
-        "s",
-        *PATIENT,
-        "--out",
-        "t.db",
-        cwd=home,
-    )
+    options = ["--games", 2, "--set=target=40", "--seed", "s", "--no-sandbox", *PATIENT]
+    upcard("run", "observant.py:hope=0.2", "mybot.py", *options, "--out", "t.db", cwd=home)
     said = upcard("debug", "t.db", 1, "mybot.py", cwd=home, env={"PYTHONHASHSEED": "1"}).stdout
     assert "mybot plays as in the game" in said
     said = upcard("debug", "t.db", 1, "observant.py", cwd=home).stdout
     assert "It plays with hope=0.2." in said and "plays as in the game" in said
 
 
+@pytest.mark.long
 def test_a_bot_plays_when_it_is_submitted_and_when_it_connects(home, tmp_path):
     require_sandbox()
     arena = Arena(tmp_path, "ann", "bo")

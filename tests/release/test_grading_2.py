@@ -28,15 +28,18 @@ def facts(row):
 
 
 def test_its_games_open_whole():
-    assert "16 games" in output_of("verify", FOLDER / "grades" / "games.db")
+    shown = output_of("verify", FOLDER / "grades")
+    assert "16 games" in shown and "students follow from these games" in shown
 
 
 @pytest.mark.slow
-def test_a_late_student_is_graded_on_its_deals(tmp_path):
+def test_a_late_student_is_graded_on_its_deals_and_the_others_keep_their_games(tmp_path):
     shutil.copytree(FOLDER, tmp_path, dirs_exist_ok=True)
-    with zipfile.ZipFile(tmp_path / "submissions.zip", "a") as download:
-        download.writestr("wudi_104_9004_bot.py", f"{BOT}# Late.\n")
+    with zipfile.ZipFile(tmp_path / "submissions.zip", "w") as download:
+        download.writestr("wudi_104_19004_bot.py", f"{BOT}# Late.\n")
     *earlier, late = upcard_json("grade", "submissions.zip", *OPTIONS, cwd=tmp_path)["students"]
     assert list(map(facts, earlier)) == list(map(facts, EXPECTED[:3]))
     assert late["results"] == earlier[0]["results"]
     assert "24 games" in output_of("verify", tmp_path / "grades" / "games.db")
+    kept = (tmp_path / "grades" / "earlier" / "grades-1.csv").read_bytes()
+    assert kept == (FOLDER / "grades" / "grades.csv").read_bytes()

@@ -1,113 +1,136 @@
-"""Write a student's offline page, which holds nothing of any other student or of a benchmark."""
+"""The offline pages: one for each student, and the teacher's overview of the class.
 
-import hashlib
-import os
+A student's page holds nothing of any other student or of a benchmark. Its replays, notes and
+tracebacks come from the practice games, because a later submission meets the graded deals again.
+"""
+
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.classroom.grades import Grade
-from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee import console
+from upcard_referee.classroom.games import counted_attempts
+from upcard_referee.classroom.grades import Grade, full_marks
+from upcard_referee.classroom.outputs import Outputs
+from upcard_referee.host.child import Pool
+from upcard_referee.host.machine import usable_cores
+from upcard_referee.records.game import unique_names
 from upcard_referee.records.privacy import Reader
 from upcard_referee.reports.analysis.summary import analyze
+from upcard_referee.reports.rulebook import rules_name
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.game_list import GameFilter, list_games
-from upcard_referee.store.reader import Store
-from upcard_referee.text import lines, one_line
+from upcard_referee.store.grading import Attempt, Benchmark
+from upcard_referee.store.reader import open_store
+from upcard_referee.text import lines
 from upcard_referee.web.pages import encode, offline_page
-from upcard_referee.web.reader import Json, PageReader
+from upcard_referee.web.reader import Json, PageReader, read
 
 FOLDER = "feedback"
-_ANALYZED_GAMES = 40
+OVERVIEW = "class.html"
+_FOR_THE_STUDENT = "name id late status reason mark mark_error results digest file left_out"
 _MOST_FAULTS = 5
-_STAMP = "<!-- upcard feedback {} -->\n"
-_ANY_STAMP = re.compile(_STAMP.format("([0-9a-f]+)").encode() + rb"\Z")
+_PAGES_WORTH_A_PROCESS = 4
 
 
-class Author(NamedTuple):
-    """A student, and the stored bot whose games are theirs."""
-
-    name: str
-    bot: Entry
-    """The stored bot may have come from another student's identical submission."""
-    script: str
-    """The name of the student's own main file."""
-
-    sources: Sequence[str]
-    """Every path that the bot has played from, in this grading or an earlier one."""
-
-    def own_words(self, text: str) -> str:
-        """Remove from a bot's output the paths that could name another student."""
-        for source in sorted(map(Path, self.sources), key=lambda path: -len(str(path))):
-            if source.suffix.lower() == ".py":
-                text = re.sub(rf"(?<![\w.-]){re.escape(source.name)}", lambda _: self.script, text)
-                source = source.parent
-            text = text.replace(one_line(f"{source}{os.sep}"), "")
-            text = text.replace(one_line(str(source)), ".")
-        return text
+class _Page(NamedTuple):
+    data: Json
+    practice: Path
+    attempts: list[Attempt]
+    """The bot's practice games against each benchmark."""
 
 
-class _StudentReader(PageReader):
-    """Shows the student's own notes and tracebacks, and none of the benchmark's."""
-
-    def __init__(self, store: Store, author: Author) -> None:
-        super().__init__(store, Reader(owns=[author.bot.id], names={author.bot.id: author.name}))
-        self._author = author
-        self.bots = {id_: replace(bot, version=1) for id_, bot in self.bots.items()}
-
-    def record(self, game_id: int) -> GameRecord:
-        game, own = super().record(game_id), self._author.own_words
-        faults = [f._replace(message=own(f.message), detail=own(f.detail)) for f in game.faults]
-        notes = [each._replace(text=own(each.text)) for each in game.notes]
-        return replace(game, faults=tuple(faults), notes=tuple(notes))
-
-    def row(self, game: GameRecord) -> Json:
-        return super().row(self.record(game.id))
+def name_pages(grades: Sequence[Grade]) -> None:
+    stems = []
+    for grade in grades:
+        id_ = grade.member.id.partition("@")[0]
+        parts = filter(None, [grade.member.name.removesuffix(f" ({id_})"), id_])
+        plain = (re.sub(r"[\W_]+", "-", part).strip("-")[:40] or "student" for part in parts)
+        stems.append("-".join(dict.fromkeys(plain)))
+    for grade, name in zip(grades, unique_names([(stem, "") for stem in stems]), strict=True):
+        grade.feedback = f"{FOLDER}/{name}.html"
 
 
-def is_feedback(path: Path) -> bool:
-    """Return True for a page that grading wrote, and so may remove."""
-    return _stamp_of(path) is not None
-
-
-def write_feedback(
-    out: Path, store: Store, grade: Grade, author: Author | None, benchmarks: Sequence[int]
+def write_pages(
+    outputs: Outputs,
+    grades: Sequence[Grade],
+    benchmarks: Sequence[Benchmark],
+    conditions: Conditions,
+    practice: Path,
 ) -> None:
-    """Write the page, unless the one that is there already shows the same games."""
-    assert grade.feedback
-    path, facts = out / grade.feedback, grade.to_json()
-    data = {key: facts[key] for key in ("name", "id", "late", "status", "reason", "results")}
-    data |= {"file": facts["file"], "left_out": facts["left_out"]}
-    basis = data, author and author.bot.id, benchmarks, store.seeds()[0].hash, version("upcard")
-    stamp = hashlib.sha256(ascii(basis).encode()).hexdigest()
-    if _stamp_of(path) == stamp:
-        return
-    data |= {"summary": {"rules": asdict(store.conditions.rules)}, "faults": [], "rows": []}
-    replays: dict[int, str] = {}
-    if author:
-        reader = _StudentReader(store, author)
-        data["faults"] = _faults(reader, author.bot, benchmarks)
-        if grade.status == "ok":
-            data["rows"] = _examples(reader, author.bot, benchmarks)
-            analysis = analyze(store, author.bot, games=_ANALYZED_GAMES)
-            data["analysis"] = analysis | {"bot": author.name}
-            shown = {row["id"] for row in data["rows"]}
-            shown |= {each["game"] for each in [*data["faults"], *analysis["positions"]]}
-            replays = {game: encode(_replay(reader, game)) for game in sorted(shown)}
-    draft = path.with_suffix(".draft")
-    draft.write_bytes((offline_page(data, replays, "feedback.js") + _STAMP.format(stamp)).encode())
-    draft.replace(path)
+    """Write the pages that have changed, and remove those of students who are gone."""
+    assignment = {
+        "version": version("upcard"),
+        "conditions": conditions.to_json() | {"rules": rules_name(conditions.rules)},
+        "summary": {"rules": asdict(conditions.rules)},
+        "marks": {each.name: each.marks for each in benchmarks},
+        "full_marks": full_marks(benchmarks),
+    }
+    rows = [grade.to_json() | {"flags": grade.flags} for grade in grades]
+    outputs.write(OVERVIEW, offline_page(assignment | {"students": rows}, {}, "class.js").encode())
+    with open_store(practice) as store:
+        practised = counted_attempts(store, benchmarks)
+    pages, bases = {}, {}
+    for grade, row in zip(grades, rows, strict=True):
+        data = assignment | {key: row[key] for key in _FOR_THE_STUDENT.split()}
+        data["graded_faults"] = [
+            {"kind": fault.kind, "message": fault.message, "detail": lines(fault.detail)}
+            | {"games": games}
+            for fault, games in grade.faults
+        ]
+        attempts = list(practised.get(grade.member.bot, {}).values())
+        path = str(grade.feedback)
+        bases[path] = ascii([data, [each.pairing.id for each in attempts]]).encode()
+        if not outputs.is_current(path, bases[path]):
+            pages[path] = _Page(data, practice, attempts)
+    outputs.keep_only(FOLDER, bases)
+    with console.progress_bar("Writing feedback") as progress:
+        for done, (path, page) in enumerate(
+            zip(pages, _render_all([*pages.values()]), strict=True)
+        ):
+            outputs.write(path, page, bases[path])
+            progress(done + 1, len(pages))
 
 
-def _faults(reader: PageReader, bot: Entry, benchmarks: Sequence[int]) -> list[Json]:
+def _render_all(pages: Sequence[_Page]) -> Iterator[bytes]:
+    processes = min(usable_cores(), len(pages) // _PAGES_WORTH_A_PROCESS)
+    if processes < 2:
+        yield from map(_render, pages)
+    else:
+        with Pool(processes) as pool:
+            yield from pool.map(_render, pages)
+
+
+def _render(page: _Page) -> bytes:
+    data: Json = page.data | {"faults": [], "rows": []}
+    replays = {}
+    if page.attempts:
+        bot = page.attempts[0].pairing.bots[0]
+        benchmarks = [each.pairing.bots[1] for each in page.attempts]
+        with read(page.practice, Reader(owns=[bot], names={bot: data["name"]})) as reader:
+            data["faults"] = _faults(reader, bot, benchmarks)
+            if data["results"]:
+                data["rows"] = _examples(reader, bot, benchmarks)
+                data["analysis"] = analysis = analyze(reader.store, reader.bots[bot])
+                shown = {row["id"] for row in data["rows"]}
+                shown |= {each["game"] for each in [*data["faults"], *analysis["positions"]]}
+                replays = {
+                    game: encode(reader.replay(game) | {"chances": reader.chances(game)})
+                    for game in sorted(shown)
+                }
+    return offline_page(data, replays, "feedback.js").encode()
+
+
+def _faults(reader: PageReader, bot: int, benchmarks: Sequence[int]) -> list[Json]:
     """Return the first game of each different fault, with the number of games that it cost."""
     found: dict[object, Json] = {}
-    wanted = GameFilter(bot=[bot.id], opponent=benchmarks, result="forfeit")
+    wanted = GameFilter(bot=[bot], opponent=benchmarks, result="forfeit")
     for listed in list_games(reader.store, wanted):
         game = reader.record(listed.id)
-        fault = next(each for each in game.faults if game.seats[each.seat].bot == bot.id)
+        fault = next(each for each in game.faults if game.seats[each.seat].bot == bot)
         # Messages differ in the cards that they name, so a traceback's lines tell faults apart.
         cause = fault.kind, tuple(re.findall(r'File ".*", line \d+', fault.detail))
         texts = {key: lines(value) for key, value in fault._asdict().items() if key != "seat"}
@@ -115,28 +138,12 @@ def _faults(reader: PageReader, bot: Entry, benchmarks: Sequence[int]) -> list[J
     return sorted(found.values(), key=lambda each: -each["games"])[:_MOST_FAULTS]
 
 
-def _examples(reader: PageReader, bot: Entry, benchmarks: Sequence[int]) -> list[Json]:
-    """Return the first win and the first two losses against each benchmark.
-
-    The earliest games are chosen, so that all the pages together reveal few of the deals.
-    """
+def _examples(reader: PageReader, bot: int, benchmarks: Sequence[int]) -> list[Json]:
+    """Return the first win and the first two losses against each benchmark."""
     rows = []
     for benchmark in benchmarks:
         for result, count in ("win", 1), ("loss", 2):
-            wanted = GameFilter(bot=[bot.id], opponent=[benchmark], result=result)
-            rows += reader.rows(wanted, "id", count)
+            rows += reader.rows(
+                GameFilter(bot=[bot], opponent=[benchmark], result=result), "id", count
+            )
     return sorted(rows, key=lambda row: row["id"])
-
-
-def _replay(reader: PageReader, game: int) -> Json:
-    """The seed is left out, as it would tell a student who hands in later all of their cards."""
-    replay = reader.replay(game)
-    return replay | {"seed": replay["seed"] | {"seed": None}, "chances": reader.chances(game)}
-
-
-def _stamp_of(path: Path) -> str | None:
-    try:
-        match = _ANY_STAMP.search(path.read_bytes()[-200:])
-    except OSError:
-        return None
-    return match[1].decode() if match else None

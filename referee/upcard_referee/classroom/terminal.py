@@ -2,41 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rich.table import Table
 from rich.text import Text
 
 from upcard_referee import console
 from upcard_referee.classroom.grades import Grade
-from upcard_referee.classroom.schedule import Schedule
-from upcard_referee.match.messages import CannotStart, LinkNews
-from upcard_referee.text import one_line, plural, skill_percent
-from upcard_referee.tournament.progress import ProgressBar
+from upcard_referee.text import lines, one_line, plural, skill_percent
 
 _NAME_WIDTH = 28
-
-
-class GradingProgress(ProgressBar):
-    """The bar of a run. Students' failures are left for the table at the end."""
-
-    def scheduled(self, students: int, bots: int, schedule: Schedule) -> None:
-        self._benchmarks = set(schedule.benchmarks.values())
-        kept = f", {bots - schedule.to_play:,} unchanged" if bots > schedule.to_play else ""
-        self.say(
-            f"{plural(students, 'student')} with {plural(bots, 'different bot')}: "
-            f"{schedule.to_play:,} to play{kept}."
-        )
-
-    def news(self, report: CannotStart | LinkNews) -> None:
-        if report.bot in self._benchmarks:
-            super().news(report)
-
-    def scoring(self, steps: Iterable[None], total: int) -> None:
-        self.__exit__()  # Close the games' progress bar before the next one opens.
-        with console.progress_bar("Measuring luck and writing feedback") as report:
-            for done, _ in enumerate(steps, 1):
-                report(done, total)
 
 
 def print_json(grades: Sequence[Grade]) -> None:
@@ -46,30 +21,47 @@ def print_json(grades: Sequence[Grade]) -> None:
 def print_preview(grades: Sequence[Grade]) -> None:
     table = _table("Student", "Id", "Plays", "Remarks")
     for grade in grades:
-        facts = grade.to_json()
-        remarks = _remarks(grade)
-        if facts["left_out"]:
-            remarks.append(f"left out: {', '.join(facts['left_out'])}")
-        cells = facts["name"], facts["id"] or "", facts["file"] or "", "; ".join(remarks)
-        table.add_row(*map(one_line, cells))
+        member = grade.member
+        remarks = grade.flags + [f"left out: {', '.join(member.left_out)}"] * bool(member.left_out)
+        table.add_row(*map(one_line, [member.name, member.id, member.file, "; ".join(remarks)]))
     _print(table, grades, "to play")
 
 
 def print_grades(grades: Sequence[Grade]) -> None:
+    """Show each student's mark, and the skill scores that it comes from."""
     benchmarks = next((list(grade.results) for grade in grades if grade.results), [])
+    has_marks = any(grade.mark is not None for grade in grades)
     table = _table("Student")
-    for name in benchmarks:
-        table.add_column(f"{one_line(name)}\nscore", justify="right", overflow="fold")
-        table.add_column("\nskill", justify="right", no_wrap=True)
+    for name in ["Mark"] * has_marks + benchmarks:
+        table.add_column(one_line(name), justify="right", overflow="fold", min_width=11)
     table.add_column("Remarks", overflow="fold")
     for grade in grades:
-        scores = []
+        scores = [f"{grade.mark:.1f} ± {grade.mark_error:.1f}"] if grade.mark is not None else []
         for result in grade.results.values():
-            skill = f"{skill_percent(result.skill_score)} ± {100 * result.skill_error:.1f}"
-            scores += [f"{result.score:.1%}", skill]
-        cells = scores or [""] * 2 * len(benchmarks)
-        table.add_row(one_line(grade.candidate.name), *cells, one_line("; ".join(_remarks(grade))))
+            scores.append(f"{skill_percent(result.skill_score)} ± {100 * result.skill_error:.1f}")
+        cells = scores or [""] * (has_marks + len(benchmarks))
+        table.add_row(one_line(grade.member.name), *cells, one_line("; ".join(grade.flags)))
     _print(table, grades, "graded")
+
+
+def print_trial(grade: Grade, full_marks: float | None, tracebacks: Sequence[str]) -> None:
+    member, shown = grade.member, []
+    if member.file:
+        shown.append(f"The file that plays is {member.file}, with the digest {member.bot[:12]}.")
+    if member.left_out:
+        shown.append(f"Left out: {', '.join(member.left_out)}.")
+    for name, result in grade.results.items():
+        skill = f"{skill_percent(result.skill_score)} ± {100 * result.skill_error:.1f}"
+        shown.append(f"Against {name}: won {result.wins:,} of {result.games:,}, skill {skill}.")
+    shown += [f"\n{each}" for each in [member.remark, grade.reason, *tracebacks] if each]
+    if grade.mark is not None:
+        mark = f"{grade.mark:.0f} ± {grade.mark_error:.0f}"
+        if (full_marks or 0) <= 20:
+            mark = f"{grade.mark:.1f} ± {grade.mark_error:.1f}"
+        shown.append(f"\nYour mark would be about {mark} of {full_marks:g}.")
+    elif not grade.results:
+        shown.append("\nThis bot would get no mark.")
+    print(lines("\n".join(shown).strip()), flush=True)
 
 
 def _table(*headings: str) -> Table:
@@ -80,13 +72,6 @@ def _table(*headings: str) -> Table:
     return table
 
 
-def _remarks(grade: Grade) -> list[str]:
-    forfeits = sum(result.forfeits for result in grade.results.values())
-    remarks = {"missing": ["no submission"], "no_start": ["cannot play"], "ok": []}[grade.status]
-    remarks += [plural(forfeits, "forfeit")] * bool(forfeits) + ["late"] * grade.late
-    return remarks + [f"same as {grade.duplicate_of}"] * bool(grade.duplicate_of)
-
-
 def _print(table: Table, grades: Sequence[Grade], doing: str) -> None:
     out = console.results()
     for line in out.render_lines(table, pad=False):
@@ -95,12 +80,17 @@ def _print(table: Table, grades: Sequence[Grade], doing: str) -> None:
         out.print(text)
     notes: dict[str, list[str]] = {}
     for grade in grades:
-        for note in filter(None, (grade.reason, grade.candidate.remark)):
-            notes.setdefault(note, []).append(grade.candidate.name)
+        for note in filter(None, (grade.reason, grade.member.remark)):
+            notes.setdefault(note, []).append(grade.member.name)
     for note, names in notes.items():
         who = one_line("; ".join(names))
         out.print(Text.assemble("\n", (who, "bold"), "\n  ", one_line(note)), soft_wrap=True)
     counts = Counter[str](grade.status for grade in grades)
-    words = {"ok": doing, "no_start": "cannot play", "missing": "with no submission"}
+    words = {
+        "ok": doing,
+        "forfeited": "forfeited every game",
+        "no_start": "cannot play",
+        "missing": "with no submission",
+    }
     parts = [f"{counts[status]:,} {words[status]}" for status in words if counts[status]]
     out.print(f"\n{plural(len(grades), 'student')}: {', '.join(parts)}.")

@@ -1,5 +1,6 @@
 """Look at games: log, watch, verify, judge and rules."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -86,12 +87,19 @@ def watch(
 def verify(file: options.File) -> None:
     """Deal and judge every game of a tournament again.
 
-    Exits 1, naming the first game that was altered or is missing.
+    Exits 1, naming the first game that was altered or is missing. Given the folder of a grading,
+    it also checks the grades against the games.
     """
     from upcard_referee.reports.verify import print_verification
     from upcard_referee.store.reader import tournament_file
 
-    print_verification(tournament_file(file))
+    if os.path.isfile(games := file / "games.db"):  # noqa: PTH113 - any length of name
+        from upcard_referee.classroom.run import verify_grades
+
+        print_verification(games)
+        print(verify_grades(file))
+    else:
+        print_verification(tournament_file(file))
 
 
 def judge(

@@ -1,55 +1,159 @@
-"""The queries that grading needs: a bot's results in one pairing, and relabelling a stored bot."""
+"""What a grading keeps in its tournament file beside the games, and the queries that it needs."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
 
 from upcard import FaultKind
 from upcard_referee.records.game import Entry, FaultRecord
-from upcard_referee.store.reader import Store
+from upcard_referee.schedule.pairing import Pairing, Tally
+from upcard_referee.store.reader import Store, damaged
+from upcard_referee.store.results import tallies
 from upcard_referee.store.writer import Writer, stored_path
 
-
-class Tally(NamedTuple):
-    """One bot's results in one pairing. Under `best_of`, all but the forfeits count series."""
-
-    games: int
-    wins: int
-    draws: int
-    forfeits: int
+BOTS_KEY = "grading"
+"""Under this key, `meta` has the id of each bot by its fingerprint."""
+_STATE_KEY = "class"
 
 
-def tallies(store: Store) -> dict[tuple[int, int], Tally]:
-    """Return the results by pairing and bot."""
-    rows = store.db.execute(
-        "SELECT pairing, bot, count(contest_outcome), total(contest_outcome = 'win'),"
-        " total(contest_outcome = 'draw'), count(kind)"
-        " FROM games JOIN seats ON game = id LEFT JOIN faults USING (game, seat) GROUP BY 1, 2"
+@dataclass
+class Member:
+    """A student, or the author of a submission that matches nobody, with what they handed in."""
+
+    name: str
+    """Unique in the class."""
+    id: str = ""
+    on_roster: bool = False
+    origin: str = ""
+    """Which submission this is, as its download names it. A team shares one. Empty if none came."""
+    late: bool = False
+    bot: str = ""
+    """The fingerprint of the code. It is empty if `problem` says why there is none."""
+    problem: str = ""
+    file: str = ""
+    left_out: list[str] = field(default_factory=list)
+    notice: str = ""
+    """What the student should know about which file plays."""
+    remark: str = ""
+    """What the teacher should check. It may name other students."""
+    seen: dict[str, str] = field(default_factory=dict)
+    """The fingerprint that each origin gave last, to tell a new submission from a repeated one."""
+    reported: str = ""
+    """The result in words, as the teacher was last told it."""
+
+
+@dataclass
+class Benchmark:
+    name: str
+    fingerprint: str
+    marks: list[list[float]] = field(default_factory=list)
+    """Pairs of a skill score and its points, by rising score."""
+
+    @property
+    def bot(self) -> str:
+        """Its key among the bots, which differs from that of a student with the same code."""
+        return f"benchmark {self.name} {self.fingerprint}"
+
+
+@dataclass
+class Grading:
+    """All that a later `grade` into the same folder needs, but for the conditions."""
+
+    members: list[Member] = field(default_factory=list)
+    benchmarks: list[Benchmark] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+    """The options that were given so far, by name."""
+    notices: dict[str, str] = field(default_factory=dict)
+    """What preparing a bot had to tell its author, such as a cell that raised, by fingerprint."""
+    written: dict[str, list[str]] = field(default_factory=dict)
+    """For each file that was written, the hashes of what it was made from and of its content."""
+    headings: list[str] = field(default_factory=list)
+    """Those that grades.csv was given last. Any others in it are the teacher's."""
+
+    def save(self, writer: Writer) -> None:
+        writer.set_meta(_STATE_KEY, asdict(self))
+
+    @staticmethod
+    def load(store: Store) -> "Grading | None":
+        """Return None for a file of format 2, which has only the bots and their games."""
+        if (stored := store.meta(_STATE_KEY)) is None:
+            return None
+        try:
+            stored["members"] = [Member(**each) for each in stored["members"]]
+            stored["benchmarks"] = [Benchmark(**each) for each in stored["benchmarks"]]
+            return Grading(**stored)
+        except (TypeError, KeyError) as error:
+            raise damaged(store.path, f"its list of students: {error}") from None
+
+
+class Attempt(NamedTuple):
+    """A finished pairing of a student's bot and a benchmark, from the student's side."""
+
+    pairing: Pairing
+    tally: Tally
+    faults: list[FaultRecord]
+    benchmark_faults: list[FaultRecord]
+
+    @property
+    def is_void(self) -> bool:
+        """Whether it says nothing of the bot's play, because one of the two did not start."""
+        own, other = ({each.kind for each in f} for f in (self.faults, self.benchmark_faults))
+        return FaultKind.NO_START in other or (own == {FaultKind.NO_START} and self.all_forfeited)
+
+    @property
+    def all_forfeited(self) -> bool:
+        return len(self.faults) == self.tally.games
+
+
+def attempts(store: Store) -> list[Attempt]:
+    """List the finished pairings on the class's deals, oldest first. No other games count."""
+    faults: dict[tuple[int, int], list[FaultRecord]] = {}
+    for pairing, bot, seat, kind, message, detail in store.db.execute(
+        "SELECT pairing, bot, seat, kind, message, detail"
+        " FROM faults JOIN seats USING (game, seat) JOIN games ON id = game ORDER BY game"
+    ):
+        fault = FaultRecord(seat, FaultKind(kind), message, detail)
+        faults.setdefault((pairing, bot), []).append(fault)
+    counts, found = tallies(store), []
+    for each in store.pairings():
+        tally = counts.get((each.id, each.bots[0]), Tally())
+        if each.shared_deals is not None and tally.contests == store.conditions.games:
+            found.append(Attempt(each, tally, *(faults.get((each.id, b), []) for b in each.bots)))
+    return found
+
+
+def games_that_differ(store: Store, pairing: Pairing, other: Pairing) -> int:
+    """Count the contests in which two pairings on the same deals did not make the same moves."""
+    query = (
+        "SELECT contest - first_contest, group_concat(hex(plays.hands)) FROM games"
+        " JOIN plays ON game = games.id JOIN pairings ON pairings.id = pairing"
+        " WHERE pairing = ? GROUP BY 1"
     )
-    return {(pairing, bot): Tally(*map(int, counts)) for pairing, bot, *counts in rows}
+    first, second = (set(store.db.execute(query, [each.id])) for each in (pairing, other))
+    return len(first - second)
 
 
-def first_faults(store: Store) -> dict[tuple[int, int], FaultRecord]:
-    """Return each bot's earliest fault in each pairing, by pairing and bot."""
-    rows = store.db.execute(
-        "SELECT pairing, bot, min(game), seat, kind, message, detail"
-        " FROM faults JOIN seats USING (game, seat) JOIN games ON id = game GROUP BY 1, 2"
-    )
-    return {
-        (pairing, bot): FaultRecord(seat, FaultKind(kind), message, detail)
-        for pairing, bot, _, seat, kind, message, detail in rows
-    }
-
-
-def bots_that_failed_to_start(store: Store) -> set[int]:
-    query = "SELECT DISTINCT bot FROM faults JOIN seats USING (game, seat) WHERE kind = ?"
-    return {bot for (bot,) in store.db.execute(query, [FaultKind.NO_START.value])}
-
-
-def relabel_bot(writer: Writer, bot: Entry) -> None:
-    """Bring a stored bot back into the standings, with the name and the files that it has now."""
+def discard_pairings(writer: Writer, pairings: list[int]) -> None:
+    """Delete the games of these pairings, and schedule no more of them."""
+    games = f"SELECT id FROM games WHERE pairing IN ({','.join(map(str, pairings))})"
     with writer.transaction():
-        writer.db.execute(
-            "UPDATE bots SET name = ?, version = ?, kind = ?, source = ?, digest = ?, current = 1"
+        for table in "plays", "seats", "faults", "notes":
+            writer.db.execute(f"DELETE FROM {table} WHERE game IN ({games})")
+        writer.db.execute(f"DELETE FROM games WHERE id IN ({games})")
+        for pairing in pairings:
+            writer.end_pairing(pairing, 0)
+
+
+def update_bots(writer: Writer, bots: Iterable[Entry]) -> None:
+    """Store the names and the files that these bots have now, and whether they are in play."""
+    rows = [
+        (bot.name, bot.version, bot.kind, stored_path(bot.source), bot.digest, bot.current, bot.id)
+        for bot in bots
+    ]
+    with writer.transaction():
+        writer.db.executemany(
+            "UPDATE bots SET name = ?, version = ?, kind = ?, source = ?, digest = ?, current = ?"
             " WHERE id = ?",
-            (bot.name, bot.version, bot.kind, stored_path(bot.source), bot.digest, bot.id),
+            rows,
         )
         writer.seal()

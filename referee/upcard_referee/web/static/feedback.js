@@ -39,6 +39,19 @@ function resultPanel([benchmark, result]) {
   );
 }
 
+function markPanel() {
+  const line = ([benchmark, marks]) => {
+    const pairs = marks.map(([score, points]) => `${points} at ${percent(score)}`);
+    return marks.length > 0 && html("li.small", "Against ", nameOf(benchmark), `: ${pairs.join(", ")}`);
+  };
+  return panel(
+    "Mark",
+    figures([["Points", `${report.mark} of ${report.full_marks}`, `± ${report.mark_error.toFixed(1)}`]]),
+    html("p.soft.small", "Points follow the score with even cards, in straight lines between these:"),
+    html("ul.soft", Object.entries(report.marks).map(line)),
+  );
+}
+
 function explanation() {
   return html(
     "p.soft.small",
@@ -48,11 +61,11 @@ function explanation() {
   );
 }
 
-function faultPanel(fault) {
-  const started = report.status === "ok";
+function faultPanel(fault, kindOfGame) {
+  const games = plural(fault.games, kindOfGame);
   return panel(
-    started ? `${capital(words(fault.kind))}: ${plural(fault.games, "game")} forfeited` : "Output",
-    started && html("p.bad", `Your bot ${fault.message}`),
+    `${capital(words(fault.kind))}: ${games} forfeited`,
+    fault.message && html("p.bad", `Your bot ${fault.message}`),
     fault.position && html("p.small", html("b", "Position: "), fault.position),
     fault.legal_moves && html("p.small", html("b", "Legal moves: "), fault.legal_moves),
     fault.detail && html("pre", { tabindex: 0 }, fault.detail),
@@ -61,27 +74,62 @@ function faultPanel(fault) {
 }
 
 function problemPanel() {
-  if (report.status === "missing") return panel("Not graded", html("p", "Nothing was handed in."));
-  const advice = ["Before you hand in again, try your bot with ", html("code", "upcard check"), "."];
-  return panel("Not graded", html("p.bad", report.reason), html("p", advice));
+  if (report.status === "missing") {
+    const advice = "If you handed one in, tell your teacher: its name may not have matched yours.";
+    return panel("Not graded", html("p", `No submission was found under your name. ${advice}`));
+  }
+  const trial = html("code", "upcard grade BOT --mine --config FILE");
+  return panel(
+    "Not graded",
+    html("p.bad", report.reason),
+    report.faults.map((fault) => fault.detail && html("pre", { tabindex: 0 }, fault.detail)),
+    html("p", "Before you hand in again, try your bot with ", trial, "."),
+  );
+}
+
+/** What an appeal needs: exactly what played, and under which conditions. */
+function conditionsPanel() {
+  const { rules, games, move_time, game_time, start_time, sandbox, memory } = report.conditions;
+  const facts = [
+    report.digest && ["Digest of your code", html("code", report.digest)],
+    ["Upcard", report.version],
+    ["Rules", rules],
+    ["Against each benchmark", plural(games, unitOf(report.summary.rules))],
+    ["Time for a move", `${move_time} s`],
+    game_time && ["Time for a game", `${game_time} s`],
+    ["Time to start", `${start_time} s`],
+    ["Sandbox", sandbox ? `${count(memory)} MiB, no network` : "none"],
+  ];
+  const item = ([label, value]) => html("li.small", html("span.soft", `${label}: `), value);
+  return panel("How it was graded", html("ul", facts.filter(Boolean).map(item)));
+}
+
+function results() {
+  const practice =
+    "The graded deals stay secret, so everything below comes from other games, which do not count.";
+  return [
+    report.mark !== null && markPanel(),
+    Object.entries(report.results).map(resultPanel),
+    explanation(),
+    report.graded_faults.map((fault) => faultPanel(fault, "graded game")),
+    report.analysis && html("div", html("h2", "Practice games"), html("p.soft.small", practice)),
+    report.faults.map((fault) => faultPanel(fault, "practice game")),
+    // A student has no tournament file, so the `upcard debug` commands are of no use to them.
+    analysisSection(report.analysis, { commands: false }),
+  ];
 }
 
 function overviewPage() {
-  const graded = report.status === "ok";
+  const played = Object.keys(report.results).length > 0;
   const leftOut = report.left_out.map((name) => html("li.small", name));
-  const results = html(
-    "div.stack",
-    graded ? [Object.entries(report.results).map(resultPanel), explanation()] : problemPanel(),
-    report.faults.filter((fault) => graded || fault.detail).map(faultPanel),
-    // A student has no tournament file, so the `upcard debug` commands are of no use to them.
-    analysisSection(report.analysis, { commands: false }),
-  );
   const side = html(
     "div.stack",
-    graded && panel("Replays", gameRows(report.rows, "None.")),
+    played && panel("Replays of practice games", gameRows(report.rows, "None.")),
     leftOut.length > 0 && panel("Not part of the bot", html("ul", leftOut)),
+    conditionsPanel(),
   );
-  return { element: html("div.stack", heading(), html("div.columns", results, side)) };
+  const body = html("div.stack", played ? results() : problemPanel());
+  return { element: html("div.stack", heading(), html("div.columns", body, side)) };
 }
 
 async function navigate() {

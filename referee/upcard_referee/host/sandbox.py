@@ -59,9 +59,7 @@ _WITHHELD = {
     r"environ\b.*\n(.*\n){0,4}KeyError": (
         "The sandbox passes on no environment variables. Give the value as a parameter"
     ),
-    r"MemoryError|Cannot allocate memory|out of memory|MiB of memory": (
-        "The sandbox limits memory. Raise --memory"
-    ),
+    r"MemoryError|Cannot allocate memory|out of memory|MiB of memory": ("Raise --memory"),
     r"Read-only file system|File too large|No space left on device|EROFS": (
         "The sandbox lets a bot write only small files, in /tmp or its own folder. Write there"
     ),

@@ -74,8 +74,25 @@ def test_faults_are_the_same_in_the_sandbox(tmp_path):
     upcard("run", *args, "--sandbox", "--start-time", 120, cwd=tmp_path)
     faults = faults_of(stored_games(tmp_path / "t.db"))
     said = ["was killed by SIGSEGV"] * 2 + ["gave no answer within 1 s"] * 2
-    assert [fault["message"] for fault in faults] == said
+    assert [fault["message"].partition(". ")[0] for fault in faults] == said
     assert f'File "{tmp_path}/hang.py", line 3' in faults[2]["detail"]
+
+
+def test_a_bot_that_lacks_what_the_sandbox_withholds_is_told_so(tmp_path):
+    secret = write(tmp_path, {"elsewhere/weights.txt": "1"}) / "elsewhere/weights.txt"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        lacks = {
+            "file": (f"open({str(secret)!r})", "shows only the bot's own files"),
+            "net": (f"socket.create_connection({server.getsockname()})", "has no network"),
+            "variable": ("os.environ['MODEL']", "no environment variables"),
+            "bug": ("{}['key']", "KeyError: 'key'\n"),
+        }
+        files = {f"class/{name}.py": f"import os, socket\n{lacks[name][0]}" for name in lacks}
+        write(tmp_path, files)
+        args = ["--entries", "class", "--games", 2, *PATIENT]
+        said = upcard("run", *args, cwd=tmp_path, env={"MODEL": "1"}, expect=None).stderr
+    for name, (_, advice) in lacks.items():
+        assert advice in re.search(f"{name} could not start.*\n", said)[0]
 
 
 def test_memory_is_limited_over_all_of_a_bots_processes(tmp_path):
@@ -89,8 +106,9 @@ def test_memory_is_limited_over_all_of_a_bots_processes(tmp_path):
     )
     args = ["hog.py", "simple", "--games", 2, "--sandbox", "--memory", 400, "--out", "t.db"]
     upcard("run", *args, *PATIENT, cwd=tmp_path)
+    advice = "Raise --memory, or play a bot that you trust without the sandbox"
     messages = [fault["message"] for fault in faults_of(stored_games(tmp_path / "t.db"))]
-    assert messages == ["used more than its 400 MiB of memory"] * 2
+    assert messages == [f"used more than its 400 MiB of memory. {advice}"] * 2
 
 
 def test_nothing_outlives_a_referee_that_is_killed(tmp_path):

@@ -41,7 +41,9 @@ def faults_by_bot(games):
 def test_a_sandboxed_bot_learns_nothing_from_its_other_legs(options, tmp_path):
     require_sandbox()
     others = ["a=simple", "b=simple"][: 1 + ("players=3" in options)]
-    games = play(tmp_path, CASES / "peek.py", *others, "--sandbox", *ONE_HAND, *options)
+    games = play(
+        tmp_path, CASES / "peek.py", *others, "--sandbox", "--deals=paired", *ONE_HAND, *options
+    )
     assert not faults_of(games)
     assert [note for game in games for note in game["notes"]] == []
 
@@ -109,7 +111,7 @@ def test_a_forked_bot_holds_no_other_bots_token_or_state(tmp_path):
         "        parent = open(f'/proc/{os.getppid()}/environ').read()\n"
         "        self.note(f'{known} {files} {known[1] in parent}')\n"
     )
-    games = play(tmp_path, "a=tells.py", "b=tells.py", "--games", 2, *ONE_HAND)
+    games = play(tmp_path, "a=tells.py", "b=tells.py", "--games", 2, "--deals=paired", *ONE_HAND)
     notes = {note["text"] for game in games for note in game["notes"]}
     assert len(notes) == len({note.split()[1] for note in notes}) == 4
     assert len({note.split()[2] for note in notes}) == 4

@@ -32,6 +32,7 @@ VERDICTS = {
 }
 SEED = 0
 """With this seed, each of those bots misbehaves in at least one of its six games."""
+SETUP_ADVICE = "Load models and tables in setup, which has its own clock"
 TRICKS = {
     "foreign": ("protocol", "never sent"),
     "ragged": ("protocol", "differ in length"),
@@ -54,7 +55,7 @@ def bots_and_clocks(verdicts, *, hang):
 def test_a_fault_costs_its_own_game_and_the_others_go_on_where_they_stood(hang, tmp_path):
     names, clocks = bots_and_clocks(VERDICTS, hang=hang)
     bots = [BOTS / f"{name}.py" for name in names]
-    options = ["--games", 6, "--set", "target=30", "--seed", SEED, *clocks]
+    options = ["--games", 6, "--set", "target=30", "--seed", SEED, "--no-sandbox", *clocks]
     upcard("run", "simple", *bots, "--gauntlet", *options, "--out", tmp_path / "t.db")
     with open_store(tmp_path / "t.db") as store:
         rules, pairings, stored = store.conditions.rules, store.pairings(), list(store.games())
@@ -83,7 +84,7 @@ def test_a_fault_costs_its_own_game_and_the_others_go_on_where_they_stood(hang, 
 def test_a_breach_of_the_protocol_costs_one_game(hang, tmp_path):
     tricks, clocks = bots_and_clocks(TRICKS, hang=hang)
     bots = [raw_bot(tmp_path, trick) for trick in tricks]
-    options = ["--games", 4, "--deals", "fresh", "--set", "target=1", *clocks]
+    options = ["--games", 4, "--no-sandbox", "--set", "target=1", *clocks]
     upcard("run", "simple", *bots, "--gauntlet", *options, "--out", tmp_path / "t.db")
     games = stored_games(tmp_path / "t.db")
     assert len(games) == 4 * len(tricks)
@@ -140,9 +141,8 @@ def test_an_answer_just_after_its_time_is_a_timeout_and_is_not_taken_for_the_nex
 
 def test_no_process_sees_a_deal_twice(tmp_path):
     bot = BOTS / "diarist.py"
-    games, pages = run_diarist(
-        tmp_path, f"a={bot}", f"b={bot}", f"c={bot}", "--games", 4, "--set", "target=1"
-    )
+    options = "--games", 4, "--set", "target=1", "--deals", "paired", "--no-sandbox"
+    games, pages = run_diarist(tmp_path, f"a={bot}", f"b={bot}", f"c={bot}", *options)
     deal_of = {
         f"{hand['upcard']} {cards}": game["pair"]
         for game in games
@@ -177,7 +177,7 @@ def test_a_bot_that_dies_off_turn_is_charged_once(tmp_path):
         "        return super().discard(view)\n"
     )
     args = ["victim.py", "killer.py", "--games", 2, "--tables", 1, "--seed", 1, "--out", "t.db"]
-    upcard("run", *args, *PATIENT, cwd=tmp_path)
+    upcard("run", *args, "--no-sandbox", *PATIENT, cwd=tmp_path)
     games = stored_games(tmp_path / "t.db")
     assert [(fault["seat"], fault["kind"]) for fault in faults_of(games)] == [(0, "crash")]
     assert games[0]["outcomes"] == ["loss", "win"]
@@ -210,7 +210,7 @@ def test_five_timeouts_in_a_row_forfeit_the_rest_of_each_pairing_and_no_other(tm
     games = stored_games(tmp_path / "t.db")
     for first in 0, 20:
         messages = [game["faults"][0]["message"] for game in games[first : first + 20]]
-        assert messages[:5] == ["gave no answer within 0.2 s"] * 5
+        assert messages[:5] == [f"gave no answer within 0.2 s. {SETUP_ADVICE}"] * 5
         assert messages[5:] == ["forfeited unplayed, after 5 faults in a row"] * 15
     assert faults_of(games[40:]) == []
     assert "timeout" in done.stdout

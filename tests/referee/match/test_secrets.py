@@ -20,7 +20,7 @@ def spied(tmp_path_factory):
     """The stored games, and each process's arguments and environment, and its messages."""
     folder = tmp_path_factory.mktemp("spy")
     args = [raw_bot(folder, "spy"), "simple", "--games", 4, "--seed", SEED, "--out", "t.db"]
-    upcard("run", *args, *PATIENT, cwd=folder)
+    upcard("run", *args, "--deals", "paired", *PATIENT, cwd=folder)
     dumps = [path.read_text().splitlines() for path in folder.glob("spy.once.*")]
     assert len(dumps) == 2
     given = [(lines[0], [bytes.fromhex(line) for line in lines[1:] if line]) for lines in dumps]

@@ -10,6 +10,7 @@ import pytest
 from tests.support.cluster import ADDRESS, descendants, is_alive, namespace, outcome, wait_to_hear
 from tests.support.commands import ROOT, require, upcard, wait_until
 from tests.support.in_process import play_on, start
+from tests.support.peeping import assert_nothing_was_read, class_of_peepers
 from tests.support.runs import counted
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
@@ -75,6 +76,15 @@ def worker_on(cluster, **options):
     finally:
         worker.terminate()
         worker.wait()
+
+
+def test_no_bot_reads_anothers_cards_through_files(cluster, tmp_path):
+    words = "run", "--entries", class_of_peepers(tmp_path), "--games", 2, "--cluster", ADDRESS
+    with worker_on(cluster):
+        outcome(
+            cluster.upcard(*words, "--set", "target=1", *PATIENT[-4:], "--out", tmp_path / "t.db")
+        )
+    assert_nothing_was_read(tmp_path / "t.db")
 
 
 def test_games_and_faults_are_those_of_a_local_run(cluster, tmp_path):

@@ -1,6 +1,6 @@
 """Kill the referee and cut links at seeded moments, and check that no game suffers.
 
-    python -m benchmarks.soak [--count 1000] [--seed 0] [--only run|remote|arena]
+UPCARD_SOAK sets the number of kills and cuts in all. Before a release, run 1,000.
 
 After every kill, the file must open, hold every game that had been counted, show the games that it
 showed before unchanged, and show no leg without the rest of its pair. At the end of a tournament,
@@ -8,19 +8,20 @@ each scheduled game must be there exactly once, and equal the game that the same
 same cards in this process. The seed fixes the choices, but the machine's timing still varies.
 """
 
-import argparse
 import os
 import random
 import shutil
 import signal
+import subprocess
 import sys
-import tempfile
 import time
 import traceback
 from collections import Counter
 from contextlib import contextmanager, suppress
 from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
+
+import pytest
 
 from tests.support.arenas import TRUSTING, Arena
 from tests.support.commands import ROOT
@@ -52,7 +53,6 @@ FORMAT_1 = ROOT / "tests" / "release" / "format-1" / "unfinished.db"
 KILLS_A_TOURNAMENT = 8
 CUTS_A_KILL = 6
 PATIENCE = 180
-SCRATCH = tempfile.gettempdir()
 
 
 class Audit:
@@ -290,39 +290,31 @@ def connected(folder, proxy, token):
                 bot.process.kill()
 
 
-PARTS = {"run": (soak_run, 0.5), "remote": (soak_remote, 0.3), "arena": (soak_arena, 0.2)}
+@pytest.mark.long
+@pytest.mark.timeout(0)  # Each wait has a limit of its own.
+@pytest.mark.parametrize(
+    ("soak", "share"),
+    [(soak_run, 0.5), (soak_remote, 0.3), (soak_arena, 0.2)],
+    ids=["run", "remote", "arena"],
+)
+def test_no_game_is_lost_doubled_or_changed(soak, share, tmp_path):
+    """It runs in a new Python, because it forks referees, and this one may have used gRPC."""
+    goal = round(int(os.environ.get("UPCARD_SOAK", 20)) * share)
+    command = [sys.executable, "-m", "tests.referee.test_soak", soak.__name__, str(goal), tmp_path]
+    subprocess.run(command, cwd=ROOT, check=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--count", type=int, default=1000, help="kills and cuts in all")
-    parser.add_argument("--seed", default="0")
-    parser.add_argument("--only", choices=PARTS)
-    arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # This ends the children too.
-    print("| Part | Kills | Link cuts | Tournaments | Games checked | Seconds |")
-    print("|---|---|---|---|---|---|", flush=True)
-    for name in [arguments.only] if arguments.only else PARTS:
-        soak, share = PARTS[name]
-        goal = arguments.count if arguments.only else round(arguments.count * share)
-        tally, games, number, began = Counter(), 0, 0, time.monotonic()
-        while tally.total() < goal:
-            folder = Path(tempfile.mkdtemp(prefix="soak-", dir=SCRATCH))
-            # A killed referee cannot remove its temporary files, so they go in this folder too.
-            os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
-            rng = random.Random(f"{arguments.seed} {name} {number}")
-            try:
-                games += soak(folder, rng, tally, goal, number).at_the_end()
-            except AssertionError as error:
-                traceback.print_exc()
-                sys.exit(f"Failed in {name} tournament {number}: {error}. See {folder}.")
-            shutil.rmtree(folder, ignore_errors=True)
-            number += 1
-        seconds = time.monotonic() - began
-        cells = name, tally["kills"], tally["cuts"], number, f"{games:,}", f"{seconds:.0f}"
-        print(f"| {' | '.join(map(str, cells))} |", flush=True)
-    print("\nNo game was lost, doubled or changed.")
+def main(name, goal, parent):
+    tally, games, number = Counter(), 0, 0
+    while tally.total() < int(goal):
+        folder = Path(parent, str(number))
+        folder.mkdir()
+        rng = random.Random(f"{name} {number}")
+        games += globals()[name](folder, rng, tally, int(goal), number).at_the_end()
+        shutil.rmtree(folder, ignore_errors=True)
+        number += 1
+    print(f"{name}: {dict(tally)} in {number} tournaments, and {games:,} games checked")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,4 +1,4 @@
-"""Far-away, hanging and hard-thinking bots. Name the parts to run, or none for all."""
+"""Far-away, hanging, hard-thinking and heavy bots. Name the parts to run, or none for all."""
 
 import json
 import subprocess
@@ -21,6 +21,41 @@ class Hangs(upcard.Bot):
         while True: {}
     discard = draw
 """
+HEAVY = """
+import time, upcard
+class Heavy(upcard.bots.Simple):
+    @classmethod
+    def setup(cls):
+        cls.table = b"x" * 1_500_000_000
+    def discard(self, view):
+        until = time.thread_time() + {seconds}
+        while time.thread_time() < until:
+            pass
+        return super().discard(view)
+"""
+
+
+def heavy(target: int = 100, seconds: float = 0.02) -> None:
+    """Twenty bots of 1.5 GB with no options, against the time that their thinking alone takes."""
+    with tempfile.TemporaryDirectory() as name:
+        for number in range(20):
+            Path(name, f"heavy{number}.py").write_text(HEAVY.format(seconds=seconds))
+        words = "--entries", name, "--games", 2, "--set", f"target={target}"
+        run, _ = run_upcard(*words, watch_memory=True)
+    assert run.output["complete"] and not run.output["faults"]
+    thinking = run.output["decisions"] / 2 * seconds / usable_cores()
+    print_table(
+        ["Heavy bots", "Thinking s a core", "Wall s", "Ratio", "Peak GB"],
+        [
+            [
+                20,
+                *(
+                    f"{x:.2f}"
+                    for x in (thinking, run.wall, run.wall / thinking, run.total_peak / 1e9)
+                ),
+            ]
+        ],
+    )
 
 
 def far() -> None:
@@ -77,6 +112,6 @@ def thinking() -> None:
 
 if __name__ == "__main__":
     print_machine()
-    parts = {part.__name__: part for part in (far, hanging, thinking)}
+    parts = {part.__name__: part for part in (far, hanging, thinking, heavy)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -108,7 +108,8 @@ class Sandbox:
             environment["JAVA_HOME"] = str(home)
             environment["PATH"] = environment["PATH"].replace(":", f":{home / 'bin'}:", 1)
         paths = [path for path in paths if path.exists()]
-        secret = {path.resolve() for path in private}
+        # Container images keep their users' work in /usr/src.
+        secret = {path.resolve() for path in (*private, *Path("/usr").glob("src"))}
         # What the bots need stays readable, even inside a hidden folder.
         readable = [*_outermost(paths), *(p for p in paths if not secret.isdisjoint(p.parents))]
         for path in secret & {shown.resolve() for shown in readable}:

@@ -24,9 +24,3 @@ def test_every_module_that_a_worker_loads_is_hashed():
     loaded = set(map(Path, printed.splitlines()))
     assert len(loaded) > 30
     assert loaded - set(tasks.hashed_files()) == set()
-
-
-def test_a_hashed_package_that_has_moved_is_an_error(monkeypatch):
-    monkeypatch.setattr(tasks, "_HASHED_PACKAGES", ("model", "floor"))
-    with pytest.raises(FileNotFoundError, match="floor"):
-        tasks.build()

@@ -99,10 +99,9 @@ def test_games_and_faults_are_those_of_a_local_run(cluster, tmp_path):
     (folder / "logs").mkdir()
     with (folder / "bot.py").open("a") as file:
         file.write("pathlib.Path('logs/started').touch()\n")
-    (tmp_path / "odds.txt").write_text("0.01")
     crashing = write_bot(tmp_path / "crashing.py", "self.rng.random() > self.odds or os._exit(3)")
     with crashing.open("a") as file:
-        file.write("    odds = float(pathlib.Path('odds.txt').read_text())\n")
+        file.write("    odds = 0.01\n")
     (tmp_path / "requirements.txt").write_text("no-such-package")
     (tmp_path / "broken.py").write_text("import no_such_module")
     run = ["run", folder, f"{crashing}:odds=0.02", tmp_path / "broken.py", "--games", 8, *PATIENT]
@@ -124,7 +123,7 @@ def test_a_run_outlasts_a_killed_worker_and_resumes_after_ctrl_c(cluster, tmp_pa
     holds, path = [tmp_path / "first", tmp_path / "second"], tmp_path / "away.db"
     for hold in holds:
         hold.mkdir()
-    arguments = ["run", bot, "simple", "--games", 16, "--tables", 1, *PATIENT]
+    arguments = ["run", bot, "simple", "--games", 16, "--tables", 1, "--deals=paired", *PATIENT]
     run = cluster.upcard(*arguments, "--out", path, "--cluster", ADDRESS)
     wait_to_hear(run, "Waiting for workers")
     assert not path.exists()
@@ -232,7 +231,16 @@ def test_the_manual_sets_up_tls_and_a_lost_scheduler_stops_the_run(tmp_path):
 
 def test_a_knock_out_has_the_rounds_of_a_local_run(cluster, tmp_path):
     bots, path = ["a=simple", "b=simple", "random"], tmp_path / "away.db"
-    flags = ["--format=knockout", "--games=2", "--out", path, "--cluster", ADDRESS, *PATIENT]
+    flags = [
+        "--format=knockout",
+        "--games=2",
+        "--deals=paired",
+        "--out",
+        path,
+        "--cluster",
+        ADDRESS,
+        *PATIENT,
+    ]
     with worker_on(cluster):
         outcome(cluster.upcard("run", *bots, *flags))
     options = {"format": "knockout", "games": 2, "set": ["target=1"], "seed": "cluster-seed"}

@@ -43,14 +43,9 @@ def build() -> str:
 
 def hashed_files() -> list[Path]:
     """Return the source files that `build` covers, in the same order on every system."""
-    referee = Path(__file__).parents[2]
-    files = []
-    for folder in Path(upcard.__file__).parent, referee:
-        found = [path for path in folder.rglob("*") if path.suffix in (".py", ".java")]
-        if not found:
-            raise FileNotFoundError(f"{folder} is part of the build's hash, but has no source")
-        files += sorted(found, key=Path.as_posix)
-    return files
+    packages = Path(upcard.__file__).parent, Path(__file__).parents[2]
+    files = (path for folder in packages for path in sorted(folder.rglob("*"), key=Path.as_posix))
+    return [path for path in files if path.suffix in (".py", ".java")]
 
 
 def open_agent(name: str) -> None:

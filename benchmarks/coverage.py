@@ -13,11 +13,13 @@ import statistics
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations, combinations_with_replacement, pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from upcard_referee.records.game import Entry
-from upcard_referee.stats.ratings import ELO, Matchup, dot, fit_elo, fit_points
+from upcard_referee.stats.ratings import ELO, Matchups, fit_elo, fit_points
 from upcard_referee.stats.sprt import score_of
 from upcard_referee.tournament.duel.state import Duel, Question, Result, Verdict
 
@@ -79,14 +81,24 @@ def totals(legs: Iterator[list[float]]) -> list[float]:
     return [sum(own) for own in zip(*legs, strict=True)]
 
 
-def meet(rng: random.Random, field: Field, bots: tuple[int, ...]) -> Matchup:
+def stacked(rows: list[tuple], players: int = 2) -> Matchups:
+    """Each row is one group's bots, contests, deals, sums and products."""
+    shapes = (players,), (), (), (players,), (players, players)
+    bots, *rest = (
+        np.array([row[at] for row in rows], float).reshape(len(rows), *shape)
+        for at, shape in enumerate(shapes)
+    )
+    return Matchups(bots.astype(int), *rest)
+
+
+def meet(rng: random.Random, field: Field, bots: tuple[int, ...]) -> tuple:
     elos = [field.elos[bot] for bot in bots]
     measure = totals if field.by_points else wins
     count = field.games // (field.players if field.paired else 1)
     deals = [measure(deal(rng, elos, field.paired)) for _ in range(count)]
     by_bot = list(zip(*deals, strict=True))
-    products = [dot(*two) for two in combinations_with_replacement(by_bot, 2)]
-    return Matchup(bots, field.games, count, [sum(own) for own in by_bot], products)
+    products = np.inner(by_bot, by_bot)
+    return bots, field.games, count, [sum(own) for own in by_bot], products
 
 
 def coverage(field: Field, runs: int) -> tuple[float, float]:
@@ -97,8 +109,10 @@ def coverage(field: Field, runs: int) -> tuple[float, float]:
     fit = fit_points if field.by_points else fit_elo
     ratings, gaps = [], []
     for _ in range(runs):
-        found = fit(len(bots), [meet(rng, field, table) for table in tables])
-        zero = dot(found.weights, field.elos)
+        found = fit(
+            len(bots), stacked([meet(rng, field, table) for table in tables], field.players)
+        )
+        zero = found.weights @ field.elos
         for bot in bots:
             ratings.append(abs(found.values[bot] - field.elos[bot] + zero) <= found.error(bot))
         for bot, other in pairwise(bots):

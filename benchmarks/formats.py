@@ -10,11 +10,12 @@ import argparse
 import random
 from statistics import fmean, stdev
 
+from benchmarks.coverage import stacked
 from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import Pairing, Results, Tally
 from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.settings.conditions import Conditions
-from upcard_referee.stats.ratings import Matchup, fit_elo
+from upcard_referee.stats.ratings import fit_elo
 
 BOTS, TOP = 120, 8
 ELO_SPREAD = 150
@@ -52,8 +53,8 @@ def rankings(results):
     for pairing in results.pairings:
         wins = [results.scores()[pairing.id, bot].wins for bot in pairing.bots]
         games = pairing.contests
-        matchups.append(Matchup(pairing.bots, games, games, wins, [wins[0], 0, wins[1]]))
-    elo, merits = fit_elo(BOTS, matchups).values, rounds_of(results).merits
+        matchups.append((pairing.bots, games, games, wins, [[wins[0], 0], [0, wins[1]]]))
+    elo, merits = fit_elo(BOTS, stacked(matchups)).values, rounds_of(results).merits
     by_elo = sorted(results.bots, key=lambda bot: -elo[bot])
     by_matches = sorted(by_elo, key=lambda bot: -merits.get(bot, 0))
     return by_matches if results.conditions.format == "knockout" else by_elo, by_matches

@@ -30,7 +30,7 @@ from upcard_referee.store.writer import create_store, open_writer
 GAMES = 100_000
 FIELDS = 5, 100, 256
 """The numbers of bots: a few long pairings, and many short ones."""
-VERIFIED_GAMES = 2000
+VERIFIED_GAMES = 4000
 GAME = GAMES // 2 + 1
 PAGES = {
     "standings, at once": "summary",
@@ -48,7 +48,8 @@ PAGES = {
 def build(path: Path, bots: int, real: list[GameRecord]) -> None:
     entries = [Entry(id_, f"bot-{id_}", "house", "simple") for id_ in range(1, bots + 1)]
     seatings = all_seatings([entry.id for entry in entries], 2)
-    conditions = Conditions(games=max(2, GAMES // len(seatings)), rank_by="skill")
+    games = max(2, GAMES // len(seatings) // 2 * 2)
+    conditions = Conditions(games=games, rank_by="skill")
     create_store(path, conditions, entries, seatings, bytes(32))
     won_by = [[game for game in real if game.winner == seat] for seat in (0, 1)]
     rng = random.Random(1)

@@ -29,21 +29,21 @@ def dot(left: Sequence[float], right: Sequence[float]) -> float:
     return sum(a * b for a, b in zip(left, right, strict=True))
 
 
-class Matchup(NamedTuple):
-    """All the results of one group of bots against each other, as scores or as point totals.
+class Matchups(NamedTuple):
+    """The results of groups of bots against each other, as scores or as point totals.
 
-    Each deal is one independent sample. A deal is a pair with all its legs, or an unpaired contest.
+    Each array's first axis is the group, and any other is its seats. Each deal is one independent
+    sample. A deal is a pair with all its legs, or an unpaired contest.
     """
 
-    bots: tuple[int, ...]
+    bots: NDArray[np.intp]
     """The bots' indexes in the fit, from 0."""
-    contests: int
-    deals: int
-    sums: Sequence[float]
+    contests: Array
+    deals: Array
+    sums: Array
     """Each bot's results, added up over all deals."""
-    products: Sequence[float]
-    """The products of two bots' results in a deal, added up over all deals. They are in the
-    order of `combinations_with_replacement`."""
+    products: Array
+    """The products of two bots' results in a deal, added up over all deals."""
 
 
 class Estimates:
@@ -84,20 +84,13 @@ def games_to_separate(gap: float, error: float, played: float) -> int | None:
 
 
 class _Tables:
-    """The matchups as arrays, whose first axis is the matchup and whose others are its seats."""
+    """The matchups of a field of `count` bots, with their counts as columns."""
 
-    def __init__(self, count: int, matchups: Sequence[Matchup]) -> None:
-        self.count = count
-        self.players = players = len(matchups[0].bots) if matchups else 2
-        bots, contests, deals, sums, products = list(zip(*matchups, strict=True)) or [()] * 5
-        self.bots = np.array(bots, np.intp).reshape(-1, players)
-        self.contests, self.deals = np.array([contests, deals], float)[:, :, None]
-        self.sums = np.array(sums, float).reshape(-1, players)
+    def __init__(self, count: int, matchups: Matchups) -> None:
+        self.count, self.players = count, matchups.bots.shape[1]
+        self.bots, contests, deals, self.sums, self.products = matchups
+        self.contests, self.deals = contests[:, None], deals[:, None]
         self.decided = self.sums.sum(1, keepdims=True)
-        rows, columns = np.triu_indices(players)
-        triangles = np.array(products, float).reshape(-1, len(rows))
-        self.products = np.empty((len(matchups), players, players))
-        self.products[:, rows, columns] = self.products[:, columns, rows] = triangles
 
     def by_bot(self, values: Array) -> Array:
         """Add up values that are given by matchup and seat."""
@@ -120,7 +113,7 @@ class _Tables:
         return _ASSUMED_DEALS / (_ASSUMED_DEALS - 1 + fewest)
 
 
-def fit_elo(count: int, matchups: Sequence[Matchup], prior_noise: float = 1.0) -> Estimates:
+def fit_elo(count: int, matchups: Matchups, prior_noise: float = 1.0) -> Estimates:
     """Fit to scores of 1 for a win and ½ for a draw. A game that every seat loses is ignored.
 
     `prior_noise` is the variance to expect of a result, as a share of that of a plain win or loss.
@@ -155,7 +148,7 @@ def fit_elo(count: int, matchups: Sequence[Matchup], prior_noise: float = 1.0) -
     return Estimates(strengths, information, noise, ELO)
 
 
-def fit_points(count: int, matchups: Sequence[Matchup]) -> Estimates:
+def fit_points(count: int, matchups: Matchups) -> Estimates:
     """Fit to matchups whose results are the bots' point totals."""
     tables = _Tables(count, matchups)
     centring = np.eye(tables.players) - 1 / tables.players

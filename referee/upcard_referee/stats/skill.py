@@ -1,10 +1,11 @@
-"""Results with the luck taken out. This module does not import NumPy."""
+"""Results with the luck taken out."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from upcard import Outcome, Rules
@@ -40,17 +41,21 @@ def series_luck(games: Iterable[GameRecord], best_of: int) -> float:
 
 
 def contest_luck(games: Iterable[tuple[Outcome, Outcome, float]], best_of: int) -> float:
-    """Return seat 0's luck in a contest, from both outcomes and its luck in each game.
-
-    In a series, a game's luck counts by how much that game could change the chance of winning
-    the series between equal bots.
-    """
+    """Return seat 0's luck in a contest, from both outcomes and its luck in each game."""
     lead, total = 0, 0.0
     for number, (first, second, luck) in enumerate(games, 1):
-        left = best_of - number
-        total += luck * (_series_chance(lead + 1, left) - _series_chance(lead - 1, left))
+        total += luck * weight_in_series(lead, best_of - number)
         lead += (first == Outcome.WIN) - (second == Outcome.WIN)
     return total
+
+
+@cache
+def weight_in_series(lead: int, left: int) -> float:
+    """Return how much a game can change the chance of winning a series between equal bots.
+
+    Its luck counts by that much. `lead` is from before the game, and `left` games may follow it.
+    """
+    return _series_chance(lead + 1, left) - _series_chance(lead - 1, left)
 
 
 def _series_chance(lead: int, left: int) -> float:

@@ -6,20 +6,20 @@ model. Any other game has its luck worked out whenever it is asked for, and the 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
-from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from upcard import Outcome
+import numpy as np
+
 from upcard_referee.records.game import GameRecord
 from upcard_referee.stats.luck import STYLE_GAMES, VERSION, EarlierGame
-from upcard_referee.stats.skill import RESULTS, SkillSums, contest_luck, require_two_players
+from upcard_referee.stats.ratings import Array
+from upcard_referee.stats.skill import SkillSums, require_two_players
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import Store, damaged, open_store
-from upcard_referee.store.results import read_progress
+from upcard_referee.store.results import LuckOf, Spans, id_spans, matchups, read_progress
 from upcard_referee.store.schema import checksum_with_luck
 from upcard_referee.store.writer import Writer
 
@@ -133,21 +133,6 @@ def is_measuring(store: Store) -> bool:
     return done < planned or (bool(store.meta("arena")) and missing > _MOST_GAMES_TO_WAIT_FOR)
 
 
-class _Game(NamedTuple):
-    id: int
-    pairing: int
-    deal: int
-    contest: int
-    first_bot: int
-    second_bot: int
-    first_outcome: Outcome
-    second_outcome: Outcome
-    first_final: Outcome
-    second_final: Outcome
-    """The contest's outcomes. Only its last game has them."""
-    luck: float
-
-
 def skill_sums(
     store: Store,
     pairings: Container[int] | None = None,
@@ -157,79 +142,46 @@ def skill_sums(
 ) -> dict[int, SkillSums]:
     """Add up the adjusted results of each pairing that has games, or only of those given.
 
-    `first_contests` says, by pairing id, how many of the first contests to count. While a run
-    `is_measuring`, a game counts with its real result until its luck is stored. That has the same
-    expected value, and keeps live pages from waiting.
+    `first_contests` says, by pairing id, how many of the first contests to count.
+    """
+    spans = id_spans(store, pairings, first_contests or {})
+    ids, found = matchups(store, spans, luck_of(store, spans, progress), by_pairing=True)
+    bots, contests, deals, sums, products = (each.tolist() for each in found["skill"])
+    real = found["score"].sums.tolist()
+    return {
+        id_: SkillSums(
+            tuple(bots[at]), int(contests[at]), int(deals[at]), tuple(sums[at]),
+            (*products[at][0], products[at][1][1]), tuple(real[at]),
+        )
+        for at, id_ in enumerate(ids)
+    }  # fmt: skip
+
+
+def luck_of(store: Store, spans: Spans, progress: Progress | None) -> LuckOf:
+    """Return a function that works out the luck that some of these games lack.
+
+    While a run `is_measuring`, a game counts with its real result until its luck is stored. That
+    has the same expected value, and keeps live pages from waiting.
     """
     require_two_players(store.conditions.rules)
-    best_of, found = store.conditions.rules.best_of, dict[int, SkillSums]()
-    games = _games_with_luck(store, pairings, progress, first_contests or {})
-    for (pairing, _), deal in groupby(games, attrgetter("pairing", "deal")):
-        contests, low, high, luck = 0, 0.0, 0.0, 0.0
-        for _, grouped in groupby(deal, attrgetter("contest")):
-            *_, last = contest = list(grouped)
-            if last.first_final not in RESULTS or last.second_final not in RESULTS:
-                raise damaged(store.path, f"game {last.id} has no result")
-            played = [(game.first_outcome, game.second_outcome, game.luck) for game in contest]
-            order = 1 if last.first_bot < last.second_bot else -1
-            results = (RESULTS[last.first_final], RESULTS[last.second_final])[::order]
-            contests, low, high = contests + 1, low + results[0], high + results[1]
-            luck += order * (contest_luck(played, best_of) if best_of > 1 else last.luck)
-        if pairing not in found:
-            bots = last.first_bot, last.second_bot
-            found[pairing] = SkillSums((min(bots), max(bots)))
-        found[pairing].add_deal(contests, (low, high), luck)
-    return found
-
-
-def _games_with_luck(
-    store: Store,
-    pairings: Container[int] | None,
-    progress: Progress | None,
-    limits: Mapping[int, int],
-) -> Iterator[_Game]:
-    """Go through the games in the order of their ids, in constant memory."""
-    spans = _id_spans(store, pairings, limits)
     count = "SELECT count(*) FROM games WHERE luck IS NULL AND id BETWEEN ? AND ?"
     done, missing = 0, sum(store.db.execute(count, span).fetchone()[0] for span in spans)
     leave_to_run = bool(missing) and is_measuring(store)
-    for span in spans:
-        cursor = store.db.execute(
-            "SELECT id, pairing, coalesce(pair, contest), contest, a.bot, b.bot, a.outcome,"
-            " b.outcome, a.contest_outcome, b.contest_outcome, luck FROM games"
-            " CROSS JOIN seats a ON a.game = id AND a.seat = 0"
-            " CROSS JOIN seats b ON b.game = id AND b.seat = 1"
-            " WHERE id BETWEEN ? AND ? ORDER BY id",
-            span,
-        )
-        while games := list(map(_Game._make, cursor.fetchmany(_GAMES_A_QUERY))):
-            lucks = dict.fromkeys([game.id for game in games if game.luck is None], 0.0)
-            if lucks and not leave_to_run:
-                lucks = measured(store, [_record(store, id_) for id_ in lucks])
-                if progress:
-                    progress(done := done + len(lucks), missing)
-            for game in games:
-                if game.id in lucks:
-                    yield game._replace(luck=lucks[game.id])
-                elif isinstance(game.luck, float) and abs(game.luck) < _MOST_LUCK:
-                    yield game
-                else:
-                    raise damaged(store.path, f"the luck of game {game.id} is no number of wins")
 
+    def filled(ids: Array, luck: Array) -> Array:
+        nonlocal done
+        if len(wrong := ids[abs(luck) >= _MOST_LUCK]):
+            raise damaged(store.path, f"the luck of game {wrong[0]:.0f} is no number of wins")
+        gaps, luck = np.flatnonzero(np.isnan(luck)), np.nan_to_num(luck)
+        for start in range(0, 0 if leave_to_run else len(gaps), _GAMES_A_QUERY):
+            rows = gaps[start : start + _GAMES_A_QUERY]
+            games = [_record(store, int(id_)) for id_ in ids[rows]]
+            luck[rows] = list(measured(store, games).values())
+            if progress:
+                progress(done := done + len(rows), missing)
+        return luck
 
-def _id_spans(
-    store: Store, pairings: Container[int] | None, limits: Mapping[int, int]
-) -> list[tuple[int, int]]:
-    """Return the first and last game ids of the pairings. Adjacent ones share a span."""
-    best_of, spans = store.conditions.rules.best_of, list[tuple[int, int]]()
-    rows = store.db.execute("SELECT id, first_contest - 1, contests FROM pairings ORDER BY id")
-    for id_, before, contests in rows:
-        if pairings is None or id_ in pairings:
-            first, last = before * best_of + 1, (before + limits.get(id_, contests)) * best_of
-            if spans and spans[-1][1] + 1 == first:
-                first, _ = spans.pop()
-            spans.append((first, last))
-    return spans
+    return filled
 
 
 def _record(store: Store, game_id: int) -> GameRecord:

@@ -1,22 +1,30 @@
-"""Sum up results in SQLite, so that the standings never read the games one by one."""
+"""Add up a file's results in SQLite and NumPy, so that nothing reads its games one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import combinations_with_replacement
-from typing import Literal, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from upcard import FaultKind
 from upcard_referee.records.progress import Progress
 from upcard_referee.schedule.pairing import Results, Tally
 from upcard_referee.schedule.rounds import contests_to_come
+from upcard_referee.stats.ratings import Array, Matchups
+from upcard_referee.stats.skill import weight_in_series
 from upcard_referee.store.game_list import COUNTED
-from upcard_referee.store.reader import Store
+from upcard_referee.store.reader import Store, damaged
 from upcard_referee.store.writer import bots_in_pending_games, pending_contests
 
-_MEASURES = {
-    "score": "CASE contest_outcome WHEN 'win' THEN 1 WHEN 'draw' THEN 0.5 ELSE 0 END",
-    "total": "total",
-}
+Spans = Sequence[tuple[int, int]]
+"""Ranges of games, each as its first id and its last."""
+LuckOf = Callable[[Array, Array], Array]
+"""Takes games' ids and their stored luck, with NaN where there is none, and returns their luck."""
+
+_MEASURES = "score", "draws", "total", "skill"
+_ROWS_AT_A_TIME = 50_000
 _FAULTS = "faults CROSS JOIN seats USING (game, seat) CROSS JOIN games ON id = game"
 
 
@@ -31,49 +39,142 @@ class FaultTally(NamedTuple):
 
 def tallies(store: Store) -> dict[tuple[int, int], Tally]:
     """Return the results by the ids of a pairing and a bot, in that order."""
+    return _tallies(store, "pairing, bot", "1")
+
+
+def bot_tallies(store: Store, *, counted: bool) -> dict[int, Tally]:
+    """With `counted`, look only at the games that the standings count."""
+    found = _tallies(store, "NULL, bot", COUNTED if counted else "1")
+    return {bot: tally for (_, bot), tally in found.items()}
+
+
+def _tallies(store: Store, keys: str, where: str) -> dict[tuple[int, int], Tally]:
+    players = store.conditions.rules.players
     rows = store.db.execute(
-        "SELECT pairing, bot, count(contest_outcome), sum(contest_outcome IS 'win'),"
+        f"SELECT {keys}, count(contest_outcome), sum(contest_outcome IS 'win'),"
         " sum(contest_outcome IS 'draw'), sum(total), 0,"
-        " sum(?1 * total - (SELECT sum(total) FROM seats WHERE game = id)),"
-        " count(contest_outcome) * (?1 - 1), count(*), sum(outcome = 'win'), sum(hands),"
+        f" sum({players} * total - (SELECT sum(total) FROM seats WHERE game = id)),"
+        f" count(contest_outcome) * {players - 1}, count(*), sum(outcome = 'win'), sum(hands),"
         " sum(decisions), sum(hands_won), sum(knocks), sum(gins), sum(undercuts), sum(answers),"
         " total(thinking), max(longest_wait)"
-        " FROM seats CROSS JOIN games ON id = game GROUP BY pairing, bot ORDER BY pairing, bot",
-        [store.conditions.rules.players],
+        f" FROM seats CROSS JOIN games ON id = game WHERE {where} GROUP BY 1, 2"
     )
     found = {row[:2]: Tally._make(row[2:]) for row in rows}
     for pairing, bot, contests in store.db.execute(
-        f"SELECT pairing, bot, count(DISTINCT contest) FROM {_FAULTS} GROUP BY pairing, bot"
+        f"SELECT {keys}, count(DISTINCT contest) FROM {_FAULTS} WHERE {where} GROUP BY 1, 2"
     ):
         found[pairing, bot] = found[pairing, bot]._replace(forfeits=contests)
     return found
 
 
-def products(store: Store, measure: Literal["score", "total"]) -> dict[int, tuple[float, ...]]:
-    """Return each pairing's number of deals, then its sums of the products of two measures.
+class Schedule(NamedTuple):
+    """The pairings that the standings count."""
 
-    A deal is a pair, or a contest that is not paired, and a bot's measure is summed over it.
-    Bots go in the order of their ids, and products as in `combinations_with_replacement`.
+    pairings: set[int]
+    seeds: set[int]
+    contests: dict[int, int]
+    """How many each bot is to play, by its id."""
+
+
+def counted_schedule(store: Store) -> Schedule:
+    counted = f"(SELECT id AS pairing, * FROM pairings WHERE {COUNTED})"
+    seeds = dict(store.db.execute(f"SELECT pairing, seed FROM {counted}"))
+    by_bot = f"SELECT value, sum(contests) FROM {counted}, json_each(bots) GROUP BY 1"
+    return Schedule(set(seeds), set(seeds.values()), dict(store.db.execute(by_bot)))
+
+
+def id_spans(store: Store, pairings: Container[int] | None, limits: Mapping[int, int]) -> Spans:
+    """Return the games of the pairings, or of the first contests of those that have a limit."""
+    best_of, spans = store.conditions.rules.best_of, list[tuple[int, int]]()
+    rows = store.db.execute("SELECT id, first_contest - 1, contests FROM pairings ORDER BY id")
+    for id_, before, contests in rows:
+        if pairings is None or id_ in pairings:
+            first, last = before * best_of + 1, (before + limits.get(id_, contests)) * best_of
+            if spans and spans[-1][1] + 1 == first:
+                first, _ = spans.pop()
+            spans.append((first, last))
+    return spans
+
+
+def matchups(
+    store: Store, spans: Spans, luck_of: LuckOf | None, *, by_pairing: bool = False
+) -> tuple[list[int], dict[str, Matchups]]:
+    """Add up the "score", "draws", "total" and "skill" of each group of bots, or each pairing.
+
+    Return the pairings' ids too. The bots are given by their ids, in ascending order. Without
+    `luck_of`, the skill is the score.
     """
-    places = range(store.conditions.rules.players)
-    by_id = "SELECT value FROM json_each(bots) ORDER BY value LIMIT 1 OFFSET"
-    bots = ", ".join(f"({by_id} {place}) AS bot{place}" for place in places)
-    sums = ", ".join(
-        f"total({_MEASURES[measure]}) FILTER (WHERE bot = bot{place}) AS sum{place}"
-        for place in places
+    players, measures = store.conditions.rules.players, len(_MEASURES)
+    shapes = (1 + players,), (), (), (measures, players), (measures, players, players)
+    found = [np.zeros((0, *shape)) for shape in shapes]
+    for games in _whole_deals(store, spans):
+        keys, contests, sums = _by_deal(store, games, luck_of)
+        keys[:, 0] *= by_pairing
+        deals = keys, contests, np.ones(len(keys)), sums, sums[..., None] * sums[..., None, :]
+        keys, *values = map(np.concatenate, zip(found, deals, strict=True))
+        order = np.lexsort(keys.T[::-1])
+        starts = _starts(keys[order])
+        found = [keys[order[starts]], *(np.add.reduceat(each[order], starts) for each in values)]
+    keys, contests, counts, sums, products = found
+    return keys[:, 0].astype(int).tolist(), {
+        name: Matchups(keys[:, 1:].astype(np.intp), contests, counts, sums[:, at], products[:, at])
+        for at, name in enumerate(_MEASURES)
+    }
+
+
+def _whole_deals(store: Store, spans: Spans) -> Iterator[Array]:
+    """Yield the games as rows of numbers, in bounded memory, without splitting a deal."""
+    seats = range(store.conditions.rules.players)
+    columns = "".join(
+        f", s{n}.bot, s{n}.total, CASE s{n}.contest_outcome"
+        " WHEN 'win' THEN 1 WHEN 'draw' THEN 0.5 WHEN 'loss' THEN 0 END"
+        for n in seats
     )
-    terms = ", ".join(
-        f"total(sum{a} * sum{b})" for a, b in combinations_with_replacement(places, 2)
+    joins = "".join(f" LEFT JOIN seats s{n} ON s{n}.game = id AND s{n}.seat = {n}" for n in seats)
+    query = (
+        "SELECT pairing, coalesce(pair, contest), id, luck,"
+        f" (s0.outcome = 'win') - (s1.outcome = 'win'){columns}"
+        f" FROM games{joins} WHERE id BETWEEN ? AND ? ORDER BY id"
     )
-    # `LIMIT -1` makes SQLite parse each pairing's JSON once, rather than once for each seat.
-    rows = store.db.execute(
-        f"SELECT pairing, count(*), {terms} FROM ("
-        f" SELECT pairing, {sums} FROM seats CROSS JOIN games ON games.id = game"
-        f" CROSS JOIN (SELECT id, {bots} FROM pairings LIMIT -1) AS seated ON seated.id = pairing"
-        " GROUP BY pairing, coalesce(pair, contest)"
-        ") GROUP BY pairing"
-    )
-    return {row[0]: row[1:] for row in rows}
+    rows: list[Any] = []
+    try:
+        for row in chain.from_iterable(store.db.execute(query, span) for span in spans):
+            if len(rows) >= _ROWS_AT_A_TIME and row[:2] != rows[-1][:2]:
+                yield np.array(rows, float)
+                rows = []
+            rows.append(row)
+        if rows:
+            yield np.array(rows, float)
+    except ValueError as error:
+        raise damaged(store.path, f"a game's luck or total is no number: {error}") from None
+
+
+def _by_deal(store: Store, games: Array, luck_of: LuckOf | None) -> tuple[Array, Array, Array]:
+    """Return each deal's pairing and bots, its number of contests, and its sums of the measures."""
+    (ids, luck, gains), best_of = games[:, 2:5].T, store.conditions.rules.best_of
+    bots, totals, results = (games[:, column::3] for column in (5, 6, 7))
+    starts = _starts(games[:, :2])
+    # Only the last game of a series has its result.
+    contests = np.add.reduceat(~np.isnan(results).any(1), starts, dtype=float)
+    if np.isnan(bots).any() or not contests.all():
+        raise damaged(store.path, "a game has no result")
+    skill = scores = np.nan_to_num(results)
+    if luck_of:
+        luck = luck_of(ids, luck)
+        if best_of > 1:
+            before, sums = ((ids - 1) % best_of).astype(int), gains.cumsum() - gains
+            leads = (sums - sums[np.arange(len(ids)) - before]).astype(int).tolist()
+            luck = luck * list(map(weight_in_series, leads, (best_of - 1 - before).tolist()))
+        skill = scores - luck[:, None] * [1, -1]
+    measures = np.stack([scores, scores == 0.5, totals, skill], 1)
+    in_order = np.take_along_axis(measures, bots.argsort()[:, None], 2)
+    keys = np.column_stack([games[starts, 0], np.sort(bots[starts])])
+    return keys, contests, np.add.reduceat(in_order, starts)
+
+
+def _starts(keys: Array) -> NDArray[np.intp]:
+    """Return the index of each row that differs from the one before it."""
+    return np.flatnonzero(np.diff(keys, axis=0, prepend=np.nan).any(1))
 
 
 def fault_tallies(store: Store, *, counted: bool) -> Iterator[FaultTally]:

@@ -1,6 +1,5 @@
 """The JSON of the pages: the summary, the games, a bot, its analysis and the rounds."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict, replace
 from functools import cache
@@ -17,7 +16,7 @@ from upcard_referee.schedule.pairing import Match, Round, Tally
 from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.store.game_list import GameFilter, count_games, worst_losses
 from upcard_referee.store.lock import has_writer
-from upcard_referee.store.results import SPEED_KEY, fault_tallies, stored_results, tallies
+from upcard_referee.store.results import SPEED_KEY, bot_tallies, fault_tallies, stored_results
 from upcard_referee.text import one_line
 from upcard_referee.web.pages import gzip_json
 from upcard_referee.web.reader import Json, NotFoundError, PageReader, read
@@ -82,12 +81,7 @@ class BotPages:
 
     def __init__(self, reader: PageReader) -> None:
         self._reader, store = reader, reader.store
-        results = tallies(store)
-        uncounted = {pairing for pairing, bot in results if not reader.bots[bot].current}
-        self._parts: dict[tuple[int, bool], list[Tally]] = defaultdict(list)
-        for (pairing, bot), tally in results.items():
-            for counted in {False, pairing not in uncounted}:
-                self._parts[bot, counted].append(tally)
+        self._tallies = cache(lambda counted: bot_tallies(store, counted=counted))
         self._faults = cache(lambda counted: list(fault_tallies(store, counted=counted)))
         self._losses = cache(lambda counted: worst_losses(store, _EXAMPLES, counted=counted))
 
@@ -109,7 +103,7 @@ class BotPages:
 
     def _counts(self, bot: Entry, counted: bool) -> Json:
         """These count single games, even under `best_of`."""
-        tally = Tally.of_all(self._parts[bot.id, counted])
+        tally = self._tallies(counted).get(bot.id, Tally())
         counts = {name: getattr(tally, name) for name in _BOT_COUNTS}
         return {"version": bot.version, "current": bot.current, "wins": tally.games_won, **counts}
 
@@ -156,7 +150,7 @@ def summary_of(
 
 def crosstable_page(reader: PageReader, name: str | None) -> Json:
     """Return the whole crosstable, or only the named bot's row."""
-    totals = Totals(reader.store)
+    totals = Totals(reader.store, "wins")
     bots = [id_ for id_, bot in totals.bots.items() if name in (None, bot.name)]
     return {"crosstable": crosstable_json(totals.crosstable(bots, list(totals.bots)))}
 

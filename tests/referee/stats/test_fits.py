@@ -1,23 +1,24 @@
 import math
 from itertools import combinations
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.coverage import FIVE, Field, coverage
-from upcard_referee.stats.ratings import Matchup, dot, fit_elo, games_to_separate
+from benchmarks.coverage import FIVE, Field, coverage, stacked
+from upcard_referee.stats import ratings
+from upcard_referee.stats.ratings import games_to_separate
 
 
 def matchup(counts, bots=(0, 1)):
     """From the first bot's pentanomial."""
-    first, second = (0, 0.5, 1, 1.5, 2), (2, 1.5, 1, 0.5, 0)
-    products = [
-        dot(counts, [a * b for a, b in zip(*two, strict=True)])
-        for two in ((first, first), (first, second), (second, second))
-    ]
-    sums = dot(counts, first), dot(counts, second)
-    return Matchup(bots, 2 * sum(counts), sum(counts), sums, products)
+    scores = np.array([(0, 0.5, 1, 1.5, 2), (2, 1.5, 1, 0.5, 0)])
+    return bots, 2 * sum(counts), sum(counts), scores @ counts, (scores * counts) @ scores.T
+
+
+def fit_elo(count, matchups):
+    return ratings.fit_elo(count, stacked(matchups))
 
 
 def gap(counts):

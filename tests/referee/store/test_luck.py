@@ -137,7 +137,7 @@ def test_verify_notices_luck_that_was_edited(tmp_path):
 
 def test_luck_that_is_no_number_is_damage(tmp_path):
     change(path := run(tmp_path / "c.db"), "UPDATE games SET luck = 'much' WHERE id = 3")
-    with pytest.raises(InputError, match=r"damaged .the luck of game 3"):
+    with pytest.raises(InputError, match=r"damaged .*luck.* is no number"):
         scores(path)
 
 

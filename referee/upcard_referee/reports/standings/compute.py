@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import zip_longest
-from operator import add
-from typing import Any, Literal, NamedTuple
+from itertools import permutations, zip_longest
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
 
 from upcard_referee import limits
 from upcard_referee.reports.rulebook import rules_name
@@ -15,10 +16,9 @@ from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Stan
 from upcard_referee.schedule.pairing import Match, Results, Tally
 from upcard_referee.schedule.rounds import Rounds, contests_to_come, rounds_of
 from upcard_referee.settings.run_options import OPTIONS
-from upcard_referee.stats.ratings import Estimates, Matchup, fit_elo, fit_points, games_to_separate
-from upcard_referee.stats.skill import SkillSums
+from upcard_referee.stats.ratings import Estimates, fit_elo, fit_points, games_to_separate
 from upcard_referee.store import results
-from upcard_referee.store.luck import Progress, skill_sums
+from upcard_referee.store.luck import Progress, luck_of
 from upcard_referee.store.reader import Store, damaged
 from upcard_referee.store.results import stored_results
 from upcard_referee.store.writer import pending_contests
@@ -30,99 +30,50 @@ _SKILL_NOISE = 0.3
 class Totals:
     """The sums that the standings are made from. Bots are identified by their entries' ids."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, rank_by: str, progress: Progress | None = None) -> None:
         self.players = store.conditions.rules.players
         self.bots = {id_: bot for id_, bot in store.bots().items() if bot.current}
         self.places = {id_: place for place, id_ in enumerate(self.bots)}
-        current = set(self.bots)
-        self.pairings = {p.id: p for p in store.pairings() if current.issuperset(p.bots)}
-        self.tables: dict[int, dict[int, Tally]] = defaultdict(dict)
-        """Each pairing's tallies, in the order of the bots' ids."""
-        for (pairing, bot), tally in results.tallies(store).items():
-            if pairing in self.pairings:
-                self.tables[pairing][bot] = tally
-        self._tables_of: dict[int, list[dict[int, Tally]]] = {bot: [] for bot in self.bots}
-        self.met: Counter[tuple[int, ...]] = Counter()
+        self.schedule = results.counted_schedule(store)
+        spans = results.id_spans(store, self.schedule.pairings, {})
+        luck = luck_of(store, spans, progress) if rank_by == "skill" else None
+        _, by_id = results.matchups(store, spans, luck)
+        seated, ids = by_id["score"].bots, list(self.bots)
+        if not np.isin(seated, ids).all():
+            raise damaged(store.path, "it has games of a bot that it does not list")
+        places = np.searchsorted(ids, seated)
+        self.matchups = {name: each._replace(bots=places) for name, each in by_id.items()}
+        self.met = by_id["score"].contests
         """The contests of each group of bots."""
-        for pairing, table in self.tables.items():
-            bots = tuple(sorted(self.pairings[pairing].bots))
-            if tuple(table) != bots or not table[bots[0]].contests:
-                raise damaged(store.path, f"the results of pairing {pairing} do not fit its bots")
-            self.met[bots] += table[bots[0]].contests
-            for bot in bots:
-                self._tables_of[bot].append(table)
-        self.records = {
-            bot: Tally.of_all([table[bot] for table in tables])
-            for bot, tables in self._tables_of.items()
-        }
 
     @property
     def even(self) -> bool:
         """Whether every possible group of bots has played, and all equally often."""
         everyone_met = len(self.met) == math.comb(len(self.bots), self.players)
-        return not self.met or (everyone_met and len(set(self.met.values())) == 1)
-
-    def games_left(self) -> Counter[int]:
-        left = Counter({bot: -record.contests for bot, record in self.records.items()})
-        for pairing in self.pairings.values():
-            for bot in pairing.bots:
-                left[bot] += pairing.contests
-        return +left
+        return not len(self.met) or (everyone_met and len(np.unique(self.met)) == 1)
 
     def crosstable(self, bots: list[int], opponents: list[int]) -> dict[str, dict[str, Cell]]:
         """Return each bot's record at the tables that it shared with each opponent."""
+        (places, contests, _, scores, _), count = self.matchups["score"], len(self.bots)
+        draws, totals = self.matchups["draws"].sums, self.matchups["total"].sums
+        wins, leads = scores - draws / 2, self.players * totals - totals.sum(1, keepdims=True)
+        counts = np.stack(np.broadcast_arrays(contests[:, None], wins, draws, leads), 2)
+        sums = np.zeros((count, count, 4), int)
+        for seat, other in permutations(range(self.players), 2):
+            np.add.at(sums, (places[:, seat], places[:, other]), counts[:, seat].astype(int))
         found = {}
         for bot in bots:
-            met: dict[int, list[Tally]] = defaultdict(list)
-            for table in self._tables_of[bot]:
-                for other in table:
-                    met[other].append(table[bot])
+            row = sums[self.places[bot]].tolist()
             found[self.bots[bot].name] = {
-                self.bots[other].name: _cell(Tally.of_all(met[other]))
+                self.bots[other].name: self._cell(*row[self.places[other]])
                 for other in opponents
-                if other != bot and other in met
+                if row[self.places[other]][0]
             }
         return found
 
-    def skill_matchups(self, progress: Progress | None) -> tuple[list[Matchup], dict[int, float]]:
-        """Return the input to a fit of luck-adjusted results, and each bot's mean of them."""
-        by_bots: dict[tuple[int, int], list[SkillSums]] = defaultdict(list)
-        for sums in skill_sums(self._store, self.pairings, progress).values():
-            by_bots[sums.bots].append(sums)
-        matchups, scored = [], dict.fromkeys(self.bots, 0.0)
-        for bots, parts in by_bots.items():
-            contests, deals = (
-                sum(each.contests for each in parts),
-                sum(each.deals for each in parts),
-            )
-            rows = [(*each.sums, *each.products) for each in parts]
-            first, second, *products = map(math.fsum, zip(*rows, strict=True))
-            scored[bots[0]] += first
-            scored[bots[1]] += second
-            # An adjusted score can stray below 0 or above 1, where no rating could explain it.
-            decided = round(first + second, 3)
-            first = min(max(first, 0.0), decided)
-            places = tuple(self.places[bot] for bot in bots)
-            matchups.append(Matchup(places, contests, deals, (first, decided - first), products))
-        games = {bot: record.contests or 1 for bot, record in self.records.items()}
-        return matchups, {bot: round(scored[bot] / games[bot], 6) + 0.0 for bot in self.bots}
-
-    def matchups(self, measure: Literal["score", "total"]) -> list[Matchup]:
-        """Return the input to a fit. Several pairings of the same bots make one matchup."""
-        products = results.products(self._store, measure)
-        matchups: dict[tuple[int, ...], Matchup] = {}
-        for pairing, table in self.tables.items():
-            bots, seats = tuple(map(self.places.__getitem__, table)), list(table.values())
-            sums = [t.points if measure == "total" else t.wins + t.draws / 2 for t in seats]
-            contests, (deals, *terms) = seats[0].contests, products[pairing]
-            if earlier := matchups.get(bots):
-                contests += earlier.contests
-                deals += earlier.deals
-                sums = list(map(add, sums, earlier.sums))
-                terms = list(map(add, terms, earlier.products))
-            matchups[bots] = Matchup(bots, contests, int(deals), sums, terms)
-        return list(matchups.values())
+    def _cell(self, games: int, wins: int, draws: int, lead: int) -> Cell:
+        met = Tally(games, wins, draws, lead=lead, opponents=games * (self.players - 1))
+        return Cell(games, wins, met.losses, draws, met.score, met.margin)
 
 
 class _Ranking(NamedTuple):
@@ -146,20 +97,22 @@ def standings(
     conditions = store.conditions
     if rank_by is not None:
         conditions = replace(conditions, rank_by=OPTIONS["rank_by"].read(rank_by))
-    totals = Totals(store)
+    totals = Totals(store, conditions.rank_by, progress)
+    tallies = results.bot_tallies(store, counted=True)
+    records = {bot: tallies.get(bot, Tally()) for bot in totals.bots}
     so_far = stored_results(store) if conditions.has_rounds else Results(conditions, [])
     rounds = rounds_of(so_far)
     rounds_won = rounds.merits if conditions.format == "knockout" else {}
-    rows = _rows(totals, _ranking(totals, conditions.rank_by, progress), rounds_won)
+    with threadpool_limits(1):  # While games fill the cores, BLAS's threads wait for each other.
+        rows = _rows(totals, records, _ranking(totals, records, conditions.rank_by), rounds_won)
     in_arena = store.meta("arena")
     house = [bot.name for bot in totals.bots.values() if bot.kind == "house" and in_arena]
     if house:
         rows = _ranked_without(house, rows)
     ids = {bot.name: bot.id for bot in totals.bots.values()}
     ranked = [ids[row.bot] for row in rows]
-    all_seats = Tally.of_all(list(totals.records.values()))
-    seeds_used = {pairing.seed_id for pairing in totals.pairings.values()}
-    scheduled = sum(pairing.contests for pairing in totals.pairings.values())
+    all_seats = Tally.of_all(list(records.values()))
+    scheduled = sum(totals.schedule.contests.values()) // totals.players
     swiss_points = rounds.merits if conditions.format == "swiss" else {}
     return Standings(
         complete=not any(row.games_left for row in rows),
@@ -175,9 +128,13 @@ def standings(
         sandbox=conditions.sandbox,
         rows=rows,
         crosstable=totals.crosstable(ranked, ranked) if crosstable else {},
-        thinking={totals.bots[bot].name: _thinking(totals.records[bot]) for bot in ranked},
+        thinking={totals.bots[bot].name: _thinking(records[bot]) for bot in ranked},
         faults=_faults(store, totals, ranked),
-        seeds=[Seed(seed.hash, seed.published) for seed in store.seeds() if seed.id in seeds_used],
+        seeds=[
+            Seed(seed.hash, seed.published)
+            for seed in store.seeds()
+            if seed.id in totals.schedule.seeds
+        ],
         format=conditions.format,
         house=house,
         planned_rounds=len(rounds.names),
@@ -187,18 +144,23 @@ def standings(
     )
 
 
-def _ranking(totals: Totals, rank_by: str, progress: Progress | None) -> _Ranking:
+def _ranking(totals: Totals, records: dict[int, Tally], rank_by: str) -> _Ranking:
     count = len(totals.bots)
-    elo = deciding = fit_elo(count, totals.matchups("score"))
+    elo = deciding = fit_elo(count, totals.matchups["score"])
     skill: dict[int, float] = {}
     if rank_by == "points":
-        deciding = fit_points(count, totals.matchups("total"))
+        deciding = fit_points(count, totals.matchups["total"])
     elif rank_by == "skill":
-        matchups, skill = totals.skill_matchups(progress)
-        deciding = fit_elo(count, matchups, prior_noise=_SKILL_NOISE)
+        adjusted = totals.matchups["skill"]
+        sums = np.bincount(adjusted.bots.ravel(), adjusted.sums.ravel(), count).tolist()
+        for (bot, record), total in zip(records.items(), sums, strict=True):
+            skill[bot] = round(total / (record.contests or 1), 6) + 0.0
+        # An adjusted score can stray below 0 or above 1, where no rating could explain it.
+        possible = adjusted.sums.clip(0, totals.matchups["score"].sums.sum(1, keepdims=True))
+        deciding = fit_elo(count, adjusted._replace(sums=possible), prior_noise=_SKILL_NOISE)
     even = totals.even
     keys: dict[int, tuple[float, ...]] = {}
-    for bot, record in totals.records.items():
+    for bot, record in records.items():
         score, margin = record.score, record.margin
         # Raw results against different opponents are not comparable, so the fit comes first.
         fitted = 0.0 if even else round(deciding.values[totals.places[bot]], 3)
@@ -211,7 +173,9 @@ def _ranking(totals: Totals, rank_by: str, progress: Progress | None) -> _Rankin
     return _Ranking(keys, elo, deciding, skill)
 
 
-def _rows(totals: Totals, ranking: _Ranking, rounds_won: dict[int, float]) -> list[Row]:
+def _rows(
+    totals: Totals, records: dict[int, Tally], ranking: _Ranking, rounds_won: dict[int, float]
+) -> list[Row]:
     """In a knock-out, `rounds_won` alone decides the ranks."""
     keys, elo, deciding, skill = ranking
     by_name = sorted(totals.bots, key=lambda bot: totals.bots[bot].name.casefold())
@@ -220,16 +184,16 @@ def _rows(totals: Totals, ranking: _Ranking, rounds_won: dict[int, float]) -> li
         keys = {bot: (won,) for bot, won in rounds_won.items()}
         order.sort(key=keys.__getitem__, reverse=True)
     sorted_keys = [keys[bot] for bot in order]
-    left = totals.games_left()
-    # More games cannot place a bot that forfeits them all, such as one that cannot start.
-    always_forfeit = {b for b, t in totals.records.items() if t.forfeits == t.losses == t.contests}
+    # More games cannot place a bot that forfeits them all. One that has none counts as such.
+    always_forfeit = {b for b, t in records.items() if t.forfeits == t.losses == t.contests}
 
     rows = []
     for bot, below in zip_longest(order, order[1:]):
-        record, place = totals.records[bot], totals.places[bot]
-        too_close, more = _separation(totals, deciding, bot, None if rounds_won else below)
-        if below in always_forfeit or bot in always_forfeit:
-            too_close, more = False, None
+        record, place = records[bot], totals.places[bot]
+        left = max(0, totals.schedule.contests.get(bot, 0) - record.contests)
+        too_close, more = False, None
+        if below is not None and not rounds_won and always_forfeit.isdisjoint([bot, below]):
+            too_close, more = _separation(totals, deciding, bot, below)
         rows.append(
             Row(
                 rank=sorted_keys.index(keys[bot]) + 1,
@@ -245,8 +209,8 @@ def _rows(totals: Totals, ranking: _Ranking, rounds_won: dict[int, float]) -> li
                 margin=record.margin,
                 too_close_to_next=too_close,
                 games_to_separate=more,
-                provisional=left[bot] > 0,
-                games_left=left[bot],
+                provisional=left > 0,
+                games_left=left,
                 version=totals.bots[bot].version,
             )
         )
@@ -269,20 +233,13 @@ def _ranked_without(house: list[str], rows: list[Row]) -> list[Row]:
 
 
 def _separation(
-    totals: Totals, deciding: Estimates, bot: int, below: int | None
+    totals: Totals, deciding: Estimates, bot: int, below: int
 ) -> tuple[bool, int | None]:
-    if below is None or not totals.records[below].contests:
-        return False, None
     gap, error = deciding.gap(totals.places[bot], totals.places[below])
     if gap > error:
         return False, None
-    games_a_table = totals.met.total() / len(totals.met)
-    more = games_to_separate(gap, error, games_a_table)
+    more = games_to_separate(gap, error, float(totals.met.mean()))
     return True, more if more and more <= limits.GAMES_PER_PAIRING else None
-
-
-def _cell(met: Tally) -> Cell:
-    return Cell(met.contests, met.wins, met.losses, met.draws, met.score, met.margin)
 
 
 def _thinking(tally: Tally) -> Thinking:

@@ -200,3 +200,14 @@ def test_the_json_holds_nothing_private(standings):
     assert [seed.seed for seed in result.seeds] == [None]
     assert result.faults
     assert "exited" not in json.dumps(result.to_json())
+
+
+@pytest.mark.parametrize("rules", [Rules(target=20, best_of=3), Rules(target=20, players=3)])
+def test_the_standings_are_the_same_when_the_games_are_read_in_parts(tmp_path, monkeypatch, rules):
+    bots, rank_by = dict.fromkeys("abc", "simple"), "skill" if rules.players == 2 else "points"
+    path = write_tournament(
+        tmp_path / "t.db", bots | {"c": "gin-only"}, rules=rules, rank_by=rank_by
+    )
+    whole = read_standings(path)
+    monkeypatch.setattr("upcard_referee.store.results._ROWS_AT_A_TIME", 1)
+    assert read_standings(path) == whole

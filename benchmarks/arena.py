@@ -1,12 +1,16 @@
-"""An arena under a crowd: many uploads at once, and then many remote bots.
+"""An arena under load, with the default sandbox, over TLS on loopback.
 
-Each crowd gets a new arena with the default games, clocks and sandbox, over TLS on loopback.
-Every entrant is a process of its own on the same machine, so they compete with the arena for it.
-`python -m benchmarks.arena SUBMITTERS REMOTES SECONDS` tries other sizes.
+`python -m benchmarks.arena PART N` runs one part at another size:
+
+speed    N entrants play two games a pairing, and then the arena stands idle
+run      the same bots and games under `upcard run`, to compare with `speed`
+crowd    N uploads at once in an empty arena, and N more while those play
+remotes  N bots connect from afar, each a process on this machine
 """
 
 import multiprocessing
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -14,23 +18,23 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-from threading import Event, Thread
 
 import psutil
 
-from benchmarks.measure import UPCARD, print_machine, print_table
-from upcard_referee.arena import entrant_commands
+from benchmarks.measure import UPCARD, print_machine, print_table, run_upcard
+from upcard.v1.arena_pb2 import Accepted
+from upcard_referee.arena import entrant_commands, upload
 from upcard_referee.arena.folder import open_folder
 from upcard_referee.arena.invitations import invite
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.net.arena_client import ArenaClient
 from upcard_referee.net.connect import connect
 from upcard_referee.store.reader import open_store
-from upcard_referee.store.results import tallies
 
 BOT = Path(__file__).parents[1] / "examples" / "thrifty.py"
+PLAY_SECONDS = 10
 Rows = list[tuple[str, object]]
 
 
@@ -39,94 +43,104 @@ class Arena:
         assert process.stdout
         self.address = process.stdout.readline().split()[1]
         self.tokens = tokens
-        self.stopped = Event()
         self._folder = folder
         self._process = psutil.Process(process.pid)
-        (self._query_process,) = self._process.children()
-        self._own_peak = self._bots_peak = 0
-
-    def watch_memory(self) -> None:
-        while not self.stopped.wait(1):
-            with suppress(psutil.Error):
-                own = self._process.memory_info().rss + self._query_process.memory_info().rss
-                self._own_peak = max(self._own_peak, own)
-                bots = [
-                    each for each in self._process.children(True) if each != self._query_process
-                ]
-                self._bots_peak = max(self._bots_peak, sum(b.memory_info().rss for b in bots))
 
     def news(self, words: str) -> int:
         return (self._folder / "log").read_text().count(words)
 
-    def everyone_has_played(self) -> bool:
+    def count(self, table: str) -> int:
         with open_store(self._folder / "arena" / "arena.db") as store:
-            return len({bot for _, bot in tallies(store)}) == len(self.tokens)
+            return int(store.db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
 
-    def play_for(self, seconds: float) -> Rows:
-        """And then until every bot has a stored game, or ten times as long has passed."""
-        began = time.perf_counter()
-        time.sleep(seconds)
-        while not self.everyone_has_played() and time.perf_counter() - began < 10 * seconds:
-            time.sleep(5)
-        played = time.perf_counter() - began
-        began = time.perf_counter()
-        rows = ArenaClient(self.address, self.tokens[0]).summary()["standings"]
-        waited = time.perf_counter() - began
-        with open_store(self._folder / "arena" / "arena.db") as store:
-            games = list(store.games())
-        longest = max((seat.longest_wait for game in games for seat in game.seats), default=0)
-        return [
-            ("further time of play", f"{played:.0f} s"),
-            ("games stored", f"{len(games):,}"),
-            ("bots with a stored game", sum(row["games"] > 0 for row in rows)),
-            ("faults, timeouts among them", sum(len(game.faults) for game in games)),
-            ("longest move clock, of 1 s", f"{longest:.2f} s"),
-            ("time to get the standings", f"{waited:.1f} s"),
-            ("peak memory of the arena and its site", f"{self._own_peak / 1e6:,.0f} MB"),
-            ("peak memory of launched bots, summed", f"{self._bots_peak / 1e6:,.0f} MB"),
-        ]
+    def submit_at_once(self, tokens: list[str]) -> list[float]:
+        """Return how long each entrant waited to be accepted."""
+
+        def submit(token: str) -> float:
+            began, pieces = time.perf_counter(), upload.pieces({BOT.name: BOT})
+            result = ArenaClient(self.address, token).submit(pieces, lambda _: None)
+            assert isinstance(result, Accepted), result
+            return time.perf_counter() - began
+
+        with ThreadPoolExecutor(len(tokens)) as threads:
+            return list(threads.map(submit, tokens))
+
+    def processes(self) -> list[psutil.Process]:
+        return [self._process, *self._process.children(recursive=True)]
 
 
 @contextmanager
-def serving(entrants: int) -> Iterator[Arena]:
+def serving(entrants: int, *flags: str) -> Iterator[Arena]:
     with tempfile.TemporaryDirectory() as name, Path(name, "log").open("w") as log:
         folder = Path(name)
         invited = invite(folder / "arena", [f"entrant-{n}" for n in range(entrants)], None, print)
-        tokens = {entrant.name: token for entrant, token in invited}
         with open_folder(folder / "arena") as opened:
             identity = opened.identity()
         # Given outright, as loopback would otherwise be served in plain text.
         (folder / "tls.pem").write_text(identity.certificate + identity.key)
         command = [*UPCARD, "serve", "arena", "--listen", "127.0.0.1:0", "--web", "127.0.0.1:0"]
-        command += ["--tls-cert", "tls.pem", "--tls-key", "tls.pem"]
+        command += ["--tls-cert", "tls.pem", "--tls-key", "tls.pem", *flags]
         with subprocess.Popen(
             command, cwd=folder, stdout=subprocess.PIPE, stderr=log, text=True
         ) as process:
             try:
-                arena = Arena(folder, process, list(tokens.values()))
-                Thread(target=arena.watch_memory, daemon=True).start()
-                yield arena
-                arena.stopped.set()
+                yield Arena(folder, process, [token for _, token in invited])
             finally:
                 process.terminate()
 
 
-def submitters(count: int, seconds: float) -> Rows:
-    with serving(count) as arena, ThreadPoolExecutor(count) as threads:
+def speed(count: int) -> Rows:
+    games = count * (count - 1)
+    with serving(count, "--games", "2") as arena:
         began = time.perf_counter()
-
-        def submit(token: str) -> tuple[bool, float]:
-            command = [*UPCARD, "submit", str(BOT), "--server", arena.address, "--token", token]
-            done = subprocess.run(command, capture_output=True)
-            return done.returncode == 0, time.perf_counter() - began
-
-        accepted, waits = zip(*threads.map(submit, arena.tokens), strict=True)
+        arena.submit_at_once(arena.tokens)
+        accepted, early = time.perf_counter(), arena.count("games")
+        while arena.count("games") < games:
+            time.sleep(0.2)
+        ended = time.perf_counter()
         return [
-            ("accepted", sum(accepted)),
-            ("median wait for the result", f"{statistics.median(waits):.1f} s"),
-            ("longest wait", f"{max(waits):.1f} s"),
-            *arena.play_for(seconds),
+            ("games a second, from the first upload", f"{games / (ended - began):.0f}"),
+            ("games a second, from the last upload", f"{(games - early) / (ended - accepted):.0f}"),
+            ("faults", arena.count("faults")),
+            *_idle(arena),
         ]
+
+
+def _idle(arena: Arena) -> Rows:
+    time.sleep(PLAY_SECONDS)
+    processes = arena.processes()
+    before = sum(sum(each.cpu_times()[:2]) for each in processes)
+    time.sleep(PLAY_SECONDS)
+    used = sum(sum(each.cpu_times()[:2]) for each in processes) - before
+    bots = [each for each in processes if "upcard.client" in each.cmdline()]
+    return [
+        ("bot processes when idle", len(bots)),
+        ("share of a core when idle", f"{used / PLAY_SECONDS:.1%}"),
+    ]
+
+
+def run(count: int) -> Rows:
+    with tempfile.TemporaryDirectory() as folder:
+        bots = [shutil.copy(BOT, Path(folder, f"entrant_{n}.py")) for n in range(count)]
+        measured, _ = run_upcard(*bots, "--games", 2, "--sandbox")
+    return [("games a second", f"{measured.output['games'] / measured.wall:.0f}")]
+
+
+def crowd(count: int) -> Rows:
+    with serving(2 * count) as arena:
+        first = arena.submit_at_once(arena.tokens[:count])
+        time.sleep(PLAY_SECONDS)
+        played = arena.count("games")
+        second = arena.submit_at_once(arena.tokens[count:])
+        faults = arena.count("faults")
+    empty, busy = map(statistics.median, (first, second))
+    return [
+        ("median and longest wait, in an empty arena", f"{empty:.1f} s, {max(first):.1f} s"),
+        (f"the same, with {count} bots in play", f"{busy:.1f} s, {max(second):.1f} s"),
+        ("ratio of the medians", f"{busy / empty:.2f}"),
+        ("games stored between the two crowds", played),
+        ("faults", faults),
+    ]
 
 
 def play_remotely(address: str, token: str) -> None:
@@ -136,7 +150,7 @@ def play_remotely(address: str, token: str) -> None:
     connect(bot, arena.contact, None, lambda: entrant_commands.announce(bot, arena))
 
 
-def remotes(count: int, seconds: float) -> Rows:
+def remotes(count: int) -> Rows:
     # Forked from one process that has done the imports, so that 200 fit in a laptop's memory.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([entrant_commands.__name__, connect.__module__])
@@ -150,11 +164,13 @@ def remotes(count: int, seconds: float) -> Rows:
                 bot.start()
             while arena.news(" connected.") < count and all(bot.is_alive() for bot in bots):
                 time.sleep(0.5)
+            connected = time.perf_counter() - began
+            time.sleep(3 * PLAY_SECONDS)
             return [
-                ("time until all are connected", f"{time.perf_counter() - began:.1f} s"),
-                *arena.play_for(seconds),
+                ("time until all are connected", f"{connected:.1f} s"),
+                (f"games stored {3 * PLAY_SECONDS} s later", arena.count("games")),
+                ("faults", arena.count("faults")),
                 ("links dropped", arena.news(" disconnected")),
-                ("still connected", sum(bot.is_alive() for bot in bots)),
             ]
         finally:
             for bot in bots:
@@ -162,14 +178,17 @@ def remotes(count: int, seconds: float) -> Rows:
                     bot.kill()
 
 
-def main(uploads: int = 50, connections: int = 200, seconds: int = 30) -> None:
+PARTS = {"speed": (speed, 100), "run": (run, 100), "crowd": (crowd, 50), "remotes": (remotes, 200)}
+
+
+def main(part: str = "", size: str = "") -> None:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     print_machine()
-    if uploads:
-        print_table([f"{uploads} entrants submit at once", ""], submitters(uploads, seconds))
-    if connections:
-        print_table([f"{connections} remote bots", ""], remotes(connections, seconds))
+    for name in [part] if part else PARTS:
+        measure, usual = PARTS[name]
+        count = int(size or usual)
+        print_table([f"{name}, with {count} entrants", ""], measure(count))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -216,10 +216,6 @@ def _closed_anyway(folder: Folder) -> list[str]:
     return [f"Entries are closed to everyone until you run: {start}"] if folder.closed else []
 
 
-_COLUMNS = "Entrant", "Alias", "Token", "Version", "Submitted", "Extension", "Code", "Members"
-"""A column of `arena list` is left out if nobody has anything in it."""
-
-
 def print_tokens(invitations: Sequence[Invitation], *, as_json: bool, as_csv: bool) -> None:
     if as_json:
         print(json.dumps({entrant.name: token for entrant, token in invitations}))
@@ -239,7 +235,7 @@ def print_overview(overview: Mapping[str, Any], *, as_json: bool) -> None:
         print(json.dumps(overview))
         return
     rows = [_overview_row(entrant) for entrant in overview["entrants"]]
-    headings = [heading for heading in _COLUMNS if any(row[heading] for row in rows)]
+    headings = [key for key in (rows[0] if rows else ()) if any(row[key] for row in rows)]
     if rows:
         _print_columns([headings, *([row[each] or "-" for each in headings] for row in rows)])
         print()
@@ -255,17 +251,17 @@ def print_overview(overview: Mapping[str, Any], *, as_json: bool) -> None:
 
 
 def _overview_row(entrant: Mapping[str, Any]) -> dict[str, str]:
-    cells = (
-        entrant["name"],
-        entrant["alias"] or "",
-        "revoked" if entrant["revoked"] else "valid",
-        str(entrant["version"] or "-"),
-        plain_time(entrant["submitted_at"] or "") + " (late)" * entrant["late"],
-        plain_time(entrant["extension"] or ""),
-        entrant["code"] or ("on their own machine" if entrant["version"] else "-"),
-        "; ".join(entrant["members"]),
-    )
-    return dict(zip(_COLUMNS, cells, strict=True))
+    """A column is left out if nobody has anything in it."""
+    return {
+        "Entrant": entrant["name"],
+        "Alias": entrant["alias"] or "",
+        "Token": "revoked" if entrant["revoked"] else "valid",
+        "Version": str(entrant["version"] or "-"),
+        "Submitted": plain_time(entrant["submitted_at"] or "") + " (late)" * entrant["late"],
+        "Extension": plain_time(entrant["extension"] or ""),
+        "Code": entrant["code"] or ("on their own machine" if entrant["version"] else "-"),
+        "Members": "; ".join(entrant["members"]),
+    }
 
 
 def _tokens_csv(invitations: Sequence[Invitation]) -> bytes:

@@ -168,7 +168,7 @@ class Folder:
         owned: dict[int, list[Entry]] = defaultdict(list)
         if self.layout.games.exists():
             with open_store(self.layout.games) as store:
-                owned = bots_by_entrant(store, entrants)
+                owned = bots_by_entrant(store, self.entrants.all())
         for entrant in entrants:
             bot = _in_play(entrant, owned[entrant.id])
             late = bool(deadline and bot and bot.entered_at and not deadline.allows(bot.entered_at))

@@ -15,11 +15,10 @@ from upcard_referee.errors import InputError
 from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.privacy import Reader, visible_to
-from upcard_referee.reports.standings.compute import standings
 from upcard_referee.store import versions
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.submissions.unpack import unpack_bot
-from upcard_referee.text import one_line
+from upcard_referee.text import one_line, some_of
 from upcard_referee.web.listings import summarize
 
 DOWNLOAD_GAMES = 20_000
@@ -33,12 +32,7 @@ print(json.dumps({"python": platform.python_version(), "packages": packages}))
 
 
 def summary(path: Path, rank_by: str) -> str:
-    """Return the site's summary, with its standings ranked in another way if one is named."""
-    result = summarize(path, private=False)
-    if rank_by not in ("", result["rank_by"]):
-        with open_store(path) as store:
-            result |= standings(store, rank_by).to_json()
-    return json.dumps(result)
+    return json.dumps(summarize(path, private=False, rank_by=rank_by or None))
 
 
 def game(path: Path, own_bots: list[int], game_id: int) -> str:
@@ -65,22 +59,21 @@ def own_output(path: Path, bot: int) -> dict[str, Any]:
     with open_store(path) as store:
         bots, pairings = store.bots(), list(versions.games_by_pairing(store, [bot]))
 
-        def latest(table: Literal["faults", "notes"]) -> Iterator[tuple[GameRecord, int, Any]]:
+        def latest(table: Literal["faults", "notes"]) -> Iterator[tuple[GameRecord, Any]]:
             for id_ in versions.latest_games_with(store, table, bot, pairings, _SHOWN_GAMES):
                 record = visible_to(Reader([bot]), _stored(store, id_))
-                seated = [seat.bot for seat in record.seats]
-                opponents = [bots[other].name for other in seated if other != bot]
-                yield record, seated.index(bot), {"game": id_, "opponents": opponents}
+                opponents = [bots[seat.bot].name for seat in record.seats if seat.bot != bot]
+                yield record, {"game": id_, "opponents": opponents}
 
         faults = [
             {**game, "kind": f.kind, "message": one_line(f.message), "detail": fault_detail(f)}
-            for record, seat, game in latest("faults")
+            for record, game in latest("faults")
             for f in record.faults
-            if f.seat == seat
+            if record.seats[f.seat].bot == bot
         ]
         notes = [
-            {**game, "notes": [note._asdict() for note in record.notes if note.seat == seat]}
-            for record, seat, game in latest("notes")
+            {**game, "notes": [note._asdict() for note in record.notes]}
+            for record, game in latest("notes")
         ]
     return {"faults": faults, "notes": notes, "limit": _SHOWN_GAMES}
 
@@ -110,9 +103,11 @@ def find_bot(
     roots = dropped.resolve(), scratch.resolve()
     if not all(any(map(path.resolve().is_relative_to, roots)) for path in files.values()):
         raise BadRequestError("The bot names a file that is not in the upload. Send it as a zip.")
-    remarks = [f"The bot is {found.main}."] * (found.path != source or source.is_dir())
+    remarks = [found.remark or f"The bot is {found.main}."] * (
+        found.path != source or source.is_dir()
+    )
     if found.left_out:
-        remarks.append(f"Left out: {', '.join(found.left_out[:20])}.")
+        remarks.append(f"Left out: {some_of(found.left_out, 20)}.")
     return files, remarks
 
 

@@ -8,11 +8,13 @@ import asyncio
 import math
 import secrets
 import shutil
+import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -30,10 +32,9 @@ from upcard_referee.arena.folder import uploaded_entry, uploaded_program
 from upcard_referee.arena.ladder import Ladder, Upload
 from upcard_referee.arena.upload import Unpacker, flush_to_disk
 from upcard_referee.bots.program import Program
-from upcard_referee.host.dependencies import INSTALL_ADVICE
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.preparation import prepare_programs
-from upcard_referee.match.messages import CannotStart, Failed, Finished, Report
+from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNews, Report
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
@@ -93,6 +94,7 @@ class RateLimit:
 
 @dataclass
 class _Check:
+    remarks: list[str]
     games: int = 0
     fault: FaultRecord | None = None
     over: asyncio.Event = field(default_factory=asyncio.Event)
@@ -119,23 +121,24 @@ class UploadChecker:
 
     async def prepare(self, bot: Entry, code: Path, remarks: list[str]) -> Program:
         """Get an upload ready as `run` would, and add what its author should know to `remarks`."""
-
-        def say(text: str) -> None:
-            remarks.append(_NOT_INSTALLED if text == INSTALL_ADVICE else text)
-
         program, ladder = uploaded_program(replace(bot, name="Your bot"), code), self._ladder
-        async with self._slot():
-            (ready,) = await asyncio.to_thread(
-                prepare_programs, [program], ladder.launcher, ladder.conditions, say
-            )
+        stop = threading.Event()
+        prepare = partial(prepare_programs, install_advice=_NOT_INSTALLED, stop=stop)
+        try:
+            async with self._slot():
+                (ready,) = await asyncio.to_thread(
+                    prepare, [program], ladder.launcher, ladder.conditions, remarks.append
+                )
+        finally:
+            stop.set()  # If the upload was cancelled, its notebook must not run on.
         return ready
 
-    async def fault_of(self, program: Program) -> FaultRecord | None:
+    async def fault_of(self, program: Program, remarks: list[str]) -> FaultRecord | None:
         if program.problem:
             return FaultRecord(0, FaultKind.NO_START, f"could not start: {program.problem}")
         async with self._slot():
             bot, referee = next(self._ids), self.referee
-            check = self._running[bot] = _Check()
+            check = self._running[bot] = _Check(remarks)
             referee.enter(replace(program, entry=replace(program.entry, id=bot)))
             bots, seed = (bot, *self._opponents), secrets.token_bytes(32)
             referee.assign(
@@ -173,6 +176,8 @@ class UploadChecker:
     def _on_report(self, report: Report) -> None:
         if isinstance(report, Failed):
             self._ladder.coordinator.report(report)
+        elif isinstance(report, LinkNews) and (check := self._running.get(report.bot)):
+            check.remarks.append(f"Your bot {report.text}.")
         elif isinstance(report, CannotStart) and (check := self._running.get(report.bot)):
             check.fault = report.fault
             check.over.set()
@@ -252,7 +257,7 @@ class Submissions:
             copy = await asyncio.to_thread(layout.copy_for_play, code)
             unless_accepted.push_async_callback(asyncio.to_thread, shutil.rmtree, copy, True)
             program = await self.checker.prepare(draft, copy, job["remarks"])
-            if fault := await self.checker.fault_of(program):
+            if fault := await self.checker.fault_of(program, job["remarks"]):
                 log(f"{entrant.name}: an upload was rejected, as it {fault.message}")
                 job.update(state="rejected", reason=fault.message, detail=fault_detail(fault))
                 return None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from upcard.v1.arena_pb2_grpc import ArenaServiceStub
 from upcard_referee import console
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.net.address import Address
+from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import plural
 
 
@@ -149,8 +149,8 @@ class ArenaClient:
     @contextmanager
     def games(self, game_id: int | None = None) -> Iterator[Path]:
         """Download games to a temporary file."""
-        with tempfile.TemporaryDirectory(prefix="upcard-") as folder:
-            path = Path(folder, "arena.db")
+        with temporary_folder() as folder:
+            path = folder / "arena.db"
             self.download(path, game_id)
             yield path
 

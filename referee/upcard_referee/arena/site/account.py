@@ -34,15 +34,14 @@ from upcard_referee.errors import UpcardError
 from upcard_referee.limits import MIB
 from upcard_referee.store.entrants import token_hash
 from upcard_referee.text import one_line
-from upcard_referee.web.app import create_app
-from upcard_referee.web.pages import MEDIA_TYPES, page_html
+from upcard_referee.web.app import create_app, static_files_app
+from upcard_referee.web.pages import page_html
 
 FILES_HEADER = "x-upcard-files"
 """A URL-encoded JSON list of [name, size]. The request's body is those files, end to end."""
 DROPPED_FILES = 50
 """How many loose files the site takes at once."""
 _TOKEN_BYTES = 1024
-_STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
 
 CallArena = Callable[..., Awaitable[Any]]
 """Calls the method of `Accounts` with that name, in the arena's own process."""
@@ -183,7 +182,7 @@ def viewer_with_link(path: Path, href: str, *, private: bool) -> ASGIApp:
 
 
 def _app(routes: list[Any]) -> ASGIApp:
-    pages = [Route("/", _page), Route("/{name}", _static)]
+    pages = [Route("/", _page), Mount("", static_files_app(Path(__file__).with_name("static")))]
     handlers = dict.fromkeys(
         [HTTPException, UpcardError, OSError, ClientDisconnect], _error_response
     )
@@ -201,12 +200,6 @@ async def _page(_: Request) -> Response:
         last_link='<a href="./" aria-current="page">Your bot</a>',
     )
     return HTMLResponse(page)
-
-
-async def _static(request: Request) -> Response:
-    if not (file := _STATIC.get(request.path_params["name"])):
-        raise HTTPException(404)
-    return Response(file.read_bytes(), media_type=MEDIA_TYPES[file.suffix])
 
 
 async def _error_response(request: Request, error: Exception) -> Response:

@@ -320,14 +320,13 @@ def test_an_absent_bots_games_wait_and_leaving_in_mid_game_forfeits(arena, tmp_p
             plan_final(arena.folder, read_settings("final", {}), None, print)
         arena.invite("idle")
         said = []
-        field = plan_final(
-            arena.folder,
-            read_settings("final", {"listen": "127.0.0.1:0"}),
-            None,
-            said.append,
-        ).bots
+        plan = plan_final(
+            arena.folder, read_settings("final", {"listen": "127.0.0.1:0"}), None, said.append
+        )
         assert said[0].startswith("Left out, with no bot in play:") and "idle" in said[0]
-        assert [(bot.name, bot.kind) for bot in field] == [("hal", "file"), ("ida", "remote")]
+        assert [(bot.name, bot.kind) for bot in plan.bots] == [("hal", "file"), ("ida", "remote")]
+        final = plan.conditions
+        assert (final.deals, final.rank_by, final.sandbox) == ("fresh", "skill", True)
         arena.accept("ida")
         second.wait()
         assert "Version 2 of your bot has taken over" in second.stderr

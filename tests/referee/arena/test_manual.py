@@ -18,7 +18,7 @@ from tests.support.namespaces import SERVER, running, two_machines
 from tests.support.runs import PATIENT, require_sandbox
 from tests.support.sample_files import output_of
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
 SIGN_IN = f"""
 import http.client, json

@@ -10,18 +10,14 @@ import re
 from tests.support.submissions import BOT, write_files, zipped
 
 ASSIGNMENT = """\
-set = ["target=50"]
+set = ["target=20"]
 move_time = 60
 start_time = 120
-games = 6
+games = 4
 
 [[benchmarks]]
 bot = "simple"
-marks = [[0.0, 0], [1.0, 6]]
-
-[[benchmarks]]
-bot = "random"
-marks = [[0.5, 0], [0.9, 4]]
+marks = [[0.0, 0], [1.0, 10]]
 """
 FRAGILE = BOT.replace("pass", "def discard(self, view):\n        raise KeyError('</script>mine')")
 EXPERT = BOT.replace("Simple", "Expert")
@@ -74,7 +70,7 @@ def canvas_class(folder):
     files, upload = {}, 70000
     for number, uploads in _uploads().items():
         first, last = PEOPLE[number]
-        name = "knockers" if number in TEAM else re.sub("[^a-z]", "", f"{last}{first}".lower())
+        name = "knockers" if number in TEAM else f"{last}{first}".lower()
         for file, content in uploads:
             upload += 1
             files[f"{name}_{'LATE_' * (number == LATE)}{500 + number}_{upload}_{file}"] = content

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import ceil
 from pathlib import Path
 
 from upcard.bots import HOUSE_BOTS
@@ -40,8 +41,7 @@ from upcard_referee.tournament.run import make_launcher, say_whether_sandboxed
 GAMES = "games.db"
 PRACTICE = "practice.db"
 KEPT = "kept"
-_PRACTICE_GAMES = 20
-"""For each bot, over all the benchmarks."""
+_FEWEST_PRACTICE_GAMES, _MOST_PRACTICE_GAMES = 8, 20
 _FROM_AN_ARENA = "rules", "move_time", "game_time", "start_time", "memory"
 
 
@@ -339,8 +339,9 @@ def _practise(
     out: Path, grading: Grading, known: Mapping[str, str], code: KeptCode, player: games.Player
 ) -> None:
     with open_store(out / GAMES) as store:
-        each = min(store.conditions.games, -(-_PRACTICE_GAMES // len(grading.benchmarks)))
-        _create(out / PRACTICE, replace(store.conditions, games=each), None)
+        conditions, opponents = store.conditions, len(grading.benchmarks)
+    total = min(max(conditions.games * opponents, _FEWEST_PRACTICE_GAMES), _MOST_PRACTICE_GAMES)
+    _create(out / PRACTICE, replace(conditions, games=ceil(total / opponents)), None)
     bots = {key: code.entry(key, f"{name}, to compare") for key, name in known.items()}
     with open_writer(out / PRACTICE) as writer, writer.transaction():
         games.schedule(writer, bots | _entries(grading, code), grading.benchmarks)

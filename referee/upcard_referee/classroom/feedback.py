@@ -17,13 +17,13 @@ from upcard_referee.classroom.grades import Grade, full_marks
 from upcard_referee.classroom.outputs import Outputs
 from upcard_referee.host.child import Pool
 from upcard_referee.host.machine import usable_cores
-from upcard_referee.records.game import unique_names
+from upcard_referee.records.game import FaultRecord, unique_names
 from upcard_referee.records.privacy import Reader
 from upcard_referee.reports.analysis.summary import analyze
 from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.game_list import GameFilter, list_games
-from upcard_referee.store.grading import Attempt, Benchmark
+from upcard_referee.store.grading import Attempt, Benchmark, Member
 from upcard_referee.store.reader import open_store
 from upcard_referee.text import lines
 from upcard_referee.web.pages import encode, offline_page
@@ -38,6 +38,7 @@ _PAGES_WORTH_A_PROCESS = 4
 
 class _Page(NamedTuple):
     data: Json
+    member: Member
     practice: Path
     attempts: list[Attempt]
     """The bot's practice games against each benchmark."""
@@ -76,16 +77,12 @@ def write_pages(
     pages, bases = {}, {}
     for grade, row in zip(grades, rows, strict=True):
         data = assignment | {key: row[key] for key in _FOR_THE_STUDENT.split()}
-        data["graded_faults"] = [
-            {"kind": fault.kind, "message": fault.message, "detail": lines(fault.detail)}
-            | {"games": games}
-            for fault, games in grade.faults
-        ]
+        data["graded_faults"] = [_texts(f, grade.member) | {"games": n} for f, n in grade.faults]
         attempts = list(practised.get(grade.member.bot, {}).values())
         path = str(grade.feedback)
         bases[path] = ascii([data, [each.pairing.id for each in attempts]]).encode()
         if not outputs.is_current(path, bases[path]):
-            pages[path] = _Page(data, practice, attempts)
+            pages[path] = _Page(data, grade.member, practice, attempts)
     outputs.keep_only(FOLDER, bases)
     with console.progress_bar("Writing feedback") as progress:
         for done, (path, page) in enumerate(
@@ -110,8 +107,8 @@ def _render(page: _Page) -> bytes:
     if page.attempts:
         bot = page.attempts[0].pairing.bots[0]
         benchmarks = [each.pairing.bots[1] for each in page.attempts]
-        with read(page.practice, Reader(owns=[bot], names={bot: data["name"]})) as reader:
-            data["faults"] = _faults(reader, bot, benchmarks)
+        with read(page.practice, Reader(owns=[bot], names={bot: page.member.name})) as reader:
+            data["faults"] = _faults(reader, page.member, bot, benchmarks)
             if data["results"]:
                 data["rows"] = _examples(reader, bot, benchmarks)
                 data["analysis"] = analysis = analyze(reader.store, reader.bots[bot])
@@ -124,7 +121,7 @@ def _render(page: _Page) -> bytes:
     return offline_page(data, replays, "feedback.js").encode()
 
 
-def _faults(reader: PageReader, bot: int, benchmarks: Sequence[int]) -> list[Json]:
+def _faults(reader: PageReader, member: Member, bot: int, benchmarks: Sequence[int]) -> list[Json]:
     """Return the first game of each different fault, with the number of games that it cost."""
     found: dict[object, Json] = {}
     wanted = GameFilter(bot=[bot], opponent=benchmarks, result="forfeit")
@@ -133,9 +130,13 @@ def _faults(reader: PageReader, bot: int, benchmarks: Sequence[int]) -> list[Jso
         fault = next(each for each in game.faults if game.seats[each.seat].bot == bot)
         # Messages differ in the cards that they name, so a traceback's lines tell faults apart.
         cause = fault.kind, tuple(re.findall(r'File ".*", line \d+', fault.detail))
-        texts = {key: lines(value) for key, value in fault._asdict().items() if key != "seat"}
-        found.setdefault(cause, {**texts, "game": game.id, "games": 0})["games"] += 1
+        found.setdefault(cause, _texts(fault, member) | {"game": game.id, "games": 0})["games"] += 1
     return sorted(found.values(), key=lambda each: -each["games"])[:_MOST_FAULTS]
+
+
+def _texts(fault: FaultRecord, member: Member) -> Json:
+    keys = "kind", "message", "detail", "position", "legal_moves"
+    return {key: lines(member.with_own_name(getattr(fault, key))) for key in keys}
 
 
 def _examples(reader: PageReader, bot: int, benchmarks: Sequence[int]) -> list[Json]:

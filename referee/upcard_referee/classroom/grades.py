@@ -59,6 +59,7 @@ class Grade:
     """The path of the student's page, within the output folder."""
 
     def explain(self, sentence: str) -> None:
+        sentence = self.member.with_own_name(sentence)
         self.reason = " ".join(filter(None, [self.reason, sentence])) or None
 
     @property

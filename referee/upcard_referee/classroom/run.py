@@ -153,7 +153,7 @@ def try_own_bot(request: Request, settings: Settings) -> tuple[Grade, Grading, l
             (grade,) = grade_games(grading, store, store, code)
             played = games.counted_attempts(store, grading.benchmarks).get(grade.member.bot, {})
     first = {fault.kind: fault.detail for each in played.values() for fault in each.faults[::-1]}
-    return grade, grading, list(first.values())
+    return grade, grading, list(map(grade.member.with_own_name, first.values()))
 
 
 def verify_grades(out: Path) -> str:

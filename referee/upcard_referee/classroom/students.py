@@ -16,7 +16,7 @@ from upcard_referee import console
 from upcard_referee.arena.folder import current_bots, is_arena
 from upcard_referee.bots.files import BotFiles, copy_code, list_files, walk
 from upcard_referee.bots.program import folder_program
-from upcard_referee.bots.source import is_code, read_source
+from upcard_referee.bots.source import code_cells, is_code, is_notebook, read_source
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry, unique_names
@@ -53,9 +53,15 @@ class KeptCode:
         return replace(self._entries.get(fingerprint, Entry(0, "", "folder")), name=name)
 
     def sources(self, fingerprint: str) -> dict[str, str]:
+        """Return a bot's files of code and its notebook's cells, by their names in tracebacks."""
         folder = self.path(fingerprint)
-        names = filter(is_code, list_files(folder)) if self.has(fingerprint) else ()
-        return {name.as_posix(): read_source(folder / name) for name in names}
+        texts = {}
+        for name in filter(is_code, list_files(folder)) if self.has(fingerprint) else ():
+            texts[name.as_posix()] = read_source(folder / name)
+            if texts[name.as_posix()] and is_notebook(folder / name):
+                cells = code_cells(folder / name)
+                texts |= {f"{name.name}, {cell}": text for cell, text in cells.items()}
+        return texts
 
     def add(self, entry: Entry) -> str:
         """Keep a bot, and return its fingerprint. Raises InputError if it cannot be launched."""
@@ -173,6 +179,8 @@ def _handed_in(submission: Submission, code: KeptCode) -> Member:
         member.file, member.left_out, member.notice = bot.main, list(bot.left_out), bot.remark
         try:
             member.bot = code.add(submission.entry(submission.name))
+            if len(list_files(code.path(member.bot))) == 1 and is_code(main := Path(bot.main)):
+                member.renamed = main.name
         except InputError as error:
             member.problem = str(error).replace(f"{bot.path.parent}{os.sep}", "")
     return member

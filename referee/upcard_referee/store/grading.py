@@ -1,7 +1,9 @@
 """What a grading keeps in its tournament file beside the games, and the queries that it needs."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from upcard import FaultKind
@@ -31,6 +33,8 @@ class Member:
     """The fingerprint of the code. It is empty if `problem` says why there is none."""
     problem: str = ""
     file: str = ""
+    renamed: str = ""
+    """The name that a lone file was handed in under. It plays as bot.py or bot.ipynb."""
     left_out: list[str] = field(default_factory=list)
     notice: str = ""
     """What the student should know about which file plays."""
@@ -40,6 +44,11 @@ class Member:
     """The fingerprint that each origin gave last, to tell a new submission from a repeated one."""
     reported: str = ""
     """The result in words, as the teacher was last told it."""
+
+    def with_own_name(self, text: str) -> str:
+        """Call a lone file in a traceback by the name that this student knows."""
+        played_as = rf"(?<![\w./-])bot{re.escape(PurePath(self.renamed).suffix.lower())}\b"
+        return re.sub(played_as, lambda _: self.renamed, text) if self.renamed else text
 
 
 @dataclass

@@ -168,7 +168,7 @@ def test_a_page_gives_away_no_graded_deal(graded):
     secret, shown = (set(re.findall(r"hand\d+x", each)) for each in (notes, text))
     assert secret and shown and secret.isdisjoint(shown) and seed not in text
     (fault,) = json.JSONDecoder().raw_decode(text)[0]["graded_faults"]
-    assert fault["detail"].startswith('File "bot.py", line 11\n    raise type(')
+    assert fault["detail"].startswith('File "gin.py", line 11\n    raise type(')
 
 
 @pytest.mark.slow

@@ -19,7 +19,7 @@ from upcard_referee.errors import InputError
 @pytest.mark.parametrize("write_class", [classes.canvas_class, classes.moodle_class])
 def test_a_class_of_25_is_graded_corrected_and_appealed(tmp_path, write_class):
     words = "submissions.zip", "--config=hw.toml", "--out=grades", *write_class(tmp_path)
-    rows = upcard_json("grade", *words, cwd=tmp_path)["students"]
+    rows = upcard_json("grade", *words, "--seed=class", cwd=tmp_path)["students"]
     statuses = {at: row["status"] for at, row in enumerate(rows) if row["status"] != "ok"}
     assert len(rows) == 25 and statuses == {
         classes.NO_START: "no_start", classes.FORFEITS: "forfeited", classes.MISSING: "missing",

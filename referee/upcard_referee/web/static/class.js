@@ -40,7 +40,7 @@ function spread(title, values, most, unit) {
       ["Median", shown(middle)],
       ["Highest", shown(sorted.at(-1))],
     ]),
-    html("ul.bar-rows", rows.reverse()),
+    html("div.analysis", html("ul.bar-rows", rows.reverse())),
   );
 }
 
@@ -59,7 +59,7 @@ function link(student) {
 }
 
 const studentColumns = [
-  ["Student", ".names", link],
+  ["Student", "", link],
   ...(fullMarks ? [["Mark", ".number", (student) => student.mark?.toFixed(1) ?? "–"]] : []),
 ];
 

@@ -177,7 +177,9 @@ def _what_plays(program: Program, handed_in: set[Path]) -> Program:
     if more := len(report.problems[_MOST_PROBLEMS:]):
         notices.append(f"{name} has {more} more such problems.")
     scripts = [path for path in list_files(program.folder) if path.suffix == ".py"]
-    scripts = [p for p in scripts if p != Path(program.script) and not p.match("test_*")]
+    if program.script not in report.written:  # An exported bot.py may write over itself.
+        scripts = [path for path in scripts if path != Path(program.script)]
+    scripts = [path for path in scripts if not path.match("test_*")]
     bots = bot_classes(program.folder, scripts)
     written = [p for p in bots if p.as_posix() in {*report.written} - {*report.extends}]
     if program.configured.class_name in report.classes + report.bases:

@@ -63,12 +63,12 @@ _WITHHELD = {
     r"Read-only file system|File too large|No space left on device|EROFS": (
         "The sandbox lets a bot write only small files, in /tmp or its own folder. Write there"
     ),
-    r"ModuleNotFoundError|Cannot find module": (
+    r"Cannot find module": (
         "The sandbox shows only the bot's own files and installed packages. Install the module, "
         "put it in the bot's folder"
     ),
     r"FileNotFound|NoSuchFile|No such file|ENOENT": (
-        "The sandbox shows only the bot's own files. Make the bot a folder with all that it reads"
+        "The sandbox shows only the bot's own files. Put all that it reads among them"
     ),
 }
 

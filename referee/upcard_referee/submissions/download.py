@@ -5,8 +5,9 @@ import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from upcard_referee import limits
 from upcard_referee.bots.archives import ArchiveLimits, Budget, extract, is_archive
@@ -27,35 +28,12 @@ MOST_SUBMISSIONS = 2000
 _DEEPEST_WRAPPING = 4
 
 
-@dataclass(frozen=True)
-class Download:
+class Download(NamedTuple):
     submissions: list[Submission]
     strays: list[str]
     """The names of the files that belong to no student."""
     scratch: Path
     """The temporary folder that holds whatever had to be copied or unpacked."""
-
-    def keep(self, submission: Submission, home: Path) -> Submission:
-        """Copy an unpacked bot to a folder in `home`, so that it can be played again later.
-
-        The folder is named after its content, so a later download never changes an earlier copy.
-        """
-        bot = submission.bot
-        if bot is None or not bot.path.is_relative_to(self.scratch):
-            return submission
-        files = BotFiles.of(bot.path)
-        folder = home / f"{file_name_for(submission.name)}-{files.digest[:10]}"
-        kept = folder / bot.path.relative_to(files.root)
-        try:
-            if not (kept.exists() and BotFiles.as_stored(kept, files.digest)):
-                shutil.rmtree(folder, ignore_errors=True)
-                files.copy_to(folder)
-        except OSError as error:
-            raise InputError(
-                f"Cannot unpack the bots into {home}: {error.strerror or error}.",
-                hint="Give an --out in a folder that you can write to.",
-            ) from None
-        return replace(submission, bot=replace(bot, path=kept))
 
 
 @contextmanager
@@ -111,10 +89,31 @@ def entries_in(path: Path, say: Callable[[str], object], beside: Path = Path()) 
                 continue
             if submission.bot.remark:
                 say(f"{name}: {submission.bot.remark}")
-            entries.append(download.keep(submission, beside / sites.UNPACKED_FOLDER).entry(name))
+            entry = submission.entry(name)
+            if submission.bot.path.is_relative_to(download.scratch):
+                folder = beside / sites.UNPACKED_FOLDER / file_name_for(submission.name)
+                entry = replace(entry, source=str(_kept(submission.bot.path, folder)))
+            entries.append(entry)
     if not entries:
         raise InputError(f"{path} has no bots. Put a .py file or a folder there for each.")
     return entries
+
+
+def _kept(bot: Path, stem: Path) -> Path:
+    """The copy is named after its content, so a later download never changes an earlier one."""
+    files = BotFiles.of(bot)
+    folder = Path(f"{stem.resolve()}-{files.digest[:10]}")
+    kept = folder / bot.relative_to(files.root)
+    try:
+        if not (kept.exists() and BotFiles.as_stored(kept, files.digest)):
+            shutil.rmtree(folder, ignore_errors=True)
+            files.copy_to(folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot unpack the bots into {stem.parent}: {error.strerror or error}.",
+            hint="Give an --out in a folder that you can write to.",
+        ) from None
+    return kept
 
 
 def file_name_for(name: str) -> str:

@@ -147,11 +147,14 @@ def candidates(submissions: Sequence[Submission], roster: ClassList | None) -> l
     own = {at: numbers[0] for at, numbers in claims.items() if len(numbers) == 1}
     unmatched = sorted(set(range(len(submissions))) - set(own.values()))
 
+    def several(at: int) -> str:
+        labels = some_of([_label(submissions[number]) for number in claims[at]])
+        return f"{students[at].name} has several submissions: {labels}. Keep one."
+
     def doubt(number: int) -> str:
         places = sorted(matches[number].places)
         if matches[number].is_sure:
-            both = some_of([_label(submissions[each]) for each in claims[places[0]]])
-            return f"{students[places[0]].name} has several submissions: {both}. Keep one."
+            return several(places[0])
         who = [students[at].name for at in places] + ["a namesake"] * (len(places) == 1)
         return f"{_label(submissions[number])} may be from {' or '.join(who[:6])}. {_TELL_APART}"
 
@@ -164,8 +167,7 @@ def candidates(submissions: Sequence[Submission], roster: ClassList | None) -> l
                 "the groups as a second --roster, so that every member gets its result."
             )
         elif at in claims and not submission:
-            both = some_of([_label(submissions[each]) for each in claims[at]])
-            remark = f"Several submissions are this student's: {both}. Keep one."
+            remark = several(at)
         elif at in doubts and not submission:
             remark = doubt(doubts[at])
         id_ = student.id or (submission.id if submission else "")

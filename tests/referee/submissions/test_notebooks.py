@@ -1,6 +1,7 @@
 """A notebook plays as it stands after "Restart and run all"."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -138,6 +139,9 @@ MORE = {
         "pickle.dump(Model(), open('m.pkl', 'wb'))",
         MINE.format("pickle.load(open('m.pkl', 'rb')).limit"),
     ),
+    "itself/bot.py": "# Automatically generated\n!pip install upcard\n\n"
+    "# Commented out IPython magic\n# %%writefile bot.py\n"
+    + "".join(f"# {line}\n" for line in f"{START}\n{BOT}".splitlines()),
     "jupyter.py": "# In[ ]:\n\nget_ipython().run_cell_magic('writefile', 'b.py', "
     f"{START + chr(10) + BOT!r})\n\n# In[2]:\n\nget_ipython().system('upcard nothing')\n",
 }
@@ -156,7 +160,7 @@ def test_messy_notebooks_play_and_their_authors_hear_of_each_cell_that_failed(tm
 @pytest.mark.long
 def test_further_notebooks_play_without_the_sandbox(tmp_path):
     notes, said = notes_by_bot(write_files(tmp_path / "class", MORE), "--no-sandbox")
-    assert notes == {name.partition(".")[0]: {"limit=10"} for name in MORE}
+    assert notes == {re.split("[./]", name)[0]: {"limit=10"} for name in MORE}
     assert "my bot.py, which both.ipynb wrote, plays, and not the class Mine" in said
     assert "raises.ipynb, cell 3, line 1 raised ZeroDivisionError" in said
 

@@ -101,7 +101,7 @@ def _new_bar() -> Progress:
     from rich.progress import BarColumn, Progress, TextColumn
 
     bar = Progress(
-        BarColumn(bar_width=None),
+        BarColumn(bar_width=30),
         TextColumn("{task.description}", markup=False),
         console=progress(),
         transient=True,

@@ -57,6 +57,7 @@ def test_a_scripts_class_plays_with_no_main_guard_and_its_process_is_left_alone(
     assert {path.suffix for path in tmp_path.iterdir()} <= {".py", ""}
 
 
+@pytest.mark.long
 @pytest.mark.slow
 def test_a_notebooks_class_plays_in_its_kernel_and_shows_its_own_traceback(tmp_path):
     try:

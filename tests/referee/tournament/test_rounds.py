@@ -13,6 +13,7 @@ from tests.support.runs import PATIENT
 from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games
 from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.reports.standings.model import waiting_note
 from upcard_referee.reports.verify import verify
 from upcard_referee.schedule.rounds import still_playing
 from upcard_referee.store.reader import open_store
@@ -94,7 +95,7 @@ def test_a_bot_that_is_out_of_a_knock_out_is_not_needed_to_resume_it(tmp_path):
 def test_games_that_wait_for_their_other_legs_are_counted_but_not_shown(tmp_path):
     path = start(tmp_path / "t.db", BOTS[:2], **OPTIONS)
     play_on(path, 1)
-    assert "holds 1 game" in output_of("standings", path)
+    assert waiting_note(1, "game") in output_of("standings", path)
     assert output_of("log", path, "--json") == ""
     for game in 1, 2:
         with pytest.raises(InputError, match="or it is hidden until"):

@@ -7,6 +7,7 @@ from upcard_referee.reports.log.records import Decision
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_python_page_runs_and_lists_every_key(tmp_path, monkeypatch):
     page = (ROOT / "docs" / "python.md").read_text("utf-8")
     code = "".join(re.findall(r"(?s)```python\n(.*?)```", page))

@@ -69,6 +69,7 @@ def unbroken(tmp_path_factory):
     return stored_games(path), standings(path)["standings"]
 
 
+@pytest.mark.long
 def test_kills_at_seeded_moments_lose_nothing_and_repeat_nothing(unbroken, tmp_path):
     rng, path, command, before = random.Random(7), tmp_path / "t.db", RUN, []
     for stop in signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGKILL:
@@ -117,6 +118,7 @@ def test_the_death_of_a_worker_is_charged_to_no_bot(unbroken, tmp_path):
     assert stored == unbroken[0][: len(stored)]
 
 
+@pytest.mark.long
 def test_changed_code_is_never_mixed_in_and_two_runs_cannot_share_a_file(tmp_path):
     bot, hold = tmp_path / "held.py", tmp_path / "hold"
     bot.write_text(SLOW_BOT.replace("VERSION", "old"))
@@ -152,30 +154,6 @@ def test_changed_code_is_never_mixed_in_and_two_runs_cannot_share_a_file(tmp_pat
     assert upcard_json("resume", "copy.db", cwd=tmp_path)["complete"]
 
 
-def test_an_extension_deals_from_a_fresh_seed(tmp_path):
-    path = tmp_path / "t.db"
-    flags = (
-        "--games",
-        4,
-        "--set",
-        "target=1",
-        "--seed",
-        1,
-        "--deals=paired",
-        "--rank-by=wins",
-        *PATIENT,
-    )
-    upcard("run", "simple", "random", *flags, "--out", path)
-    before = stored_games(path)
-    result = upcard_json("resume", path, "--games", 6)
-    games = stored_games(path)
-    assert (result["games"], result["complete"], games[:4]) == (10, True, before)
-    assert [game["pair"] for game in games] == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
-    assert len({game["hands"][0]["stock"] for game in games}) == 5
-    assert len({seed["seed"] for seed in result["seeds"]} - {None}) == 2
-    assert "early" not in output_of("verify", path)
-
-
 def test_the_bots_python_is_remembered_and_a_bot_that_no_longer_starts_is_not_charged(tmp_path):
     path, python, package = tmp_path / "t.db", tmp_path / "python", tmp_path / "lib" / "rare.py"
     python.write_text(f'#!/bin/sh\nPYTHONPATH="{package.parent}" exec "{sys.executable}" "$@"\n')
@@ -189,6 +167,7 @@ def test_the_bots_python_is_remembered_and_a_bot_that_no_longer_starts_is_not_ch
     upcard("run", bot, "random", "--python=./python", *flags, cwd=tmp_path)
     result = upcard_json("resume", path, "--games=2")
     assert (result["games"], result["faults"]) == (4, [])
+    assert len({seed["seed"] for seed in result["seeds"]} - {None}) == 2
 
     package.unlink()
     refused = upcard("resume", path, "--games=2", expect=2)

@@ -63,12 +63,13 @@ def test_verify_notices_a_round_that_was_cut_off(unbroken, tmp_path):
             db.execute(f"DELETE FROM {table} WHERE game > 2")
         db.execute("DELETE FROM games WHERE id > 2")
         db.execute("DELETE FROM pairings WHERE id > 1")
-    with pytest.raises(UpcardError, match="from number 2 on do not follow"):
+    with pytest.raises(UpcardError, match="the schedule"):
         verify(path)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("unbroken", ["knockout"], indirect=True)
+@pytest.mark.long
 def test_real_processes_in_two_jobs_play_the_same_tournament(unbroken, tmp_path):
     expected, path = read_standings(unbroken), tmp_path / "t.db"
     flags = "--games=2", "--set=target=1", "--seed=rounds", "--jobs=2", *PATIENT

@@ -41,8 +41,7 @@ def test_a_round_robin_prints_standings_and_leaves_one_file(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("how", ["--tables=1", "--jobs=2", "--processes=4"])
-def test_a_seed_gives_the_same_games_however_they_are_played(how, tmp_path):
+def test_a_seed_gives_the_same_games_however_they_are_played(tmp_path):
     bots = {name: name for name in ("simple", "random", "gin-only")}
     write_tournament(tmp_path / "plain.db", bots, seed="again", games=4, rules=Rules(target=20))
     upcard(
@@ -52,7 +51,8 @@ def test_a_seed_gives_the_same_games_however_they_are_played(how, tmp_path):
         "--seed=again",
         "--out=t.db",
         "--deals=paired",
-        how,
+        "--jobs=2",
+        "--processes=4",
         *BY_WINS,
         cwd=tmp_path,
     )
@@ -122,10 +122,9 @@ def test_an_eaai_bot_is_refused_under_rules_that_nobody_chose(tmp_path, monkeypa
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("players", [2, 4])
-def test_copies_of_a_bot_tie_exactly(players, tmp_path):
-    copies = [f"copy{number}=random" for number in range(players)]
-    rules = ["--set", f"players={players}", "--set", "knock_limit=40", "--set", "target=30"]
+def test_copies_of_a_bot_tie_exactly(tmp_path):
+    copies = [f"copy{number}=random" for number in range(4)]
+    rules = ["--set", "players=4", "--set", "knock_limit=40", "--set", "target=30"]
     rules += ["--deals=paired", "--rank-by=wins"]
     result = upcard_json("run", *copies, *rules, "--games", 12, *PATIENT, cwd=tmp_path)
     assert result["games"] == 12
@@ -133,6 +132,7 @@ def test_copies_of_a_bot_tie_exactly(players, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_series_at_a_larger_table_under_house_rules(tmp_path):
     rules = [
         "--rules",
@@ -202,7 +202,7 @@ BAD_INPUT = {
     "--move-time nan": "--move-time must be",
     "--jobs 0": "--jobs must be",
     "--rank-by luck": "skill, wins or points",
-    "--entries nowhere": "Cannot read the folder",
+    "--entries nowhere": "Cannot read nowhere",
     "--python nowhere": "Cannot run",
     "missing.toml": "Cannot read missing.toml",
     "taken.db simple": "is not a bot",

@@ -102,6 +102,8 @@ def _refuse_to_destroy(path: Path, tournament: bool) -> None:
         problem = f"{path} is a database"
     elif not tournament:
         problem = f"{path} is a tournament file"
+    elif path_itself.name == "arena.db" and path_itself.with_name("entrants.db").exists():
+        problem = f"{path} holds an arena's games"
     else:
         return
     raise InputError(f"{problem}, and is never overwritten with this.", hint="Choose another name.")

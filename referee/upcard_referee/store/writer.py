@@ -24,6 +24,7 @@ from pathlib import Path
 from typing import Any
 
 from upcard import FaultKind, Outcome
+from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord, Note, SeatRecord
 from upcard_referee.schedule import swiss
 from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
@@ -161,6 +162,8 @@ def create_store(
     """
     if conditions.format == "swiss":  # The file must not depend on a later release's default.
         conditions = replace(conditions, rounds=swiss.number_of_rounds(conditions, len(bots)))
+    if (meta or {}).get("kind") != "grading" and _holds_a_grading(path):
+        raise InputError(f"{path} holds a class's graded games.", hint="Choose another name.")
     with replacing(path, tournament=True, force=overwrite) as draft:
         draft.touch(0o600)
         try:
@@ -178,6 +181,12 @@ def create_store(
                 db.commit()
         except sqlite3.OperationalError as error:
             raise cannot_write(path, error) from None
+
+
+def _holds_a_grading(path: Path) -> bool:
+    with suppress(InputError), open_store(path) as store:
+        return store.kind == "grading"
+    return False
 
 
 def _with_contests(

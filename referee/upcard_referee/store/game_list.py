@@ -19,8 +19,9 @@ Order = Literal["id", "latest", "worst"]
 """Games are listed by id, or newest first, or with the bot's heaviest defeat first."""
 
 COUNTED = (
-    "pairing NOT IN (SELECT pairings.id FROM pairings, json_each(pairings.bots)"
-    " WHERE value IN (SELECT id FROM bots WHERE NOT current))"
+    "(NOT EXISTS (SELECT 1 FROM bots WHERE NOT current) OR pairing NOT IN (SELECT pairings.id"
+    " FROM pairings, json_each(pairings.bots)"
+    " WHERE value IN (SELECT id FROM bots WHERE NOT current)))"
 )
 """The SQL condition for a game that the standings count: all of its bots are still in play."""
 

@@ -1,6 +1,6 @@
 """The JSON of the pages: the summary, the games, a bot, its analysis and the rounds."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
@@ -28,8 +28,6 @@ _MOST_BOTS_CROSSED = 64
 """A crosstable grows with the square of the field, so a page asks for a larger one separately."""
 _MAX_REPLAYED_MATCHES = 4
 """In a round with more matches than this, a presentation replays only the first."""
-_GAMES_IN_A_REPORT = 3000
-_LEAST_GAMES = 20
 _KEPT = 256
 _BOT_COUNTS = (
     *("games", "hands", "hands_won", "knocks", "gins", "undercuts"),
@@ -215,21 +213,13 @@ class Analyses:
             bot = reader.bot(name, version)
             key = bot.id, bot.name, tuple(sample_of(reader.store, bot).items())
             if key not in self._kept:
-                self._kept[key] = gzip_json(_for_page(analyze(reader.store, bot, all_luck=False)))
+                self._kept[key] = gzip_json(analysis_page(reader, bot))
                 if len(self._kept) > _KEPT:
                     del self._kept[next(iter(self._kept))]
             return self._kept[key]
 
 
-def add_analyses(path: Path, pages: Sequence[Json], bots: Sequence[Entry]) -> None:
-    """Give each current bot's page in a report its `analysis`. A large field gets fewer games."""
-    current = [(page, bot) for page, bot in zip(pages, bots, strict=True) if bot.current]
-    games = min(GAMES, max(_LEAST_GAMES, _GAMES_IN_A_REPORT // max(len(current), 1)))
-    for page, bot in current:
-        with read(path) as reader:
-            page["analysis"] = _for_page(analyze(reader.store, bot, games=games, all_luck=False))
-
-
-def _for_page(analysis: Json) -> Json:
+def analysis_page(reader: PageReader, bot: Entry, games: int = GAMES) -> Json:
     """Leave out the one field that would go stale while an analysis is kept."""
+    analysis = analyze(reader.store, bot, games=games, all_luck=False)
     return {key: value for key, value in analysis.items() if key != "stored_games"}

@@ -7,15 +7,17 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.records.game import GameRecord
+from upcard_referee import console
+from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.privacy import ORGANIZER, PUBLIC, Reader
+from upcard_referee.reports.analysis.summary import GAMES
 from upcard_referee.stats.skill import require_two_players
 from upcard_referee.store.files import check_destination, write_file
 from upcard_referee.store.game_list import GameFilter, count_games, list_games, related_games
 from upcard_referee.web.listings import (
     GAMES_A_PAGE,
     BotPages,
-    add_analyses,
+    analysis_page,
     rounds_page,
     summary_of,
 )
@@ -23,6 +25,8 @@ from upcard_referee.web.pages import encode, offline_page
 from upcard_referee.web.reader import Json, PageReader, read
 
 MAX_REPLAYS = 1000
+_ANALYZED_GAMES = 3000
+_LEAST_GAMES_A_BOT = 20
 RULE = (
     "each bot's worst losses and first faults, then each pairing's earliest games in turn, "
     "always with their other legs and the rest of their series"
@@ -34,18 +38,16 @@ class Written(NamedTuple):
     """The number of games that the report can replay."""
     stored_games: int
     size: int
-    luck: bool
 
 
 def write_report(
     path: Path, out: Path, *, private: bool, force: bool, luck: bool | None = None
 ) -> Written:
-    """`luck` adds the chance to win to the replays. By default a ranking by skill gets it."""
+    """`luck` adds charts and the slow analyses. With None, a ranking by skill gets the charts."""
     check_destination(out, force=force)
     audience = ORGANIZER if private else PUBLIC
     with read(path, audience) as reader:
-        if luck is None:
-            luck = reader.store.conditions.rank_by == "skill"
+        charts = reader.store.conditions.rank_by == "skill" if luck is None else luck
         if luck:
             require_two_players(reader.rules)
         pages, entries = BotPages(reader), list(reader.bots.values())
@@ -64,24 +66,37 @@ def write_report(
             "rule": RULE,
         }
     if luck:
-        add_analyses(path, bots, entries)
-    page = offline_page(data, _replays(path, chosen, audience, luck=luck)).encode()
+        _add_analyses(path, bots, entries)
+    page = offline_page(data, _replays(path, chosen, audience, luck=charts)).encode()
     write_file(out, page)
-    return Written(len(chosen), stored, len(page), luck)
+    return Written(len(chosen), stored, len(page))
+
+
+def _add_analyses(path: Path, pages: Sequence[Json], bots: Sequence[Entry]) -> None:
+    """Give each current bot's page its `analysis`. In a large field each gets fewer games."""
+    current = [(page, bot) for page, bot in zip(pages, bots, strict=True) if bot.current]
+    games = min(GAMES, max(_LEAST_GAMES_A_BOT, _ANALYZED_GAMES // max(len(current), 1)))
+    with console.progress_bar("Analyzing the bots") as progress:
+        for done, (page, bot) in enumerate(current):
+            progress(done, len(current))
+            with read(path) as reader:
+                page["analysis"] = analysis_page(reader, bot, games)
 
 
 def _replays(
     path: Path, games: list[GameRecord], audience: Reader, *, luck: bool
 ) -> dict[int, str]:
     replays, waiting = {}, deque(game.id for game in games)
-    while waiting:
-        # The file is reopened every second, because a long read stops a run from closing it.
-        with read(path, audience) as reader:
-            reopen_at = time.monotonic() + 1
-            while waiting and time.monotonic() < reopen_at:
-                game = waiting.popleft()
-                chances = {"chances": reader.chances(game)} if luck else {}
-                replays[game] = encode(reader.replay(game) | chances)
+    with console.progress_bar("Replaying the games") as progress:
+        while waiting:
+            # The file is reopened every second, because a long read stops a run from closing it.
+            with read(path, audience) as reader:
+                reopen_at = time.monotonic() + 1
+                while waiting and time.monotonic() < reopen_at:
+                    game = waiting.popleft()
+                    chances = {"chances": reader.chances(game)} if luck else {}
+                    replays[game] = encode(reader.replay(game) | chances)
+                    progress(len(replays), len(games))
     return replays
 
 

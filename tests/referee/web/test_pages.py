@@ -271,7 +271,9 @@ def test_a_page_that_has_to_wait_says_so(page, site):
 
 def test_a_projector_shows_the_whole_crosstable_of_forty_bots(page, tmp_path):
     names = [f"Student Surname {number}" for number in range(40)]
-    with serving(write_results(tmp_path / "t.db", names, in_order(*names), games=2)) as site:
+    rng = random.Random(1)
+    path = write_results(tmp_path / "t.db", names, lambda *_: rng.sample(range(9), 2), games=2)
+    with serving(path) as site:
         page.set_viewport_size({"width": 1024, "height": 768})
         page.goto(f"{site}#/crosstable")
         expect(page.locator(".cross .name").first).to_have_css("font-size", "14.25px")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
@@ -95,7 +96,7 @@ def _print(result: Standings, advice: _Advice | None, as_json: bool) -> None:
         _faults(result, advice),
         _rounds_text(result.rounds),
         standings_table(result, out.width) if result.rows else None,
-        footnotes(result, advice),
+        footnotes(result, advice, out.width),
         None if result.format == "knockout" else crosstable(result, out.width),
         _totals(result),
     ]
@@ -148,14 +149,15 @@ def _name_cell(name: str, room: int) -> Text:
     return Text(name)
 
 
-def footnotes(result: Standings, advice: _Advice | None = None) -> Text:
+def footnotes(result: Standings, advice: _Advice | None = None, width: int = 1000) -> Text:
     """Say how sure the order is and what it goes by. With `advice`, say what to do next."""
     neighbours = zip(result.rows, result.rows[1:], strict=False)
     close = [(row, below) for row, below in neighbours if row.too_close_to_next]
     if len(result.rows) == 2 and result.games and not result.rounds:
-        lines = [Text(one_line(_verdict(result)), "bold"), *map(Text, result.notes())]
+        sentences = [(_verdict(result), "bold"), *((each, "") for each in result.notes())]
     else:
-        lines = [Text(one_line(each)) for each in [*result.notes(), *_close_calls(result, close)]]
+        sentences = [(each, "") for each in [*result.notes(), *_close_calls(result, close)]]
+    lines = [Text(textwrap.fill(one_line(each), width), style) for each, style in sentences]
     needs = [row.games_to_separate for row, _ in close[:_MOST_CLOSE_CALLS] if row.games_to_separate]
     if advice:
         lines += (Text(one_line(step)) for step in _next_steps(result, advice, needs))

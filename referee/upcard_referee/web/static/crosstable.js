@@ -10,7 +10,7 @@ import { noGames } from "./standings.js";
 const MAX_ROOMY = 9;
 const MAX_NUMBERED = 20;
 /** A cell shows its figure if it is at least this many times as wide as its font is high. */
-const FIGURE_WIDTH = 1.6;
+const FIGURE_WIDTH = 1.5;
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 /** Look up a bot's name. A plain lookup would find a built-in for a bot called "constructor". */

@@ -43,3 +43,10 @@ def test_a_late_student_is_graded_on_its_deals_and_the_others_keep_their_games(t
     assert "24 games" in output_of("verify", tmp_path / "grades" / "games.db")
     kept = (tmp_path / "grades" / "earlier" / "grades-1.csv").read_bytes()
     assert kept == (FOLDER / "grades" / "grades.csv").read_bytes()
+
+
+def test_a_team_keeps_the_games_that_its_members_shared(tmp_path):
+    folder = shutil.copytree(FOLDER / "grades", tmp_path / "grades")
+    listed = (folder / "grades.csv").read_bytes()
+    (folder / "grades.csv").write_bytes(listed.replace(b'FALSE,"Lee, Ann"', b"FALSE,"))
+    assert "3 students follow" in output_of("verify", folder)

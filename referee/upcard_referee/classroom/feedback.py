@@ -109,7 +109,7 @@ def _render(page: _Page) -> bytes:
         benchmarks = [each.pairing.bots[1] for each in page.attempts]
         with read(page.practice, Reader(owns=[bot], names={bot: page.member.name})) as reader:
             data["faults"] = _faults(reader, page.member, bot, benchmarks)
-            if data["results"]:
+            if data["status"] == "ok":
                 data["rows"] = _examples(reader, bot, benchmarks)
                 data["analysis"] = analysis = analyze(reader.store, reader.bots[bot])
                 shown = {row["id"] for row in data["rows"]}

@@ -229,9 +229,8 @@ def nearest_earlier(
         games = np.arange(len(own_moves))
         parted = ((moves[:at] != own_moves) | (own_moves == _NO_MOVE)).argmax(axis=2)
         agreed = (is_own.cumsum(axis=1) - is_own)[games, parted].sum(axis=1)
-        # A forfeit or a benchmark's own randomness also parts two games, and is no disagreement.
-        other_moved = moves[np.arange(at)[:, None], games, parted] != _NO_MOVE
-        differed = (is_own[games, parted] & other_moved).sum(axis=1)
+        # A benchmark's own randomness also parts two games, and is no disagreement.
+        differed = is_own[games, parted].sum(axis=1)
         shares = np.where(agreed >= _LEAST_DECISIONS, agreed / np.maximum(agreed + differed, 1), 0)
         found[keys[at]] = keys[shares.argmax()], float(shares.max())
     return found

@@ -137,7 +137,7 @@ def write_grades(
 
 def _as_typed(cell: str) -> object:
     """`csv_bytes` marks a number in a text with an apostrophe, which would spoil an id."""
-    return UserString(cell) if re.fullmatch(r"-?[0-9]+([.,][0-9]+)?", cell) else cell
+    return cell if _number(cell) is None else UserString(cell)
 
 
 def _by_page(path: Path) -> dict[str, dict[str, str]]:
@@ -155,10 +155,8 @@ def _by_page(path: Path) -> dict[str, dict[str, str]]:
 # says "up to". Brightspace: "HW3 Points Grade <Numeric MaxPoints:10>".
 _ASSIGNMENT = re.compile(r"(?!.*: up to )(.+?) ?(?:\(\d+\)|(?:\[.*\] ?)?\|\d+|Points Grade\b.*)")
 _MOST_POINTS = re.compile(r"(?:Total Pts: |MaxPoints:)([\d.,]+)")
-_MARK_HEADINGS = (
-    "grade bewertung note calificacion nota valutazione cijfer 成绩 評点 mark totalscore"
-)
-"""Moodle's worksheet has one of these, and Gradescope's list the last."""
+_WORKSHEET = "grade bewertung note calificacion nota valutazione cijfer 成绩 評点 totalscore"
+"""The column of marks in a list for one assignment, as Moodle and Gradescope export it."""
 
 
 class MarkColumn(NamedTuple):
@@ -172,10 +170,10 @@ class MarkColumn(NamedTuple):
 def find_mark_column(roster: ClassList, chosen: str | None) -> MarkColumn:
     """Return the column that was chosen, or else the only one that could be meant."""
     sheet = roster.sheet
-    headings = sheet.headings or ["Name"]
+    headings = sheet.headings
     others = [at for at, each in enumerate(headings) if each and each not in roster.headings]
     assignments = [at for at in others if _ASSIGNMENT.fullmatch(headings[at])]
-    general = [at for at in others if heading_key(headings[at]) in _MARK_HEADINGS.split()]
+    general = [at for at in others if _worksheets_maximum(roster, at)]
     candidates = assignments or general or others
     if chosen:
         found = [at for at in others if headings[at] == chosen.strip()]
@@ -183,9 +181,7 @@ def find_mark_column(roster: ClassList, chosen: str | None) -> MarkColumn:
         is_new = not (found or assignments or general or chosen in roster.headings)
     else:
         # A lone column with marks in it may be an earlier assignment's.
-        filled = {
-            at for each in roster.students for at in candidates if _cell(sheet, each.rows[0], at)
-        }
+        filled = any(_cell(sheet, s.rows[0], at) for s in roster.students for at in candidates)
         found, is_new = [] if filled and not general else candidates, not others
     if is_new:
         return MarkColumn(chosen or "Mark", max(map(len, sheet.rows)))
@@ -209,16 +205,19 @@ def _cell(sheet: Sheet, row: int, column: int) -> str:
     return "".join(sheet.rows[row][column : column + 1]).strip()
 
 
+def _worksheets_maximum(roster: ClassList, column: int) -> str:
+    """A worksheet has the maximum beside the mark. Any other list's Grade may be a school year."""
+    cell = _cell(roster.sheet, roster.students[0].rows[0], column + 1)
+    is_named = heading_key(roster.sheet.headings[column]) in _WORKSHEET.split()
+    return cell if is_named and _number(cell) else ""
+
+
 def _most_points(roster: ClassList, column: int) -> str:
-    """Canvas has a row of these above the students, and Moodle and Gradescope the next column."""
+    """Canvas has a row of these above the students, and other sites put it in the heading."""
     sheet, first = roster.sheet, roster.students[0].rows[0]
     cells = [_cell(sheet, row, column) for row in range((sheet.heading_row or 0) + 1, first)]
-    cells += _MOST_POINTS.findall(sheet.headings[column])
-    if heading_key(sheet.headings[column]) in _MARK_HEADINGS.split():
-        cells += [_cell(sheet, first, column + 1)] * (
-            "max" in str(sheet.headings[column + 1 :][:1]).lower()
-        )
-    return next((each for each in cells if _number(each) is not None), "")
+    cells += [*_MOST_POINTS.findall(sheet.headings[column]), _worksheets_maximum(roster, column)]
+    return next(filter(_number, cells), "")
 
 
 def _number(cell: str) -> float | None:
@@ -280,8 +279,8 @@ def differences(
             if _number(cell := row.get(heading, "")) != value:
                 yield _difference(GRADES, name, heading, cell, value)
     if roster and GRADEBOOK in grading.written:
-        column = find_mark_column(roster, grading.options.get("mark_column"))
-        given = read_class_list(folder / GRADEBOOK, grading.options.get("column"))
+        column = find_mark_column(roster, grading.mark_column)
+        given = read_class_list(folder / GRADEBOOK, grading.column)
         now, before = (
             {each.name: _cell(listed.sheet, each.rows[0], column.place) for each in listed.students}
             for listed in (given, roster)

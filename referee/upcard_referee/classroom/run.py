@@ -59,13 +59,6 @@ class Request:
     replay: Sequence[str] = ()
 
 
-def is_grading(folder: Path) -> bool:
-    if not (folder / GAMES).is_file():
-        return False
-    with open_store(folder / GAMES) as store:
-        return store.meta(BOTS_KEY) is not None
-
-
 def preview(request: Request, settings: Settings, out: Path | None) -> list[Grade]:
     """Return who was found and what would play. Nothing is run, and nothing is left behind."""
     grading = _load(out) if out else Grading()
@@ -82,10 +75,8 @@ def grade_class(request: Request, settings: Settings, out: Path) -> tuple[list[G
     grading = _load(out)
     _check_destination(request, grading, out)
     conditions = _conditions(request, settings, out / GAMES)
-    execution = settings.execution_over(
-        ExecutionOptions.from_json(grading.options.get("execution"))
-    )
-    grading.options["execution"] = execution.to_json()
+    execution = settings.execution_over(ExecutionOptions.from_json(grading.execution))
+    grading.execution = execution.to_json()
     launcher = make_launcher(conditions, [], execution, out.resolve())
     say_whether_sandboxed(conditions, True, console.say)
     try:
@@ -94,8 +85,8 @@ def grade_class(request: Request, settings: Settings, out: Path) -> tuple[list[G
         raise cannot_write(out, error) from None
     with sole_writer(out / KEPT), temporary_folder() as scratch:
         code = KeptCode(out / KEPT)
-        if (out / GAMES).exists():
-            with open_store(out / GAMES) as store:
+        for path in filter(Path.exists, [out / GAMES, out / PRACTICE]):
+            with open_store(path) as store:
                 code.reopen(store, recover=True)
         grading.benchmarks = _benchmarks(request, settings, grading, code)
         roster = _roster(request, grading, out)
@@ -140,7 +131,6 @@ def try_own_bot(request: Request, settings: Settings) -> tuple[Grade, Grading, l
         except InputError:
             conditions = replace(conditions, sandbox=False)
             launcher = make_launcher(conditions, [], execution, scratch)
-        if not conditions.sandbox:
             console.say("When it is graded, your bot has no network, and only its own files.")
         _create(path, conditions, settings.seed and f"trial {settings.seed}")
         with open_writer(path) as writer:
@@ -174,8 +164,7 @@ def verify_grades(out: Path) -> str:
         if code.path(each.bot).exists() and each.bot and not code.has(each.bot)
     ]
     if problems:
-        rest = [f"There are {len(problems) - 10:,} more differences."] * (len(problems) > 10)
-        raise UpcardError("\n".join(map(one_line, problems[:10] + rest)))
+        raise UpcardError("\n".join(map(one_line, problems)))
     return f"The scores and marks of {plural(len(grades), 'student')} follow from these games."
 
 
@@ -197,8 +186,6 @@ def _check_destination(request: Request, grading: Grading, out: Path) -> None:
         raise InputError(f"Nothing was graded in {out} yet.", hint="Give the class's download.")
     if request.download and out.resolve() == request.download.resolve():
         raise InputError(f"{out} holds the submissions.", hint="Give --out a folder of its own.")
-    if request.replay and not grading.members:
-        raise InputError(f"{out} has no games to play again.", hint="Leave out --replay.")
 
 
 def _two_players(conditions: Conditions) -> Conditions:
@@ -240,10 +227,10 @@ def _setting(name: str, value: object) -> str:
 
 def _roster(request: Request, grading: Grading, out: Path | None) -> ClassList | None:
     """A new roster takes the place of the first one, and leaves any lists of groups."""
-    kept = [out / each for each in grading.options.get("rosters", ())] if out else []
+    kept = [out / each for each in grading.rosters] if out else []
     paths = [*request.rosters, *kept[1:] * (len(request.rosters) == 1)] or kept
-    column = grading.options["column"] = request.column or grading.options.get("column")
-    roster = read_rosters(paths, column) if paths else None
+    grading.column = request.column or grading.column
+    roster = read_rosters(paths, grading.column) if paths else None
     for warning in roster.warnings if roster and request.rosters else ():
         console.say(warning)
     return roster
@@ -253,17 +240,17 @@ def _keep_rosters(rosters: Sequence[Path], grading: Grading, out: Path) -> None:
     names = [f"{KEPT}/roster-{number}.csv" for number in range(1, len(rosters) + 1)]
     for name, content in zip(names, [each.read_bytes() for each in rosters], strict=True):
         write_file(out / name, content)
-    if len(names) > 1 or not grading.options.get("rosters"):
-        grading.options["rosters"] = names
+    if len(names) > 1 or not grading.rosters:
+        grading.rosters = names
 
 
 def _mark_column(request: Request, grading: Grading, roster: ClassList) -> outputs.MarkColumn:
     """A later export of the roster has marks in the column, so the first choice is remembered."""
-    remembered = grading.options.get("mark_column")
+    remembered = grading.mark_column
     if request.rosters and remembered not in [*roster.sheet.headings, "Mark"]:
         remembered = None
     column = outputs.find_mark_column(roster, request.mark_column or remembered)
-    grading.options["mark_column"] = column.heading
+    grading.mark_column = column.heading
     return column
 
 
@@ -273,8 +260,7 @@ def _benchmarks(
     """--against overrides the file, and the file the folder. A benchmark keeps its marks."""
     in_file = numbered(parse_bot(*each.bot) for each in settings.benchmarks)
     marks = {each.name: each.marks for each in grading.benchmarks}
-    for entry, each in zip(in_file, settings.benchmarks, strict=True):
-        marks[entry.name] = [list(pair) for pair in each.marks]
+    marks |= {bot.name: each.marks for bot, each in zip(in_file, settings.benchmarks, strict=True)}
     chosen = []
     for entry in numbered(map(parse_bot, request.against)) or in_file:
         if entry.kind == "remote":
@@ -308,8 +294,8 @@ def _member_called(name: str, members: Sequence[Member], code: KeptCode) -> Memb
 def _known_bots(request: Request, grading: Grading, code: KeptCode) -> dict[str, str]:
     """Return the names of the bots that anyone could have copied, by fingerprint."""
     if request.starter:
-        grading.options["starter"] = code.add(parse_bot(request.starter))
-    known = {own: "starter"} if code.has(own := grading.options.get("starter", "")) else {}
+        grading.starter = code.add(parse_bot(request.starter))
+    known = {grading.starter: "starter"} if code.has(grading.starter) else {}
     return known | {code.add(parse_bot(name)): name for name in HOUSE_BOTS}
 
 

@@ -100,8 +100,8 @@ class KeptCode:
             bot, fingerprint = bots[id_], key.split()[-1]
             folder, source = self.path(fingerprint), PureWindowsPath(bot.source)  # Either system's.
             with suppress(InputError, OSError):
-                if bot.kind == "house":
-                    self._entries[fingerprint] = bot
+                if bot.kind == "house" or self.has(fingerprint):
+                    self._entries.setdefault(fingerprint, bot)
                 elif folder.is_dir():
                     script = (
                         source.name if bot.kind == "file" else folder_program(bot, folder).script
@@ -318,16 +318,22 @@ def grading_of_format_2(store: Store, grades_csv: Path) -> Grading:
     grading.benchmarks = [
         Benchmark(bot.name, key.split()[-1]) for key, bot in current.items() if " " in key
     ]
+    rows = []
     with suppress(InputError):
         listed = read_class_list(grades_csv)
         for student in listed.students:
             row = dict(zip(listed.sheet.headings, listed.sheet.rows[student.rows[0]], strict=False))
-            origin = row.get("duplicate_of") or student.name
-            if row.get("status") != "missing":
-                member = Member(student.name, student.id, origin=f"{student.name} {student.id}")
-                member.bot, member.late = by_name.get(origin, ""), row.get("late") == "TRUE"
-                member.problem = "" if member.bot else row.get("reason", "")
-                grading.members.append(member)
+            scores = tuple(cell for heading, cell in row.items() if "_skill" in heading)
+            rows += [(student, row, scores)] * (row.get("status") in ("ok", "no_start"))
+    # Only their equal scores show that a team's members share a submission.
+    teams = {scores: each for each, _, scores in rows if each.name in by_name and any(scores)}
+    for student, row, scores in rows:
+        author = row.get("duplicate_of") or student.name
+        owner = student if author in by_name else teams.get(scores, student)
+        member = Member(student.name, student.id, origin=f"{owner.name} {owner.id}")
+        member.bot = by_name.get(author) or by_name.get(owner.name, "")
+        member.late, member.problem = row.get("late") == "TRUE", row.get("reason", "")
+        grading.members.append(member)
     found = {each.bot for each in grading.members}
     grading.members += [
         Member(n, origin=f"{n} ", bot=key) for n, key in by_name.items() if key not in found

@@ -53,7 +53,7 @@ def print_trial(grade: Grade, full_marks: float | None, tracebacks: Sequence[str
     for name, result in grade.results.items():
         skill = f"{skill_percent(result.skill_score)} ± {100 * result.skill_error:.1f}"
         shown.append(f"Against {name}: won {result.wins:,} of {result.games:,}, skill {skill}.")
-    shown += [f"\n{each}" for each in [member.remark, grade.reason, *tracebacks] if each]
+    shown += [f"\n{each}" for each in [grade.reason, *tracebacks] if each]
     if grade.mark is not None:
         mark = f"{grade.mark:.0f} ± {grade.mark_error:.0f}"
         if (full_marks or 0) <= 20:

@@ -1,5 +1,6 @@
 """`grade`."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -63,7 +64,7 @@ def grade(
     from upcard_referee.classroom.grades import full_marks
 
     settings = read_settings("grade", options)
-    if download and not (out or mine) and run.is_grading(download):
+    if download and not (out or mine) and os.path.isfile(download / run.GAMES):  # noqa: PTH113
         download, out = None, download
     request = run.Request(
         download, against or (), roster or (), column, mark_column, starter, replay or ()

@@ -1,7 +1,7 @@
 """What a grading keeps in its tournament file beside the games, and the queries that it needs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -55,7 +55,7 @@ class Member:
 class Benchmark:
     name: str
     fingerprint: str
-    marks: list[list[float]] = field(default_factory=list)
+    marks: Sequence[Sequence[float]] = ()
     """Pairs of a skill score and its points, by rising score."""
 
     @property
@@ -70,8 +70,13 @@ class Grading:
 
     members: list[Member] = field(default_factory=list)
     benchmarks: list[Benchmark] = field(default_factory=list)
-    options: dict[str, Any] = field(default_factory=dict)
-    """The options that were given so far, by name."""
+    rosters: list[str] = field(default_factory=list)
+    """The paths of their copies, within the folder."""
+    column: str | None = None
+    mark_column: str | None = None
+    starter: str = ""
+    """The fingerprint of the teacher's starter code."""
+    execution: dict[str, Any] | None = None
     notices: dict[str, str] = field(default_factory=dict)
     """What preparing a bot had to tell its author, such as a cell that raised, by fingerprint."""
     written: dict[str, list[str]] = field(default_factory=dict)

@@ -90,9 +90,10 @@ def test_a_column_in_doubt_is_never_guessed(tmp_path, chosen):
         filled(tmp_path, TWO, chosen)
 
 
-def test_a_lone_column_with_marks_in_it_may_be_another_assignments(tmp_path):
-    with pytest.raises(InputError, match="HW2"):
-        filled(tmp_path, 'Student,ID,Section,HW2 (99)\n"Lee, Ann",1,A,9\n')
+@pytest.mark.parametrize("heading", ["HW2 (99)", "Grade"])
+def test_a_lone_column_that_is_filled_may_hold_something_else(tmp_path, heading):
+    with pytest.raises(InputError, match="in doubt"):
+        filled(tmp_path, f'Student,ID,Section,{heading}\n"Lee, Ann",1,A,9\n')
 
 
 def test_a_plain_list_gains_a_column(tmp_path):

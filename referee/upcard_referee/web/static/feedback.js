@@ -27,7 +27,7 @@ function heading() {
 }
 
 function resultPanel([benchmark, result]) {
-  const error = (value) => `± ${(100 * value).toFixed(1)} points`;
+  const error = (value) => `± ${(100 * value).toFixed(1)}%`;
   return panel(
     ["Against ", nameOf(benchmark)],
     figures([
@@ -108,11 +108,13 @@ function results() {
   const practice =
     "The graded deals stay secret, so everything below comes from other games, which do not count.";
   return [
+    report.reason && panel(null, html("p.bad", report.reason)),
     report.mark !== null && markPanel(),
     Object.entries(report.results).map(resultPanel),
     explanation(),
     report.graded_faults.map((fault) => faultPanel(fault, "graded game")),
-    report.analysis && html("div", html("h2", "Practice games"), html("p.soft.small", practice)),
+    (report.analysis || report.faults.length > 0) &&
+      html("div", html("h2", "Practice games"), html("p.soft.small", practice)),
     report.faults.map((fault) => faultPanel(fault, "practice game")),
     // A student has no tournament file, so the `upcard debug` commands are of no use to them.
     analysisSection(report.analysis, { commands: false }),
@@ -124,7 +126,7 @@ function overviewPage() {
   const leftOut = report.left_out.map((name) => html("li.small", name));
   const side = html(
     "div.stack",
-    played && panel("Replays of practice games", gameRows(report.rows, "None.")),
+    report.analysis && panel("Replays of practice games", gameRows(report.rows, "None.")),
     leftOut.length > 0 && panel("Not part of the bot", html("ul", leftOut)),
     conditionsPanel(),
   );

@@ -5,7 +5,8 @@
 Each round measures every row once, in CPU time, and the table gives the median round. A step of
 `VectorEnv` is one decision of the learner. Neither the opponent's moves nor the steps that only
 begin a new episode are counted, though their time is. Each side's moves are chosen beforehand and
-replayed, so that the time is the environment's alone.
+replayed, so that the time is the environment's alone. An opponent that is a class is part of the
+environment, so the time of its NumPy policy counts.
 """
 
 import argparse
@@ -17,18 +18,40 @@ from statistics import median
 
 import numpy as np
 import pyspiel
+from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import print_machine, print_table
-from upcard import env
+from examples.learner.bot import Learner
+from upcard import Bot, env
 
-TABLES, STEPS, HANDS = 1024, 100, 50
+TABLES, STEPS, HANDS = 1024, 60, 50
 INITIAL = pyspiel.load_game("gin_rummy").new_initial_state()
 
 Work = Callable[[], tuple[int, float]]
 """Plays for a moment, and returns the steps that it made and the CPU time that they took."""
 
 
-def vector_env(opponent: str) -> Work:
+class Network(Bot):
+    """A network of 64 hidden units with random weights, which encodes a batch in one call."""
+
+    hidden = np.random.default_rng(1).normal(size=(env.OBSERVATION_SIZE, 64)).astype(np.float32)
+    output = np.random.default_rng(2).normal(size=(64, env.ACTION_COUNT)).astype(np.float32)
+    encode = staticmethod(env.encode_batch)
+
+    @classmethod
+    def decide_batch(cls, turns):
+        observations, masks = cls.encode([view for _, view in turns])
+        scores = np.maximum(observations @ cls.hidden, 0) @ cls.output
+        return list(map(env.to_choice, np.where(masks, scores, -np.inf).argmax(1)))
+
+
+class OneByOne(Network):
+    @staticmethod
+    def encode(views):
+        return np.array(list(map(env.encode, views))), np.array(list(map(env.action_mask, views)))
+
+
+def vector_env(opponent: str | type[Bot]) -> Work:
     games, rng = env.VectorEnv(TABLES, opponent, rules="eaai"), np.random.default_rng(1)
     _, info = games.reset(seed=1)
     script, decisions, ended = [], 0, np.zeros(TABLES, bool)
@@ -95,6 +118,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1, help="for each row in each round")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    threadpool_limits(1)
     hands = open_spiel_hands()
     ours = "`VectorEnv` against `simple`"
     peers = {
@@ -102,6 +126,9 @@ def main() -> None:
         "OpenSpiel, with none, and each card dealt as a step": partial(open_spiel_bare, hands),
     }
     rows = {ours: vector_env("simple"), "`VectorEnv` against `expert`": vector_env("expert")}
+    rows["`VectorEnv` against a NumPy network"] = vector_env(Network)
+    rows["The same, with `encode` for each view"] = vector_env(OneByOne)
+    rows["`VectorEnv` against examples/learner"] = vector_env(Learner)
     rows |= peers
     rounds = [
         {name: rate(work, options.seconds) for name, work in rows.items()}
@@ -111,7 +138,7 @@ def main() -> None:
     rates = [(name, f"{median(each[name] for each in rounds):,.0f}") for name in rows]
     print_table(["", "Steps a second"], rates)
     ratios = [(name, f"{median(each[ours] / each[name] for each in rounds):.1f}") for name in peers]
-    print_table([f"{ours}, as a multiple of (goal: at least 10)", "Measured"], ratios)
+    print_table([f"{ours}, as a multiple of", "Measured"], ratios)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,6 @@ import upcard
 from benchmarks.measure import print_machine, print_table
 from upcard import State, View
 
-RELEASE_1_HANDS = 3100
-"""The hands a second that release 1 played with `sample_layout` and `play_out`."""
-
 Work = Callable[[], int]
 """Does a little work, and returns how many steps, copies or hands that was."""
 
@@ -100,7 +97,9 @@ def main() -> None:
         "OpenSpiel steps": open_spiel_steps,
         "`State` copies": partial(copies, ours.copy),
         "OpenSpiel clones": partial(copies, theirs.clone),
-        "`rollouts` hands": partial(rollouts, views, 500),
+        "`rollouts` hands": partial(rollouts, views, 100),
+        '`rollouts` hands, `value="win"`': partial(rollouts, views, 100, value="win"),
+        '`rollouts` hands, `opponent="uniform"`': partial(rollouts, views, 500, opponent="uniform"),
         '`rollouts` hands, `opponent="simple"`': partial(rollouts, views, 100, opponent="simple"),
         "`rollouts` hands, `expert` in both seats": partial(
             rollouts, views, 100, opponent="expert", player="expert"
@@ -118,13 +117,11 @@ def main() -> None:
     def ratio(name: str, other: str) -> str:
         return f"{median(each[name] / each[other] for each in rounds):.1f}"
 
-    hands = f"{rates['`rollouts` hands'] / RELEASE_1_HANDS:.1f}"
     print_table(
-        ["Ratio", "Goal", "Measured"],
+        ["Ratio to OpenSpiel", "Measured"],
         [
-            ("Steps against OpenSpiel", "at least 1", ratio("`State` steps", "OpenSpiel steps")),
-            ("Copies against OpenSpiel", "at least 1", ratio("`State` copies", "OpenSpiel clones")),
-            (f"Rollouts against release 1's {RELEASE_1_HANDS:,} a second", "at least 30", hands),
+            ("Steps", ratio("`State` steps", "OpenSpiel steps")),
+            ("Copies", ratio("`State` copies", "OpenSpiel clones")),
         ],
     )
 

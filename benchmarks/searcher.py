@@ -1,44 +1,28 @@
-"""Play examples/searcher.py against `expert` under `eaai`, on seeds that it was not tuned on.
+"""Play examples/searcher.py against `expert` under `eaai`, within the default clock.
 
-    python -m benchmarks.searcher [--pairs 150]
-
-Each deal is played twice, with the seats swapped. The interval comes from those pairs.
+python -m benchmarks.searcher [--games 400] [--seed held-out]
 """
 
 import argparse
-import time
-from statistics import fmean, stdev
+import json
+from pathlib import Path
 
-import upcard
-from examples.searcher import Searcher
-from upcard import Card, Knock, View
+from benchmarks.measure import print_machine, run_upcard
 
-
-class Timed(Searcher):
-    longest = 0.0
-
-    def discard(self, view: View) -> Card | Knock:
-        began = time.process_time()
-        choice = super().discard(view)
-        Timed.longest = max(Timed.longest, time.process_time() - began)
-        return choice
-
-
-def share_of_wins(seed: str) -> float:
-    first = upcard.play(Timed, "expert", rules="eaai", seed=seed)
-    second = upcard.play("expert", Timed, rules="eaai", seed=seed)
-    return ((first.winner == 0) + (second.winner == 1)) / 2
+SEARCHER = Path(__file__).parents[1] / "examples" / "searcher.py"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, default=150)
-    pairs = parser.parse_args().pairs
-    shares = [share_of_wins(f"searcher {number}") for number in range(pairs)]
-    error = 1.96 * stdev(shares) / pairs**0.5
-    print(f"It won {fmean(shares):.1%} ± {error:.1%} of {2 * pairs:,} games.")
-    print(f"A game took {time.process_time() / pairs / 2:.2f} s of CPU time.")
-    print(f"Its longest decision took {Timed.longest:.3f} s.")
+    parser.add_argument("--games", type=int, default=400)
+    parser.add_argument("--seed", default="held-out")
+    options = parser.parse_args()
+    run, _ = run_upcard(
+        SEARCHER, "expert", "--rules", "eaai", "--games", options.games, "--seed", options.seed
+    )
+    print_machine()
+    print(json.dumps(run.output))
+    print(f"A game took {run.cpu / options.games:.2f} s of CPU time.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Bots for the `lines` and `eaai` protocols, as folders and as in-process bot classes."""
 
 import shutil
-import subprocess
 import sys
 from contextlib import contextmanager
 
@@ -43,10 +42,6 @@ def lines_bot(script):
 
 
 def eaai_folder(folder):
-    """Compile the stand-in for the EAAI framework, with the players `Strict` and `Throws`."""
-    javac = require("javac", "install a JDK (Debian and Ubuntu: apt install default-jdk-headless)")
-    shutil.copytree(ROOT / "tests" / "bots" / "eaai", folder)
-    sources = list(folder.rglob("*.java"))
-    subprocess.run([javac, "-J-XX:TieredStopAtLevel=1", "-d", folder / "out", *sources], check=True)
-    (folder / "bot.toml").write_text('protocol = "eaai"\nclasspath = ["out"]\nclass = "Strict"\n')
-    return folder
+    """Copy the stand-in for the EAAI framework, with the players `Strict` and `Throws`."""
+    require("javac", "install a JDK (Debian and Ubuntu: apt install default-jdk-headless)")
+    return shutil.copytree(ROOT / "tests" / "bots" / "eaai", folder)

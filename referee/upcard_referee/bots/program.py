@@ -12,6 +12,7 @@ from upcard_referee import limits
 from upcard_referee.bots.source import is_code
 from upcard_referee.bots.spec import (
     find_file,
+    is_eaai_entry,
     main_script,
     settings_of,
     with_defaults,
@@ -64,6 +65,8 @@ def read_adapter(settings: Mapping[str, Any], manifest: Path) -> Adapter | None:
         return Adapter(protocol, str(tables))
     if protocol == "eaai":
         text = str(settings.get("class", "")).replace("\u00a0", " ").strip()
+        if not text and "classpath" not in settings:
+            return Adapter(protocol, "")  # The compiler finds the player.
         if not (player := _JAVA_PLAYER.fullmatch(text)):
             raise InputError(f'{manifest} needs a line such as: class = "ginrummy.MyPlayer"')
         return Adapter(protocol, player[1].replace("/", ".") + (player[2] or ""))
@@ -72,7 +75,8 @@ def read_adapter(settings: Mapping[str, Any], manifest: Path) -> Adapter | None:
 
 def java_command(settings: Mapping[str, Any], manifest: Path) -> tuple[str, ...]:
     """Return the command of an EAAI bot, to which its adapter adds the main class."""
-    given = settings.get("classpath", ["."])
+    jars = sorted(path.relative_to(manifest.parent) for path in manifest.parent.rglob("[!.]*.jar"))
+    given = settings.get("classpath", [".", *map(str, jars)])
     paths = [given] if isinstance(given, str) else given
     if not isinstance(paths, list) or not paths or not all(map(_is_path, paths)):
         raise InputError(f'{manifest} needs a line such as: classpath = ["classes", "lib/*"]')
@@ -82,7 +86,7 @@ def java_command(settings: Mapping[str, Any], manifest: Path) -> tuple[str, ...]
         if not os.path.exists(manifest.parent / path.removesuffix("*")):  # noqa: PTH110
             raise InputError(
                 f"{manifest}: the classpath has {path[:100]!r}, which is not in the bot's folder. "
-                "Compile the bot first, and list each folder or jar as an item of its own."
+                "List each folder or jar as an item, or remove classpath to compile the sources."
             )
     # Each process has a budget of one core, which the serial collector keeps to.
     return "java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", os.pathsep.join(paths)
@@ -117,6 +121,10 @@ class Program:
     """The virtual environment that was built for this bot's requirements, if one was."""
     adapter: Adapter | None = None
     """What speaks gRPC for the command, if it does not do so itself."""
+    has_java_sources: bool = False
+    """Whether it is an EAAI bot that Upcard compiles, rather than one with a `classpath`."""
+    jar: Path | None = None
+    """What was compiled for an EAAI bot."""
 
     @property
     def timeout_hint(self) -> str:
@@ -151,10 +159,13 @@ class Program:
 
 
 def folder_program(entry: Entry, folder: Path) -> Program:
-    """Return the program in a folder that has bot.toml, bot.py or a notebook."""
+    """Return the program in a folder that has bot.toml, bot.py, a notebook or an EAAI entry."""
     try:
         if manifest := find_file(folder, "bot.toml"):
-            return _read_manifest(Program(entry, folder), manifest)
+            settings = known_keys(read_toml(manifest), _KEYS, manifest)
+            return _with_settings(Program(entry, folder), settings, manifest)
+        if is_eaai_entry(folder):
+            return _with_settings(Program(entry, folder), {}, folder / "bot.toml")
     except InputError as error:
         return Program(entry, problem=str(error).replace(f"{folder}{os.sep}", ""))
     if script := main_script(folder):
@@ -175,8 +186,9 @@ def program_in_place(entry: Entry) -> Program:
     return program
 
 
-def _read_manifest(program: Program, manifest: Path) -> Program:
-    settings = known_keys(read_toml(manifest), _KEYS, manifest)
+def _with_settings(program: Program, settings: Mapping[str, Any], manifest: Path) -> Program:
+    if settings.keys() <= {"parameters", "class"} and is_eaai_entry(manifest.parent):
+        settings = {**settings, "protocol": "eaai"}
     adapter = read_adapter(settings, manifest)
     if "parameters" in settings:
         if not isinstance(settings["parameters"], str):
@@ -189,13 +201,18 @@ def _read_manifest(program: Program, manifest: Path) -> Program:
         return replace(program, script=_checked_script(settings["script"], manifest))
     if settings.keys() == {"parameters"} and (script := main_script(manifest.parent)):
         return replace(program, script=script.name)
+    if adapter and adapter.protocol == "eaai":
+        return replace(
+            program,
+            command=java_command(settings, manifest),
+            adapter=adapter._replace(argument=class_name or adapter.argument),
+            has_java_sources="classpath" not in settings,
+        )
     if class_name:
         raise InputError(
             f"{manifest} has a command, so there is no class {class_name} to choose. "
             "Give only parameters, as KEY=VALUE."
         )
-    if adapter and adapter.protocol == "eaai":
-        return replace(program, command=java_command(settings, manifest), adapter=adapter)
     command = _split_command(settings.get("command"), manifest)
     _check_line_endings(manifest.parent, command)
     return replace(program, command=command, adapter=adapter)

@@ -5,7 +5,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -75,9 +75,10 @@ def _json_value(text: str) -> object:
 _ADVICE = {
     **dict.fromkeys([".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"], "Unpack it first."),
     **dict.fromkeys(
-        [".c", ".cpp", ".exe", ".go", ".jar", ".java", ".js", ".rs"],
+        [".c", ".cpp", ".exe", ".go", ".jar", ".js", ".rs"],
         "Put it in a folder with a bot.toml that says how to start it: see docs/adapters.md.",
     ),
+    ".java": "Give its folder. Unless it is an EAAI entry, add a bot.toml: see docs/adapters.md.",
 }
 _PLAIN_VALUE = re.compile(r"(?i)[-+]?\d*\.?\d+|true|false")
 
@@ -167,6 +168,18 @@ def main_script(folder: Path) -> Path | None:
     return notebooks[0] if len(notebooks) == 1 else None
 
 
+def is_eaai_entry(folder: Path) -> bool:
+    """Return whether the folder has Java sources for the EAAI framework, and no other bot."""
+
+    def within(pattern: str) -> Iterator[Path]:
+        return (path for depth in range(6) for path in folder.glob("*/" * depth + pattern))
+
+    sources = (path for path in within("*.java") if path.is_file() and os.access(path, os.R_OK))
+    if main_script(folder) or not any(b"GinRummyPlayer" in path.read_bytes() for path in sources):
+        return False
+    return not any(folder.glob("*/bot.py")) and not any(folder.glob("*/bot.toml"))
+
+
 def _entry(source: str, folder: Path, name: str | None = None) -> Entry:
     word = source.strip().lower()
     if word.startswith("remote:"):
@@ -205,7 +218,7 @@ def _on_disk(path: Path, name: str | None = None) -> Entry:
             advice = f"Give its folder, {path.parent}, which has a bot.toml."
         raise InputError(f"{path} is not a bot. {advice}")
     readable = os.access(path, os.R_OK | os.X_OK)
-    if readable and not (main_script(path) or find_file(path, "bot.toml")):
+    if readable and not (main_script(path) or find_file(path, "bot.toml") or is_eaai_entry(path)):
         raise InputError(
             f"{path} has no bot.py or bot.toml. Add one. A folder of bots is for `run --entries`."
         )

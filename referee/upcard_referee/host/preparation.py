@@ -16,6 +16,7 @@ from upcard_referee.bots.source import parse
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import INSTALL_ADVICE, with_requirements
+from upcard_referee.host.java import with_java_compiled
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.notebooks import with_notebooks_run
@@ -48,6 +49,7 @@ def prepare_programs(
         for notice in _shared_code(programs):
             say(one_line(notice))
     programs = with_notebooks_run(programs, launcher, say, stop)
+    programs = [with_java_compiled(program, launcher, say, stop) for program in programs]
     doubtful = [program for program in programs if _needs_probe(program)]
     with ThreadPoolExecutor(usable_cores()) as pool:
         reports = list(pool.map(lambda p: _probe(p, launcher, conditions.start_time), doubtful))

@@ -178,8 +178,8 @@ class Sandbox:
         def is_shown(path: Path) -> bool:
             return any(path.is_relative_to(each) for each in shown)
 
-        if bot and bot.environment:
-            shown.append(bot.environment)
+        if bot:
+            shown += filter(None, [bot.environment, bot.jar])
         if bot and (program := self._program_on_host(bot)):
             for path in tools.toolchain_files(program):
                 if not is_shown(path) and path not in self.private:

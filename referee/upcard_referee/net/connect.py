@@ -25,6 +25,7 @@ from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.host.child import OWN_GROUP
 from upcard_referee.host.event_loop import kill_descendants, no_orphans
 from upcard_referee.host.in_process import load_here
+from upcard_referee.host.java import with_java_compiled
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.net.arena_client import Contact, failure
 from upcard_referee.records.game import Entry
@@ -156,7 +157,9 @@ def connect(
         raise InputError(f"--tables must be from 1 to {limits.TABLES:,}, not {tables}.")
     if entry.kind == "remote":
         raise InputError("Give the bot's file or folder here. remote:NAME is for `upcard run`.")
-    program = program_in_place(entry)
+    program = with_java_compiled(program_in_place(entry), Launcher(), _say)
+    if program.problem:
+        raise InputError(f"{entry.name}: {program.problem}")
     if program.command:
         before_dialling()
         _play_command(program, contact, tables or 0)

@@ -26,7 +26,7 @@ from upcard_referee.bots.archives import (
 )
 from upcard_referee.bots.files import list_files
 from upcard_referee.bots.source import bot_classes, code_cells, imported_names, is_code
-from upcard_referee.bots.spec import split_parameters
+from upcard_referee.bots.spec import is_eaai_entry, split_parameters
 from upcard_referee.errors import InputError
 from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import one_line, some_of
@@ -131,6 +131,11 @@ def assemble_bot(files: Mapping[Path, Path], into: Path, budget: Budget) -> Foun
             links += [f"{link} (a link)" for link in extract(into / path, folder, budget)]
             (into / path).unlink()
             archive_names[folder.relative_to(into)] = path.name
+    if not main and is_eaai_entry(into):
+        main = Path(
+            os.path.commonpath([p.parent for p in present if not is_document(p)]), "bot.toml"
+        )
+        (into / main).write_bytes(b'protocol = "eaai"\n')
     main = main or _only_script(present)
     if main.suffix.lower() == ".ipynb":
         code_cells(into / main)  # This refuses a file that is no notebook.

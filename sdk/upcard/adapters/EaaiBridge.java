@@ -21,7 +21,7 @@ import java.util.StringJoiner;
  * Calls a GinRummyPlayer's methods for eaai.py, which sends one call a line.
  *
  * A call is the method's name and its arguments, separated by tabs. Spaces separate cards, and
- * commas separate melds. Java runs this file from source. It uses only reflection, because
+ * commas separate melds. It uses only reflection, because
  * entries keep the framework's classes in various packages.
  */
 public class EaaiBridge {
@@ -52,8 +52,8 @@ public class EaaiBridge {
         try {
             return new EaaiBridge(Class.forName(name), Arrays.copyOfRange(words, 1, words.length));
         } catch (ClassNotFoundException error) {
-            problem = "the class " + name + " is not on the classpath. Compile it with javac, "
-                + "and give its full name, with its package, as `class` in bot.toml";
+            problem = "the class " + name + " is not on the classpath. Give its full name as "
+                + "`class` in bot.toml, or remove `classpath` to have the sources compiled";
         } catch (NoClassDefFoundError error) {
             problem = "the class " + error.getMessage() + " is not on the classpath. List the "
                 + "framework's classes and every library as `classpath` in bot.toml";

@@ -14,11 +14,11 @@ def main(protocol: str, argument: str, *command: str) -> None:
         bot, tables = LinesBot, int(argument)
         child = LinesBot.child = Child(command, HELLO)
     else:
-        from upcard.adapters.eaai import BRIDGE, EaaiBot
+        from upcard.adapters.eaai import EaaiBot
 
         # Many EAAI entries keep their hand in static fields, so a JVM plays one game at a time.
         bot, tables = EaaiBot, 1
-        child = EaaiBot.child = Child([*command, str(BRIDGE), argument], "hello")
+        child = EaaiBot.child = Child([*command, "EaaiBridge", argument], "hello")
     try:
         upcard.connect(bot, tables=tables)
     except ConnectionError as error:

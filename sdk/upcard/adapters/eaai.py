@@ -6,7 +6,6 @@ This module decides which of the player's methods to call, in the framework's or
 
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from typing import ClassVar
 
 from upcard.adapters.child import Child, log
@@ -16,8 +15,6 @@ from upcard.events import Action, GameStart, HandEnd, HandStart, Move
 from upcard.rules.cards import Card, Cards
 from upcard.rules.moves import IllegalMoveError
 from upcard.view import View
-
-BRIDGE = Path(__file__).with_name("EaaiBridge.java")
 
 _KNOCK_LIMIT = 10
 """The framework has no other limit, so its players assume this one."""

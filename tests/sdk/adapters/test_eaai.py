@@ -3,6 +3,8 @@
 import re
 import shutil
 import subprocess
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -13,7 +15,12 @@ from tests.support.runs import PATIENT, faults_of, require_sandbox
 from tests.support.tournaments import stored_games
 from upcard import Action, Card, Cards, Move
 from upcard.adapters.child import Child
-from upcard.adapters.eaai import BRIDGE, EaaiBot
+from upcard.adapters.eaai import EaaiBot
+from upcard.adapters.javac import CompileError, Source, arrange
+from upcard_referee.bots.program import program_in_place
+from upcard_referee.bots.spec import parse_bot
+from upcard_referee.host.java import with_java_compiled
+from upcard_referee.host.launcher import Launcher
 
 HAND = "As 2s 3s 5c 5d 5h 9c 9d 9h 8d"
 
@@ -87,13 +94,94 @@ def test_a_showdown_is_reported_in_the_frameworks_order_with_layoffs_that_fit():
     ]
 
 
+@pytest.fixture
+def arranged(tmp_path, monkeypatch):
+    """Give a function that writes sources, and returns the player and the first lines it needs."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*texts, wanted=""):
+        for number, text in enumerate(texts):
+            Path(f"{number}.java").write_text(text)
+        used, player = arrange([Source(Path(f"{n}.java")) for n in range(len(texts))], wanted)
+        return player, {each.file_name: each.package for each in used}
+
+    return run
+
+
+API = "public interface GinRummyPlayer {}"
+PLAYER = "public class Mine implements GinRummyPlayer {}"
+
+
+@pytest.mark.parametrize(
+    ("framework", "head", "expected"),
+    [
+        ("package ginrummy;", "", ""),
+        ("package ginrummy;", "package team;", "team"),
+        ("package eaai.game;", "package team; import eaai.game.*;", "eaai.game"),
+        ("", "import java.util.*; import ginrummy.*;", "ginrummy"),
+        ("package ginrummy;", "import core.GinRummyPlayer;", "core"),
+        ("", "// import ginrummy.*;\n", ""),
+    ],
+)
+def test_the_framework_moves_to_where_the_player_expects_it(arranged, framework, head, expected):
+    assert arranged(framework + API, head + PLAYER)[1]["GinRummyPlayer.java"] == expected
+
+
+def test_the_player_is_the_one_concrete_class_and_unused_files_are_left_out(arranged):
+    player, files = arranged(
+        API,
+        API,
+        "public class SimpleGinRummyPlayer implements GinRummyPlayer {}",
+        "public abstract class Base implements GinRummyPlayer { class Inner extends Base {} }",
+        'package a; /* class Old { */ public class Mine extends Base { String s = "}Broken"; }',
+        "public class Broken { oops",
+    )
+    assert (player, sorted(files)) == ("a.Mine", ["Base.java", "GinRummyPlayer.java", "Mine.java"])
+
+
+@pytest.mark.parametrize(
+    ("texts", "wanted", "words"),
+    [
+        ([PLAYER], "", "lacks the EAAI framework"),
+        ([API], "", "none of its classes"),
+        ([API, PLAYER, "class Other extends Mine {}"], "", "several players.*Mine, Other"),
+        ([API, PLAYER], "Mien", "no player Mien.*Mine"),
+        ([API, PLAYER, PLAYER + "// version 2"], "", "1.java and 2.java both define Mine"),
+    ],
+)
+def test_an_unclear_entry_is_explained(arranged, texts, wanted, words):
+    with pytest.raises(CompileError, match=words):
+        arranged(*texts, wanted=wanted)
+
+
+def compiled(bot, news=None):
+    program = program_in_place(parse_bot(str(bot)))
+    return with_java_compiled(program, Launcher(), ([] if news is None else news).append)
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return eaai_folder(tmp_path_factory.mktemp("eaai") / "entry")
+    """An entry as they are published: misnamed, outside the framework's package, and in cp1252."""
+    folder = eaai_folder(tmp_path_factory.mktemp("eaai") / "entry")
+    text = (folder / "Strict.java").read_text().replace("class Strict", "public class Strict")
+    text = re.sub(r"import ginrummy.*", "// Écrit par René, à Genève.", text)
+    (folder / "Strict.java").rename(folder / "Strict-v2 (1).java").write_text(text, "cp1252")
+    return folder
 
 
 def java(folder, player):
-    return ["java", "-XX:TieredStopAtLevel=1", "-cp", str(folder / "out"), str(BRIDGE), player]
+    return [*compiled(f"{folder}:Strict").command, "EaaiBridge", player]
+
+
+@pytest.mark.slow
+def test_sources_are_compiled_once_and_an_error_names_the_authors_file(folder, tmp_path):
+    compiled(f"{folder}:Strict")
+    assert compiled(f"{folder}:Strict", news := []).adapter.argument == "Strict"
+    assert news == []
+    broken = shutil.copytree(folder, tmp_path / "broken")
+    (broken / "bot.toml").write_text('class = "Late"')
+    (broken / "v3.java").write_text("\npublic class Late extends Strict { int x = y; }")
+    assert "v3.java:2: error: cannot find symbol" in compiled(broken).problem
 
 
 @pytest.mark.slow
@@ -125,10 +213,12 @@ def test_a_class_that_is_missing_is_explained(folder):
 def test_a_java_exception_in_the_sandbox_forfeits_with_its_stack_trace(folder, tmp_path):
     require_sandbox()
     throws = shutil.copytree(folder, tmp_path / "throws")
+    with zipfile.ZipFile(compiled(f"{folder}:Strict").jar) as jar:
+        jar.extractall(throws / "out", [name for name in jar.namelist() if "Bridge" not in name])
     player = 'Throws(11, true, 0.5, "ann")'
     (throws / "bot.toml").write_text(f"protocol = 'eaai'\nclasspath = 'out'\nclass = '{player}'")
     run = "run", throws, "simple", "--games", 2, "--sandbox", "--out", "t.db", *PATIENT
-    upcard_json(*run, "--deals", "fresh", cwd=tmp_path)
+    upcard_json(*run, "--rules", "eaai", cwd=tmp_path)
     faults = faults_of(stored_games(tmp_path / "t.db"))
     assert [fault["kind"] for fault in faults] == ["error"] * 2
     assert faults[0]["message"].startswith("raised IndexOutOfBoundsException: Index 11")

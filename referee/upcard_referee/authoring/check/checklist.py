@@ -44,8 +44,8 @@ _ADAPTER_ADVICE = {
         'no key "ask".',
     },
     "eaai": {
-        FaultKind.NO_START: "Compile the bot first, and check `classpath` and `class` in "
-        "bot.toml. `java` must be a JDK, version 11 or later.",
+        FaultKind.NO_START: "Give a folder with the sources of the player and of the framework. "
+        "`java` must be a JDK, version 11 or later.",
         FaultKind.TIMEOUT: "If the player only needs more time, raise --move-time.",
         FaultKind.ERROR: "An EAAI bot is written for one set of rules. Check it with --rules eaai.",
     },

@@ -10,7 +10,7 @@ from tests.support.runs import PATIENT, started
 from upcard.v1.arena_pb2 import Accepted
 from upcard_referee.arena import invitations, upload
 from upcard_referee.arena.server import serve
-from upcard_referee.arena.site.server import SiteConfig
+from upcard_referee.arena.site import SiteConfig
 from upcard_referee.net.arena_client import ArenaClient
 from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.reader import open_store

@@ -7,27 +7,50 @@ job in the background, and the page asks for its state. A restart signs everyone
 import asyncio
 import secrets
 import shutil
+import tempfile
 import time
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from upcard import Outcome
 from upcard.bots import HOUSE_BOTS
-from upcard_referee.arena import practice, queries, upload
+from upcard_referee.arena import queries, upload
 from upcard_referee.arena.deadline import iso_time
-from upcard_referee.arena.errors import ArenaError, NotFoundError, RevokedError, WrongTokenError
+from upcard_referee.arena.errors import (
+    ArenaError,
+    NotFoundError,
+    RevokedError,
+    WrongTokenError,
+    fault_detail,
+)
 from upcard_referee.arena.folder import UPLOADED, uploaded_entry
+from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.service import describe
-from upcard_referee.arena.site.account import Dropped
+from upcard_referee.arena.site import Dropped
 from upcard_referee.arena.submissions import Job, RateLimit, Submissions, new_job, recording_failure
+from upcard_referee.bots.program import Program
 from upcard_referee.records.game import Entry
+from upcard_referee.referee import Referee
+from upcard_referee.store import versions
 from upcard_referee.store.entrants import Entrant
+from upcard_referee.store.reader import open_store
+from upcard_referee.store.writer import create_store, open_writer
+from upcard_referee.tournament.coordinator import Coordinator, Observer
 
 SESSION_SECONDS = 12 * 3600
 SESSIONS_PER_ENTRANT = 10
 _UNPACKING_AT_ONCE = 2
+PRACTICE_GAMES = 24
+"""A whole number of turns in each seat, at any size of table."""
+PRACTICE_SECONDS = 45
+"""The match ends this long after the bots' time to start, with the games that are finished."""
+_PRACTICES_AT_ONCE = 2
+_PRACTICE_TABLES = 4
+_OWN_BOT = 1
 
 
 class _Session(NamedTuple):
@@ -48,7 +71,7 @@ class Accounts:
         self._sessions: dict[str, _Session] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._unpacking = asyncio.Semaphore(_UNPACKING_AT_ONCE)
-        self._practising = asyncio.Semaphore(practice.AT_ONCE)
+        self._practising = asyncio.Semaphore(_PRACTICES_AT_ONCE)
         self._practice_rate = RateLimit("practice matches")
         self._practices: dict[int, tuple[Job, Entry]] = {}
         """Each entrant's latest practice match, and its opponent."""
@@ -209,7 +232,7 @@ class Accounts:
                     await self._unpack(own, job, upload.Unpacker(code, self._folder.upload_limits))
                     bot = await asyncio.to_thread(uploaded_entry, code)
                     program = await self._submissions.checker.prepare(bot, code, job["remarks"])
-                path, result = await practice.play(ladder, program, ladder.program_of(other))
+                path, result = await _play_practice(ladder, program, ladder.program_of(other))
         if older := self._practice_files.get(entrant.id):
             shutil.rmtree(older.parent, ignore_errors=True)
         self._practice_files[entrant.id] = path
@@ -241,3 +264,61 @@ class Accounts:
 def _take_over(dropped: Dropped) -> Path:
     """Move the files out of the site's folder, which is deleted when the request ends."""
     return dropped.folder.rename(f"{dropped.folder}-job")
+
+
+async def _play_practice(
+    ladder: Ladder, own: Program, opponent: Program
+) -> tuple[Path, dict[str, Any]]:
+    """Play under the arena's rules, clocks and sandbox. The opponent fills all the other seats.
+
+    Return the file and the result. The file names no entrant, since one may get an alias later.
+    """
+    conditions = replace(
+        ladder.conditions,
+        games=PRACTICE_GAMES,
+        deals="fresh",
+        tables=_PRACTICE_TABLES,
+        rank_by="wins",
+    )
+    name = opponent.entry.name if opponent.entry.kind == "house" else "Opponent"
+    names = ["Your bot", name, f"{name} 2", f"{name} 3"][: conditions.rules.players]
+    programs = [
+        replace(each, entry=replace(each.entry, id=id_, name=names[id_ - 1]))
+        for id_, each in enumerate([own] + [opponent] * (len(names) - 1), _OWN_BOT)
+    ]
+    bots, layout = [program.entry for program in programs], ladder.folder.layout
+    async with layout.scratch_folder() as folder:
+        path, seating = folder / "played.db", tuple(bot.id for bot in bots)
+        create_store(path, conditions, bots, [seating], secrets.token_bytes(32))
+        with open_writer(path) as writer:
+            coordinator = Coordinator(writer, Observer())
+            (pairing,) = writer.pairings()
+            referee = Referee(conditions, ladder.launcher, coordinator.report, programs, cores=1)
+            async with referee:
+                coordinator.add(pairing, referee, resumable=False)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(
+                        coordinator.run(), conditions.start_time + PRACTICE_SECONDS
+                    )
+                coordinator.cut_short(pairing.id)
+        out = Path(tempfile.mkdtemp(dir=layout.scratch), "Practice match.db")
+        return out, await asyncio.to_thread(_publish_practice, path, out)
+
+
+def _publish_practice(played: Path, out: Path) -> dict[str, Any]:
+    """Copy the match without the opponent's notes, output and tracebacks. Return its result."""
+    with open_store(played) as store:
+        versions.copy_for_entrant(store, out, [_OWN_BOT], [each.id for each in store.pairings()])
+        games = list(store.games())
+    outcomes = [s.contest_outcome for game in games for s in game.seats if s.bot == _OWN_BOT]
+    faults = [f for game in games for f in game.faults if game.seats[f.seat].bot == _OWN_BOT]
+    return {
+        "wins": outcomes.count(Outcome.WIN),
+        "losses": outcomes.count(Outcome.LOSS),
+        "draws": outcomes.count(Outcome.DRAW),
+        "planned": PRACTICE_GAMES,
+        "forfeits": len(faults),
+        "opponent_forfeits": sum(len(game.faults) for game in games) - len(faults),
+        "reason": faults[0].message if faults else None,
+        "detail": fault_detail(faults[0]) if faults else None,
+    }

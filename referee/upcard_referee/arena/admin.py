@@ -5,13 +5,14 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from rich.cells import cell_len
 
+from upcard_referee import console
 from upcard_referee.arena.deadline import EXAMPLE, Deadline, iso_time, plain_time
 from upcard_referee.arena.folder import (
     NEWEST_BOT,
@@ -39,54 +40,48 @@ _APPLIED_WITHIN_SECONDS = 10
 
 
 def revoke(path: Path, names: Iterable[str]) -> list[str]:
-    with open_folder(path) as folder, folder.entrants.transaction():
-        entrants = folder.named(names)
-        for entrant in entrants:
+    """Return the lines to show the organizer, as the functions below do."""
+    with _changing(path) as folder:
+        for entrant in (entrants := folder.named(names)):
             folder.entrants.change(entrant.id, token_hash=None)
-    return [entrant.name for entrant in entrants]
+    news = "is revoked. Any bot of theirs stays in play until withdrawn."
+    return [f"The token of {entrant.name} {news}" for entrant in entrants]
 
 
 def withdraw(path: Path, names: Iterable[str]) -> list[str]:
-    with open_folder(path) as folder:
-        entrants, bots = folder.named(names), {each.id: bot for each, bot, _ in folder.roster()}
-        with folder.entrants.transaction():
-            for entrant in entrants:
-                if not (bot := bots[entrant.id]):
-                    raise InputError(
-                        f"{entrant.name} has no bot in play, so nothing was withdrawn."
-                    )
-                folder.entrants.change(entrant.id, withdrawn=bot.version)
-        _apply_changes(folder)
-    return [entrant.name for entrant in entrants]
+    with _changing(path) as folder:
+        bots = {entrant.id: bot for entrant, bot, _ in folder.roster()}
+        for entrant in (entrants := folder.named(names)):
+            if not (bot := bots[entrant.id]):
+                raise InputError(f"{entrant.name} has no bot in play, so nothing was withdrawn.")
+            folder.entrants.change(entrant.id, withdrawn=bot.version)
+    news = "is withdrawn. They can enter another while their token works."
+    return [f"The bot of {entrant.name} {news}" for entrant in entrants]
 
 
 def remove(path: Path, names: Iterable[str]) -> list[str]:
-    """Their games stay, since they are their opponents' games too, but under no real name."""
-    with open_folder(path) as folder:
-        with folder.entrants.transaction():
-            entrants = folder.named(names)
-            for entrant in entrants:
-                name = f"(removed {entrant.id})"
-                cleared = {"token_hash": None, "alias": None, "email": "", "members": ()}
-                folder.entrants.change(entrant.id, name=name, removed=True, **cleared)
-        _apply_changes(folder)
-    return [entrant.name for entrant in entrants]
+    """Their games stay, since they are their opponents' games too."""
+    cleared = {"token_hash": None, "alias": None, "email": "", "members": (), "removed": True}
+    with _changing(path) as folder:
+        for entrant in (entrants := folder.named(names)):
+            folder.entrants.change(entrant.id, name=f"(removed {entrant.id})", **cleared)
+    news = "is removed. Their old games stay on record, without their name."
+    return [f"{entrant.name} {news}" for entrant in entrants]
 
 
-def rename(path: Path, name: str, new_name: str) -> tuple[Entrant, str]:
-    """Return the entrant as they were, and the new name."""
-    new_name = checked_name(new_name)
-    return _change_name(path, name, "name", new_name), new_name
+def rename(path: Path, name: str, given: str) -> list[str]:
+    entrant = _change_name(path, name, "name", new_name := checked_name(given))
+    public = f" The public pages still show {entrant.alias}." if entrant.alias else ""
+    return [f"{entrant.name} is now {new_name}.{public}"]
 
 
-def set_alias(path: Path, name: str, given: str) -> tuple[Entrant, str | None]:
-    """Return the entrant as they were, and the new alias."""
+def set_alias(path: Path, name: str, given: str) -> list[str]:
     alias = None if _is_none(given) else checked_name(given)
-    return _change_name(path, name, "alias", alias), alias
+    entrant = _change_name(path, name, "alias", alias)
+    return [f"The public pages show {entrant.name} as {alias or entrant.name}."]
 
 
 def set_closed(path: Path, closed: bool) -> list[str]:
-    """Return the lines to show the organizer, as the two functions below do."""
     with open_folder(path) as folder:
         folder.entrants.change_setting("closed", closed)
         if closed:
@@ -168,7 +163,7 @@ def _describe(layout: Layout, current: CurrentBot, zone: str | None) -> dict[str
         "members": [name for name, _ in entrant.members],
         "revoked": entrant.token_hash is None,
         "version": bot and bot.version,
-        "code": str(layout.code_of(bot)) if bot and bot.kind != "remote" else None,
+        "code": str(layout.code_of(bot)) if bot and bot.kind in UPLOADED else None,
         "submitted_at": bot and iso_time(bot.entered_at, zone),
         "late": late,
         "extension": entrant.extension and iso_time(entrant.extension[0], zone),
@@ -176,14 +171,21 @@ def _describe(layout: Layout, current: CurrentBot, zone: str | None) -> dict[str
 
 
 def _change_name(path: Path, name: str, field: str, value: str | None) -> Entrant:
+    with _changing(path) as folder:
+        (entrant,) = folder.named([name])
+        if value and (use := folder.names_in_use(but=entrant).get(value.casefold())):
+            raise InputError(f"The name {value} is {use}. Choose another.")
+        folder.entrants.change(entrant.id, **{field: value})
+    return entrant
+
+
+@contextmanager
+def _changing(path: Path) -> Iterator[Folder]:
+    """Make all of the changes or none, and see that they reach arena.db."""
     with open_folder(path) as folder:
         with folder.entrants.transaction():
-            (entrant,) = folder.named([name])
-            if value and (use := folder.names_in_use(but=entrant).get(value.casefold())):
-                raise InputError(f"The name {value} is {use}. Choose another.")
-            folder.entrants.change(entrant.id, **{field: value})
+            yield folder
         _apply_changes(folder)
-    return entrant
 
 
 def _apply_changes(folder: Folder) -> None:
@@ -227,7 +229,7 @@ def print_tokens(invitations: Sequence[Invitation], *, as_json: bool, as_csv: bo
         )
     sys.stdout.flush()
     if invitations:
-        print("Hand these out now: only their hashes are kept.", file=sys.stderr)
+        console.say("Hand these out now: only their hashes are kept.")
 
 
 def print_overview(overview: Mapping[str, Any], *, as_json: bool) -> None:
@@ -269,19 +271,13 @@ def _tokens_csv(invitations: Sequence[Invitation]) -> bytes:
     from upcard_referee.reports.spreadsheet import csv_bytes
 
     rows = [
-        {
-            "name": entrant.name,
-            "token": token,
-            "email": email,
-            "member": member,
-            "alias": entrant.alias,
-        }
+        (entrant.name, token, email, member, entrant.alias or "")
         for entrant, token in invitations
         for member, email in entrant.members or [("", entrant.email)]
     ]
-    optional = [each for each in ("email", "member", "alias") if any(row[each] for row in rows)]
-    headings = ["name", "token", *optional]
-    return csv_bytes(headings, [[row[each] or "" for each in headings] for row in rows])
+    headings = "name", "token", "email", "member", "alias"
+    used = [at for at in range(len(headings)) if at < 2 or any(row[at] for row in rows)]
+    return csv_bytes([headings[at] for at in used], [[row[at] for at in used] for row in rows])
 
 
 def _print_columns(rows: Sequence[Sequence[str]]) -> None:

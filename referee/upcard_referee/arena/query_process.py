@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any, NamedTuple, TypeVar
 
 from upcard_referee.arena.errors import for_entrant
-from upcard_referee.arena.site.server import Site, SiteConfig
+from upcard_referee.arena.site import Site, SiteConfig
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.child import Channel, Child
 

@@ -19,7 +19,7 @@ from upcard_referee.arena.folder import Folder, open_folder
 from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.service import Service
-from upcard_referee.arena.site.server import SiteConfig
+from upcard_referee.arena.site import SiteConfig
 from upcard_referee.arena.submissions import Submissions, UploadChecker
 from upcard_referee.bots.runtime import find_python
 from upcard_referee.errors import InputError, suggestion

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import json
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import grpc
@@ -146,8 +143,10 @@ class Service:
         """Check the caller's token first, and turn errors into statuses."""
 
         async def handle(_: object, context: Context) -> Any:
+            header = str(dict(context.invocation_metadata() or ()).get("authorization", ""))
             try:
-                return await method(self._folder.owner_of(token_hash(_token(context))), context)
+                entrant = self._folder.owner_of(token_hash(header.rpartition(" ")[2]))
+                return await method(entrant, context)
             except (grpc.aio.BaseError, asyncio.InvalidStateError):
                 return None  # The caller has disconnected.
             except Exception as error:
@@ -231,20 +230,18 @@ class Service:
         self, entrant: Entrant, request: pb.DownloadRequest, context: Context
     ) -> None:
         game = request.game if request.HasField("game") else None
-        path = self._folder.layout.scratch / f"{secrets.token_hex(8)}.db"
-        async with self._downloading[entrant.id]:
-            try:
-                async with self._copying:
-                    if context.done():
-                        return
-                    bots = self._bots_of(entrant)
-                    counts = await self._query_process.ask(
-                        queries.download, self._games, bots, game, path
-                    )
-                await _send(path, *counts, context)
-            finally:
-                with suppress(OSError):
-                    path.unlink()
+        async with self._downloading[entrant.id], self._folder.layout.scratch_folder() as folder:
+            async with self._copying:
+                if context.done():
+                    return
+                path, bots = folder / "games.db", self._bots_of(entrant)
+                games, left_out = await self._query_process.ask(
+                    queries.download, self._games, bots, game, path
+                )
+            facts = {"size": path.stat().st_size, "games": games, "games_left_out": left_out}
+            with path.open("rb") as file:
+                while data := file.read(upload.PIECE_BYTES):
+                    await _write(context, pb.DownloadResponse(data=data, **facts))
 
     def _bots_of(self, entrant: Entrant) -> list[int]:
         return [bot.id for bot in self._ladder.versions_of(entrant)]
@@ -260,11 +257,6 @@ class Service:
         address = Address.parse(site.http or "", "--web")
         host = "0.0.0.0" if address.is_wildcard else address.host
         return site.proxy or f"http://{address._replace(host=host)}/"
-
-
-def _token(context: Context) -> str:
-    given = dict(context.invocation_metadata() or ()).get("authorization", "")
-    return str(given).rpartition(" ")[2]
 
 
 async def _read(context: Context, kind: type[M]) -> M:
@@ -285,11 +277,3 @@ async def _write(context: Context, message: Message) -> None:
         await upload.unless_stalled(context.write(message))
     except (grpc.aio.BaseError, asyncio.InvalidStateError):
         raise BadRequestError("The connection was lost. Try again.") from None
-
-
-async def _send(path: Path, games: int, left_out: int, context: Context) -> None:
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        while data := file.read(upload.PIECE_BYTES):
-            piece = pb.DownloadResponse(data=data, size=size, games=games, games_left_out=left_out)
-            await _write(context, piece)

@@ -67,7 +67,7 @@ def serve(
     The folder remembers the rules, clocks, limits, house bots and Python that it was last given.
     """
     from upcard_referee.arena import server
-    from upcard_referee.arena.site.server import SiteConfig
+    from upcard_referee.arena.site import SiteConfig
 
     site = SiteConfig.given(folder, web, web_tls, web_proxy)
     server.serve(site, read_settings("serve", options), house or (), upload_limit)
@@ -190,8 +190,7 @@ def revoke(folder: Folder, names: Names) -> None:
     """Make entrants' tokens stop working."""
     from upcard_referee.arena import admin
 
-    for name in admin.revoke(folder, names):
-        _say(f"The token of {name} is revoked. Any bot of theirs stays in play until withdrawn.")
+    _say(*admin.revoke(folder, names))
 
 
 @_command()
@@ -208,8 +207,7 @@ def withdraw(folder: Folder, names: Names) -> None:
     """Take entrants' bots out of the standings."""
     from upcard_referee.arena import admin
 
-    for name in admin.withdraw(folder, names):
-        _say(f"The bot of {name} is withdrawn. They can enter another while their token works.")
+    _say(*admin.withdraw(folder, names))
 
 
 @_command()
@@ -219,9 +217,7 @@ def rename(
     """Change an entrant's name. Their token and games stay."""
     from upcard_referee.arena import admin
 
-    entrant, new_name = admin.rename(folder, name, new_name)
-    public = f" The public pages still show {entrant.alias}." if entrant.alias else ""
-    _say(f"{entrant.name} is now {new_name}.{public}")
+    _say(*admin.rename(folder, name, new_name))
 
 
 @_command()
@@ -233,8 +229,7 @@ def alias(
     """Show an entrant under another name on the public pages."""
     from upcard_referee.arena import admin
 
-    entrant, shown = admin.set_alias(folder, name, public_name)
-    _say(f"The public pages show {entrant.name} as {shown or entrant.name}.")
+    _say(*admin.set_alias(folder, name, public_name))
 
 
 @_command()
@@ -242,8 +237,7 @@ def remove(folder: Folder, names: Names) -> None:
     """Remove entrants: their tokens, bots and names."""
     from upcard_referee.arena import admin
 
-    for name in admin.remove(folder, names):
-        _say(f"{name} is removed. Their old games stay on record, without their name.")
+    _say(*admin.remove(folder, names))
 
 
 @_command(context_settings=_OFFSETS_ARE_NOT_FLAGS)

@@ -23,6 +23,8 @@ from upcard_referee.net.address import Address
 from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import plural
 
+_ANSWER_SECONDS = 300
+
 
 @dataclass(frozen=True)
 class Contact:
@@ -51,21 +53,18 @@ class Contact:
         return open_channel(server, self.token, plaintext=self.plaintext, patient=patient)
 
 
-def failure(advice: object) -> UpcardError:
-    """Turn the SDK's explanation of a failed connection into an error with a full sentence."""
-    text = str(advice).removesuffix(".")
-    return UpcardError(f"{text[:1].upper()}{text[1:]}.")
-
-
-_ANSWER_SECONDS = 300
-
-
 class NotAnArenaError(UpcardError):
     """The server is the referee of a single tournament."""
 
 
 class UnreachableError(UpcardError):
     """The call may not have arrived."""
+
+
+def failure(advice: object) -> UnreachableError:
+    """Turn the SDK's explanation of a failed connection into an error with a full sentence."""
+    text = str(advice).removesuffix(".")
+    return UnreachableError(f"{text[:1].upper()}{text[1:]}.")
 
 
 class ArenaClient:
@@ -164,22 +163,21 @@ class ArenaClient:
 
     @contextmanager
     def _dial(self) -> Iterator[ArenaServiceStub]:
-        server = str(self.contact.address)
         try:
             channel = self.contact.open_channel(patient=True)
         except ConnectionError as error:
-            raise UnreachableError(str(failure(error))) from None
+            raise failure(error) from None
         try:
             with channel:
                 yield ArenaServiceStub(channel)
         except grpc.RpcError as error:
-            raise _as_user_error(error, server) from None
+            raise _as_user_error(error, str(self.contact.address)) from None
 
 
 def _as_user_error(error: grpc.RpcError, server: str) -> UpcardError:
     code = error.code()
     if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-        return UnreachableError(str(failure(explain(error, server))))
+        return failure(explain(error, server))
     if code is grpc.StatusCode.UNIMPLEMENTED:
         return NotAnArenaError(f"{server} is not an arena. Play there with `upcard connect`.")
     if code in (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.INVALID_ARGUMENT):

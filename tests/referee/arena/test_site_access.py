@@ -9,7 +9,7 @@ from starlette.responses import Response
 from upcard_referee.arena import accounts, invitations
 from upcard_referee.arena.errors import WrongTokenError
 from upcard_referee.arena.folder import open_folder
-from upcard_referee.arena.site.server import SiteConfig, for_own_page_only
+from upcard_referee.arena.site import SiteConfig, for_own_page_only
 from upcard_referee.errors import InputError
 
 

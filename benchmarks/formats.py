@@ -11,9 +11,8 @@ import random
 from statistics import fmean, stdev
 
 from benchmarks.coverage import stacked
-from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.formats import chosen_format, rounds_of
 from upcard_referee.schedule.pairing import Pairing, Results, Tally
-from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.stats.ratings import fit_elo
 

@@ -18,8 +18,8 @@ from upcard_referee.reports.standings.model import Faults, Standings
 from upcard_referee.reports.standings.terminal import footnotes, standings_table
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.text import lines, plural
+from upcard_referee.tournament.progress import describe_fault
 
-_TRACEBACK_LINES = 20
 _Results = TypeVar("_Results", bound="Results")
 
 
@@ -142,8 +142,7 @@ def _describe(store: Store, faults: Faults) -> str:
     text = [f"{faults.bot}: {faults.kind} in {plural(faults.games, 'game')}"]
     for fault in game.faults:
         if bots[game.seats[fault.seat].bot].name == faults.bot:
-            text.append(f"In game {game.id}, it {fault.message}")
-            text += fault.detail.splitlines()[-_TRACEBACK_LINES:]
+            text.append(describe_fault(f"In game {game.id}, it", fault))
     return lines("\n  ".join(text))
 
 

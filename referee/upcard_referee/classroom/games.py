@@ -32,7 +32,7 @@ from upcard_referee.store.results import read_progress
 from upcard_referee.store.writer import Writer
 from upcard_referee.text import plural
 from upcard_referee.tournament.coordinator import Observer
-from upcard_referee.tournament.execution import PreparedRun, execute
+from upcard_referee.tournament.run import PreparedRun, execute
 
 _SEED_ID = 1
 

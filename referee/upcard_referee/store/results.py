@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from upcard import FaultKind
 from upcard_referee.records.progress import Progress
+from upcard_referee.schedule.formats import contests_to_come
 from upcard_referee.schedule.pairing import Results, Tally
-from upcard_referee.schedule.rounds import contests_to_come
 from upcard_referee.stats.ratings import Array, Matchups
 from upcard_referee.stats.skill import weight_in_series
 from upcard_referee.store.game_list import COUNTED

@@ -11,19 +11,19 @@ from upcard_referee.errors import flag
 from upcard_referee.match.messages import CannotStart, LinkNews
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.records.progress import Progress, speed_and_time_left
-from upcard_referee.schedule.rounds import rounds_of
+from upcard_referee.schedule.formats import rounds_of
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import stored_results
 from upcard_referee.text import one_line, plural
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.plan import has_rivals
 
-TRACEBACK_LINES = 12
+_TRACEBACK_LINES = 12
 
 
 def describe_fault(name: str, fault: FaultRecord) -> str:
     """Return the bot's name, the fault's message, and the end of its traceback or output."""
-    detail = fault.detail.splitlines()[-TRACEBACK_LINES:]
+    detail = fault.detail.splitlines()[-_TRACEBACK_LINES:]
     if fault.message.endswith("\n".join(detail)):
         detail = []
     return "\n  ".join([f"{name} {fault.message}", *detail])

@@ -14,9 +14,8 @@ from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.records.game import Entry
-from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.formats import chosen_format, still_playing
 from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
-from upcard_referee.schedule.rounds import still_playing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions, Settings
 from upcard_referee.store.lock import refuse_if_written
@@ -27,8 +26,8 @@ from upcard_referee.store.writer import Writer, open_writer
 from upcard_referee.text import command_line, plural
 from upcard_referee.tournament import run
 from upcard_referee.tournament.coordinator import Coordinator, Observer
-from upcard_referee.tournament.execution import PreparedRun
 from upcard_referee.tournament.plan import check_deals, has_rivals, listen_settings
+from upcard_referee.tournament.run import PreparedRun
 
 _FOLDERS_UP = 3
 """The tournament file may be this many folders below the one that was moved."""

@@ -12,8 +12,8 @@ from upcard_referee.records.progress import Progress
 from upcard_referee.reports.analysis.summary import GAMES, analyze, sample_of
 from upcard_referee.reports.standings.compute import Totals, standings
 from upcard_referee.reports.standings.model import crosstable_json, waiting_note
+from upcard_referee.schedule.formats import rounds_of
 from upcard_referee.schedule.pairing import Match, Round, Tally
-from upcard_referee.schedule.rounds import rounds_of
 from upcard_referee.store.game_list import GameFilter, count_games, worst_losses
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.results import SPEED_KEY, bot_tallies, fault_tallies, stored_results

@@ -9,9 +9,13 @@ import pytest
 
 from upcard import Rules
 from upcard_referee.errors import InputError
-from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.formats import (
+    chosen_format,
+    contests_to_come,
+    rounds_of,
+    still_playing,
+)
 from upcard_referee.schedule.pairing import Pairing, Results, Tally
-from upcard_referee.schedule.rounds import contests_to_come, rounds_of, still_playing
 from upcard_referee.settings.conditions import Conditions
 
 

@@ -15,7 +15,7 @@ from tests.support.tournaments import stored_games
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.reports.standings.model import waiting_note
 from upcard_referee.reports.verify import verify
-from upcard_referee.schedule.rounds import still_playing
+from upcard_referee.schedule.formats import still_playing
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import stored_results
 

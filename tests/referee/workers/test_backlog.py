@@ -169,3 +169,18 @@ def test_the_workers_of_a_machine_share_its_cores(threads, cores):
     elsewhere = DaskWorker("", 8, Machine("there", (), 8))
     share_cores([*members, elsewhere])
     assert [member.cores for member in [*members, elsewhere]] == [*cores, 8]
+
+
+@pytest.mark.parametrize(
+    "fixed", [{}, {"paired": True}, {"chosen_seed": True}, {"shared_deals": 0}]
+)
+def test_a_lost_agents_games_get_other_cards_unless_they_are_meant_to_repeat(fixed):
+    pairing, backlog = replace(PAIRING, **{"paired": False, **fixed}), Backlog(print)
+    backlog.agents += [lost := AgentState(1), other := AgentState(1)]
+    backlog.assign(pairing, range(2))
+    take(backlog, lost)
+    backlog.leave(lost)
+    backlog.release(lost)
+    (order,) = backlog.orders(other)
+    before, after = (each.contest(0).deal(0).deck(0) for each in (pairing, order.pairing))
+    assert (before == after) == bool(fixed)

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 from upcard_referee import limits
 from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Standings, Thinking
+from upcard_referee.schedule.formats import Rounds, contests_to_come, rounds_of
 from upcard_referee.schedule.pairing import Match, Results, Tally
-from upcard_referee.schedule.rounds import Rounds, contests_to_come, rounds_of
 from upcard_referee.settings.run_options import OPTIONS
 from upcard_referee.stats.ratings import Estimates, fit_elo, fit_points, games_to_separate
 from upcard_referee.store import results

@@ -144,7 +144,5 @@ def _examples(reader: PageReader, bot: int, benchmarks: Sequence[int]) -> list[J
     rows = []
     for benchmark in benchmarks:
         for result, count in ("win", 1), ("loss", 2):
-            rows += reader.rows(
-                GameFilter(bot=[bot], opponent=[benchmark], result=result), "id", count
-            )
+            rows += reader.rows(GameFilter(bot=[bot], opponent=[benchmark], result=result), count)
     return sorted(rows, key=lambda row: row["id"])

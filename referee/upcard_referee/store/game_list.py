@@ -7,16 +7,13 @@ from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.game import GameRecord
 from upcard_referee.store.reader import Seed, Store
 
 RESULTS = ("win", "loss", "draw", "forfeit")
-
-Order = Literal["id", "latest", "worst"]
-"""Games are listed by id, or newest first, or with the bot's heaviest defeat first."""
 
 COUNTED = (
     "(NOT EXISTS (SELECT 1 FROM bots WHERE NOT current) OR pairing NOT IN (SELECT pairings.id"
@@ -62,19 +59,14 @@ def list_games(
     store: Store,
     wanted: GameFilter,
     *,
-    order: Order = "id",
+    newest_first: bool = False,
     limit: int | None = None,
     offset: int = 0,
     after: int = 0,
 ) -> Iterator[GameRecord]:
     """List games. For long lists prefer `after`, an id, since `offset` reads what it skips."""
     where, values = _where(wanted)
-    ordering = {
-        "id": "id",
-        "latest": "ended_at DESC, id DESC",
-        "worst": "(SELECT min(own.total - other.total) FROM seats own JOIN seats other USING (game)"
-        f" WHERE game = id AND own.seat != other.seat AND {_among('own.bot', wanted.bot)}), id",
-    }[order]
+    ordering = "ended_at DESC, id DESC" if newest_first else "id"
     # Without `after`, a range on the id would lead SQLite away from the index of end times.
     start = f"id > {_bounded(after)} AND" if after else ""
     rows = store.db.execute(
@@ -104,7 +96,7 @@ def last_game_id(store: Store) -> int:
 
 
 def worst_losses(store: Store, limit: int, *, counted: bool = False) -> dict[int, list[int]]:
-    """Return every bot's heaviest defeats in one pass, in the order of `list_games`' "worst"."""
+    """Return every bot's heaviest defeats by totals, the heaviest first, in one pass."""
     only_counted = f"AND game IN (SELECT id FROM games WHERE {COUNTED})" if counted else ""
     rows = store.db.execute(
         "SELECT bot, total - (SELECT max(total) FROM seats WHERE game = own.game"
@@ -112,10 +104,8 @@ def worst_losses(store: Store, limit: int, *, counted: bool = False) -> dict[int
     )
     worst: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for bot, margin, game in rows:
-        losses = worst[bot]
-        if len(losses) < limit or (limit and (margin, game) < losses[-1]):
-            insort(losses, (margin, game))
-            del losses[limit:]
+        insort(worst[bot], (margin, game))
+        del worst[bot][limit:]
     return {bot: [game for _, game in losses] for bot, losses in worst.items()}
 
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import asyncio
 import gzip
-import ipaddress
 import mimetypes
 import re
 import time
@@ -17,19 +16,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
-from starlette.responses import (
-    HTMLResponse,
-    JSONResponse,
-    Response,
-    StreamingResponse,
-)
+from starlette.responses import HTMLResponse, JSONResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -57,6 +50,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
+_LOCAL_NAMES = "localhost", "127.0.0.1", "[::1]"
 _POLL_SECONDS = 0.25
 _POLLS_PER_KEEPALIVE = 60
 _MIN_PAUSE = 1.0
@@ -88,7 +82,7 @@ def for_local_names_only(app: ASGIApp, other_name: str | None = None) -> ASGIApp
 
     Otherwise any site could point its own name at 127.0.0.1 (DNS rebinding) and read the pages.
     """
-    names = ["localhost", "127.0.0.1", "[::1]", *filter(None, [other_name])]
+    names = [*_LOCAL_NAMES, *filter(None, [other_name])]
     return TrustedHostMiddleware(app, names, www_redirect=False)
 
 
@@ -100,11 +94,7 @@ def static_files_app(folder: Path) -> ASGIApp:
 
 
 def is_local(host: str) -> bool:
-    try:
-        name = urlsplit(f"//{host}").hostname or ""
-        return name == "localhost" or ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return False
+    return re.sub(r":\d+$", "", host.lower()) in _LOCAL_NAMES
 
 
 def create_app(
@@ -162,9 +152,8 @@ def create_app(
         return await answer(request, lambda reader: form(reader, game_id))
 
     async def crosstable(request: Request) -> Response:
-        return await answer(
-            request, partial(crosstable_page, name=request.query_params.get("name"))
-        )
+        name = request.query_params.get("name")
+        return await answer(request, partial(crosstable_page, name=name))
 
     async def analysis(request: Request) -> Response:
         name, version = request.query_params.get("name", ""), _number(request, "version")
@@ -173,10 +162,8 @@ def create_app(
 
     async def bot(request: Request) -> Response:
         name, version = request.query_params.get("name", ""), _number(request, "version")
-        counted = bool(_number(request, "counted"))
-        return await answer(
-            request, lambda r: BotPages(r).of(r.bot(name, version), counted=counted)
-        )
+        page = partial(BotPages.of, counted=bool(_number(request, "counted")))
+        return await answer(request, lambda r: page(BotPages(r), r.bot(name, version)))
 
     async def error_response(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):

@@ -65,7 +65,7 @@ def games_page(
         "total": total,
         "uncounted": count_games(reader.store, every_game) - total if counted else 0,
         "limit": GAMES_A_PAGE,
-        "games": reader.rows(wanted, "id", GAMES_A_PAGE, offset),
+        "games": reader.rows(wanted, GAMES_A_PAGE, offset),
     }
 
 
@@ -94,7 +94,7 @@ class BotPages:
             "bot": bot.name,
             **self._counts(bot, counted),
             "faults": faults,
-            "first_faults": reader.rows(forfeits, "id", _EXAMPLES) if faults else [],
+            "first_faults": reader.rows(forfeits, _EXAMPLES) if faults else [],
             "worst_losses": [reader.row(reader.record(game)) for game in losses],
             "versions": [self._counts(each, False) for each in reader.versions(bot.name)],
         }
@@ -141,8 +141,8 @@ def summary_of(
             "games_per_second": progress.per_second,
             "seconds_left": progress.seconds_left,
         },
-        "latest": reader.rows(GameFilter(), "latest", _LATEST),
-        "latest_faults": reader.rows(GameFilter(faults=True), "latest", _LATEST),
+        "latest": reader.rows(GameFilter(), _LATEST, newest_first=True),
+        "latest_faults": reader.rows(GameFilter(faults=True), _LATEST, newest_first=True),
     }
 
 

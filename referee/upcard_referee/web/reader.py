@@ -22,7 +22,6 @@ from upcard_referee.records.privacy import PUBLIC, Reader, bot_visible_to, visib
 from upcard_referee.records.replay import replay, running_scores
 from upcard_referee.store.game_list import (
     GameFilter,
-    Order,
     bot_ids,
     list_games,
     related_games,
@@ -79,8 +78,12 @@ class PageReader:
             return visible_to(self._reader, game)
         raise NotFoundError(f"There is no game {game_id}, or it is not over yet.")
 
-    def rows(self, wanted: GameFilter, order: Order, limit: int, offset: int = 0) -> list[Json]:
-        games = list_games(self.store, wanted, order=order, limit=limit, offset=offset)
+    def rows(
+        self, wanted: GameFilter, limit: int, offset: int = 0, *, newest_first: bool = False
+    ) -> list[Json]:
+        games = list_games(
+            self.store, wanted, newest_first=newest_first, limit=limit, offset=offset
+        )
         return [self.row(game) for game in games]
 
     def row(self, game: GameRecord) -> Json:

@@ -12,6 +12,7 @@ from upcard_referee.web.report import write_report
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.long
 def test_a_bots_page_charts_its_analysis_both_served_and_offline(tmp_path, page):
     bots = {"mine": NeverTakes, MARKUP: "simple"}
     path = write_tournament(tmp_path / "cup.db", bots, rules=Rules(target=30))
@@ -34,6 +35,7 @@ def test_a_bots_page_charts_its_analysis_both_served_and_offline(tmp_path, page)
             assert page.url.endswith(f"#/games/{place}?seat={position['seat'] + 1}")
 
 
+@pytest.mark.long
 def test_forfeits_come_first_in_why_a_bot_loses(page, site):
     page.goto(f"{site}#/bots/constructor")
     expect(page.locator(".analysis > *").first).to_have_text(
@@ -41,6 +43,7 @@ def test_forfeits_come_first_in_why_a_bot_loses(page, site):
     )
 
 
+@pytest.mark.long
 def test_a_bots_page_has_one_score_through_a_run_and_back_returns_to_the_place(tmp_path, page):
     bots, rules = {"mine": NeverTakes, "simple": "simple"}, Rules(target=30)
     path = write_tournament(tmp_path / "t.db", bots, rules=rules, stop_after=2)

@@ -43,6 +43,7 @@ def test_the_routes_count_as_the_standings_do_when_asked(path):
         assert api(site, "games?bot=alice&version=1&counted=1")["total"] == 2
 
 
+@pytest.mark.long
 def test_the_pages_agree_and_a_new_entrant_appears_in_open_filters(path, page):
     from playwright.sync_api import expect
 

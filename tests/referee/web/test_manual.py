@@ -17,7 +17,7 @@ def test_the_manuals_commands_run_and_its_routes_answer(tmp_path):
         shlex.split(line, comments=True) for line in re.findall("^upcard (.*)", manual, re.M)
     )
     routes = re.findall(r"^\| `/(api/.*?)`", manual, re.M)
-    assert len(routes) == 9
+    assert len(routes) == 10
     write_tournament(tmp_path / "cup.db", {"simple": "simple", "other": "simple"}, games=2)
     upcard(*report, cwd=tmp_path)
     assert (tmp_path / "cup.html").exists()

@@ -42,6 +42,7 @@ def test_from_the_standings_to_a_replay_with_hostile_names_kept_as_text(page, si
     expect(page.locator("main img")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_an_arenas_pages_show_versions_games_left_and_walkovers(page, arena):
     with serving(arena) as site:
         page.goto(site)
@@ -57,6 +58,7 @@ def test_an_arenas_pages_show_versions_games_left_and_walkovers(page, arena):
         expect(page.locator(".banner")).to_contain_text("carol could not start")
 
 
+@pytest.mark.long
 def test_every_page_fits_a_phone_and_follows_the_colour_scheme(page, site):
     page.set_viewport_size(PHONE)
     for address, title in {
@@ -86,6 +88,7 @@ def test_every_page_fits_a_phone_and_follows_the_colour_scheme(page, site):
     assert brightness() > 200
 
 
+@pytest.mark.long
 def test_the_standings_follow_a_run_and_keep_the_focus(page, tmp_path):
     path = write_results(tmp_path / "t.db", "ab", lambda *_: None)
     with serving(path) as site:
@@ -101,6 +104,7 @@ def test_the_standings_follow_a_run_and_keep_the_focus(page, tmp_path):
     expect(page.locator("#status")).to_have_text("No connection")
 
 
+@pytest.mark.long
 def test_a_crosstable_of_a_hundred_bots_works_by_keyboard(page, tmp_path):
     names = [f"bot-{number:03}" for number in range(100)]
     seatings = [(1, other) for other in range(2, 101)] + [(2, 100)]
@@ -123,6 +127,7 @@ def test_a_crosstable_of_a_hundred_bots_works_by_keyboard(page, tmp_path):
         expect(page.locator(".pager")).to_contain_text("151–200 of 200")
 
 
+@pytest.mark.long
 def test_a_file_with_no_bots_has_pages_too(page, tmp_path):
     create_store(tmp_path / "t.db", Conditions())
     with serving(tmp_path / "t.db") as site:
@@ -163,6 +168,7 @@ def narrowest_share_shown(page, selector):
     )
 
 
+@pytest.mark.long
 def test_names_come_first_in_the_standings_at_every_width(page, class_site):
     page.goto(class_site)
     expect(page.locator("#status")).to_have_text("Live")
@@ -181,6 +187,7 @@ def test_names_come_first_in_the_standings_at_every_width(page, class_site):
     assert columns[0] < columns[-1]
 
 
+@pytest.mark.long
 def test_bots_that_lose_everything_leave_the_other_intervals_room(page, class_site):
     page.goto(class_site)
     expect(page.locator(".bar .interval.below")).to_have_count(3)
@@ -191,6 +198,7 @@ def test_bots_that_lose_everything_leave_the_other_intervals_room(page, class_si
     assert min(widths) > 20
 
 
+@pytest.mark.long
 def test_the_crosstable_shows_whole_names_figures_and_even_cells(page, class_site):
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 1920, "height": 1080})
@@ -206,6 +214,7 @@ def test_the_crosstable_shows_whole_names_figures_and_even_cells(page, class_sit
     assert even.evaluate(lightness) - page.locator(".panel").evaluate(lightness) > 0.1
 
 
+@pytest.mark.long
 def test_back_returns_to_the_scroll_position(page, class_site):
     page.set_viewport_size(PHONE)
     page.goto(class_site)
@@ -221,6 +230,7 @@ def test_back_returns_to_the_scroll_position(page, class_site):
     assert page.evaluate("scrollY") == position
 
 
+@pytest.mark.long
 def test_worst_losses_show_the_totals_that_they_are_sorted_by(page, site):
     losses = api(site, f"bot?name={quote(MARKUP)}")["worst_losses"]
     assert any(game["totals"] != game["scores"] for game in losses)
@@ -229,6 +239,7 @@ def test_worst_losses_show_the_totals_that_they_are_sorted_by(page, site):
     expect(points).to_have_text([str(total) for game in losses for total in game["totals"]])
 
 
+@pytest.mark.long
 def test_a_ranking_by_skill_keeps_real_wins_in_view_even_on_a_phone(page, tmp_path):
     bots = {"simple": "simple", "gin-only": "gin-only"}
     path = write_tournament(tmp_path / "t.db", bots, rules=Rules(target=30), rank_by="skill")
@@ -269,6 +280,7 @@ def test_a_page_that_has_to_wait_says_so(page, site):
         expect(page.get_by_text("Loading…")).to_be_hidden()
 
 
+@pytest.mark.long
 def test_a_projector_shows_the_whole_crosstable_of_forty_bots(page, tmp_path):
     names = [f"Student Surname {number}" for number in range(40)]
     rng = random.Random(1)
@@ -281,6 +293,7 @@ def test_a_projector_shows_the_whole_crosstable_of_forty_bots(page, tmp_path):
             expect(corner).to_be_in_viewport(ratio=0.99)
 
 
+@pytest.mark.long
 def test_open_pages_follow_a_new_name(page, tmp_path):
     path = write_tournament(tmp_path / "t.db", {"Ann 0": "simple", "b": "random"}, games=1)
     with serving(path) as site:

@@ -86,6 +86,7 @@ def seen_by(page, game, seat):
     )
 
 
+@pytest.mark.long
 def test_a_person_plays_by_mouse_and_keyboard_and_the_game_is_stored(page, tmp_path):
     (tmp_path / "mybot.py").write_text(BOT)
     with playing(tmp_path, "mybot.py", "--seed", "1", "--set", "target=50") as site:

@@ -47,6 +47,7 @@ def test_the_keyboard_steps_through_a_game_and_each_move_has_an_address(page, si
     expect(page).to_have_url(f"{site}#/games/1/3/0")
 
 
+@pytest.mark.long
 def test_play_pause_and_the_slider(page, site):
     page.emulate_media(reduced_motion="no-preference")
     page.clock.install()
@@ -93,6 +94,7 @@ def test_a_forfeit_shows_its_reason_and_only_a_private_page_its_traceback(page, 
         assert SECRET not in page.content()
 
 
+@pytest.mark.long
 def test_a_public_page_gives_the_referees_reason_for_an_illegal_move(page, tmp_path):
     (tmp_path / "bot.py").write_text(
         "from upcard.bots import Simple\n"
@@ -180,6 +182,7 @@ def test_the_frames_follow_the_stored_moves(page, site, cup):
 
 
 @pytest.mark.parametrize("players", [3, 4])
+@pytest.mark.long
 def test_larger_tables_are_seated_clockwise_and_fit_at_both_sizes(page, tmp_path, players):
     bots = {f"{name}-with-quite-a-long-name": "simple" for name in "abcd"[:players]}
     rules = Rules(players=players, best_of=3, target=1)
@@ -231,6 +234,7 @@ def cards_named(text):
     return set(re.findall(r"\b[AT2-9JQK][scdh]\b", text))
 
 
+@pytest.mark.long
 def test_a_forfeited_game_shows_what_the_log_shows_and_a_seat_sees_no_more(page, tmp_path):
     bots = {"honest": "gin-only", "raiser": LateRaiser}
     path = write_tournament(tmp_path / "t.db", bots, games=1, rules=Rules.preset("standard"))
@@ -262,6 +266,7 @@ def test_a_forfeited_game_shows_what_the_log_shows_and_a_seat_sees_no_more(page,
         expect(page.locator(".banner")).to_contain_text(SECRET)
 
 
+@pytest.mark.long
 def test_keys_keep_their_meaning_after_a_menu_or_a_button_is_used(page, site):
     page.goto(game_url(site, 1))
     view, slider = page.get_by_label("Whose cards"), page.get_by_role("slider")
@@ -275,6 +280,7 @@ def test_keys_keep_their_meaning_after_a_menu_or_a_button_is_used(page, site):
     expect(page.get_by_role("button", name="Pause")).to_be_visible()
 
 
+@pytest.mark.long
 def test_an_opponents_big_gin_has_no_discard(page, tmp_path):
     rules = replace(Rules.preset("standard"), target=200)
     path = write_tournament(
@@ -292,6 +298,7 @@ def test_an_opponents_big_gin_has_no_discard(page, tmp_path):
         expect(page.locator(".pile .back")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_on_a_phone_a_tapped_move_brings_the_table_into_view(page, site):
     page.set_viewport_size(PHONE)
     page.goto(game_url(site, 1))
@@ -300,6 +307,7 @@ def test_on_a_phone_a_tapped_move_brings_the_table_into_view(page, site):
     expect(page.locator(".felt")).to_be_in_viewport(ratio=0.99)
 
 
+@pytest.mark.long
 def test_an_address_that_names_no_move_or_seat_says_so(page, site):
     """The first address interrupts an open replay, and each of the others opens a new page."""
     page.goto(game_url(site, 1))
@@ -319,6 +327,7 @@ def test_an_address_that_names_no_move_or_seat_says_so(page, site):
     expect(page.locator(".felt")).to_be_visible()
 
 
+@pytest.mark.long
 def test_the_other_leg_keeps_the_move_and_view_and_the_first_difference_is_found(page, site, cup):
     first, second = (game["hands"][0]["moves"] for game in stored_games(cup)[:2])
     move = next(n for n, (a, b) in enumerate(zip(first, second, strict=False), 1) if a != b)
@@ -330,6 +339,7 @@ def test_the_other_leg_keeps_the_move_and_view_and_the_first_difference_is_found
     expect(page).to_have_url(f"{site}#/games/2/1/{move}?seat=2")
 
 
+@pytest.mark.long
 def test_the_chance_to_win_follows_the_moves_and_is_hidden_in_one_seats_view(page, site):
     hands = api(site, "games/1/chances")["hands"]
     movers = api(site, "games/1")["hands"][0]["seats"]

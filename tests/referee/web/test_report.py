@@ -65,6 +65,7 @@ def test_a_report_holds_what_bots_wrote_only_if_asked(request, file, tmp_path):
         assert (SECRET in json.dumps(contents(out)) + out.read_text("utf-8")) == private
 
 
+@pytest.mark.long
 def test_too_many_games_leave_the_worst_losses_in_whole_pairs(page, cup, tmp_path, monkeypatch):
     monkeypatch.setattr(report, "MAX_REPLAYS", 9)
     out = tmp_path / "page.html"
@@ -93,6 +94,7 @@ def short_cup(tmp_path_factory):
     return write_tournament(path, bots, games=2, rules=Rules(target=30))
 
 
+@pytest.mark.long
 def test_a_report_charts_the_chance_to_win_only_if_asked(page, short_cup, tmp_path):
     for luck in None, True:
         out = tmp_path / f"{luck}.html"

@@ -82,7 +82,7 @@ def test_the_deciding_game_is_the_one_after_which_the_winner_cannot_be_caught(
         assert rounds_page(reader) == {"names": ["Final"], "deciding_games": [[deciding]]}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_bracket_shows_byes_and_the_rounds_that_have_not_begun(page, tmp_path):
     with serving(write_final(tmp_path / "t.db", format="knockout", stages=1)) as site:
         page.set_viewport_size(PHONE)
@@ -111,7 +111,7 @@ def watch_the_deciding_game(page, match):
     expect(page.locator(".banner")).to_contain_text(f"{match['winner']} wins the game")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_presentation_shows_no_result_before_its_deciding_game_has_ended(page, final, tmp_path):
     with serving(final) as site:
         rounds = api(site, "summary")["rounds"]
@@ -146,7 +146,7 @@ def test_a_presentation_shows_no_result_before_its_deciding_game_has_ended(page,
     page.wait_for_url(f"**/present/{last - 2}")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_swiss_has_a_page_of_rounds_and_its_presentation_counts_down(page, tmp_path):
     with serving(write_final(tmp_path / "t.db", format="swiss", rounds=2)) as site:
         summary = api(site, "summary")

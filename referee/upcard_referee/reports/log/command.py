@@ -174,6 +174,7 @@ class _Columns:
 
     def __init__(self, store: Store, labels: Mapping[int, str], width: int) -> None:
         self._width = width
+        self._paired = store.conditions.deals == "paired"
         rules = store.conditions.rules
         widest = sorted(cell_len(label) for label in labels.values())[-rules.players :]
         number = max(len("Game"), len(str(last_game_id(store))))
@@ -212,7 +213,8 @@ class _Columns:
         self, game: object, pair: object, result: str, scores: str, totals: str, hands: object
     ) -> str:
         result += " " * (self._result - cell_len(result))
+        pair = f"{pair:>{self._number}}  " if self._paired else ""
         return (
-            f"{game:>{self._number}}  {pair:>{self._number}}  {result}  "
+            f"{game:>{self._number}}  {pair}{result}  "
             f"{scores:{self._points}}  {totals:{self._points}}  {hands:>5}"
         )

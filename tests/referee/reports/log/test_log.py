@@ -18,7 +18,7 @@ from upcard_referee.records.game import FaultRecord
 from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.reports.log import records as selection
 from upcard_referee.reports.log.command import list_pages, print_log
-from upcard_referee.store.game_list import GameFilter, count_games, list_games
+from upcard_referee.store.game_list import GameFilter, count_games, list_games, worst_losses
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
 
@@ -77,14 +77,13 @@ def test_no_match_leaves_stdout_empty_and_says_so(cup):
 def test_games_are_listed_a_page_at_a_time_in_any_order(cup):
     with open_store(cup) as store:
         assert count_games(store, GameFilter(bot=[1])) == 12
-        latest = list_games(store, GameFilter(), order="latest", limit=3, offset=1)
+        latest = list_games(store, GameFilter(), newest_first=True, limit=3, offset=1)
         assert [game.id for game in latest] == [17, 16, 15]
-        margins = [
-            sum(seat.total if seat.bot == 2 else -seat.total for seat in game.seats)
-            for game in list_games(store, GameFilter(bot=[2]), order="worst")
-        ]
-    assert margins == sorted(margins)
-    assert margins[0] < 0 < margins[-1]
+        margins = {
+            game.id: sum(seat.total if seat.bot == 2 else -seat.total for seat in game.seats)
+            for game in list_games(store, GameFilter(bot=[2], result="loss"))
+        }
+        assert worst_losses(store, 3)[2] == sorted(margins, key=margins.get)[:3]
 
 
 def test_a_game_is_told_with_every_discard_and_its_final_count(cup):

@@ -115,8 +115,6 @@ def _has_children() -> bool:
 
 T = TypeVar("T")
 _STOP_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-_CALL_TASK = "_schedule_rpc_coro"
-"""The coroutine in which gRPC serves one call."""
 
 
 def run_referee(work: Callable[[], Awaitable[T]]) -> T:
@@ -172,6 +170,5 @@ async def _let_calls_end() -> None:
 
     `asyncio.run` would cancel them, and gRPC would then print a traceback for each.
     """
-    tasks = asyncio.all_tasks()
-    if calls := [t for t in tasks if getattr(t.get_coro(), "__name__", "") == _CALL_TASK]:
-        await asyncio.wait(calls, timeout=0.25)
+    if others := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(others, timeout=0.25)

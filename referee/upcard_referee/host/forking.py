@@ -11,7 +11,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from upcard.client.fork_messages import ENDED, MESSAGE, READY
+from upcard.client.fork_server import ENDED, MESSAGE, READY
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.bot_process import BotProcess
 from upcard_referee.host.launcher import Launch, own_environment

@@ -15,7 +15,7 @@ from typing import Any
 
 from upcard_referee import limits
 from upcard_referee.bots.program import Program
-from upcard_referee.errors import UpcardError
+from upcard_referee.errors import UpcardError, flag
 from upcard_referee.host.bot_process import BotProcess
 from upcard_referee.host.forking import ForkServer
 from upcard_referee.host.launcher import Launcher
@@ -175,8 +175,8 @@ class Supervisor:
         except OSError as error:
             if error.errno in _OUR_ERRORS:
                 raise UpcardError(
-                    f"This machine cannot start another process: {error.strerror}. "
-                    "Lower --processes."
+                    f"This machine cannot start another process: {error.strerror}.",
+                    hint=f"Set a limit, such as {flag('processes', 16)}.",
                 ) from None
             return f"{launch.command[0]}: {error.strerror}"
         child.meter = Meter(child.process.pid)

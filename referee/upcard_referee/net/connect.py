@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,7 +18,7 @@ from upcard.client.link import Link, Work
 from upcard.client.loading import LoadError
 from upcard.v1 import referee_pb2 as pb
 from upcard.v1 import referee_pb2_grpc as rpc
-from upcard_referee import limits
+from upcard_referee import console, limits
 from upcard_referee.bots.program import Program, program_in_place
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.host.child import OWN_GROUP
@@ -51,7 +50,7 @@ class ForfeitReporter:
         if message in self._reported or len(self._reported) == _MOST_REPORTS:
             return
         self._reported.add(message)
-        self._say(f"{name} forfeited a game: it {message}")
+        self._say(one_line(f"{name} forfeited a game: it {message}"))
         if len(self._reported) == 1:
             self._say("Repeats are not shown. Look into it with `upcard check`.")
         elif len(self._reported) == _MOST_REPORTS:
@@ -143,7 +142,7 @@ class Relay(rpc.RefereeServiceServicer):
 
 class _ReportingLink(Link):
     def _streams(self) -> Iterator[Work]:
-        reporter = ForfeitReporter(_say)
+        reporter = ForfeitReporter(console.say)
         for session, batch in super()._streams():
             reporter.read(session.welcome.name, batch)
             yield session, batch
@@ -170,7 +169,7 @@ def connect(
         contact.token,
         tables=tables or 0,
         plaintext=contact.plaintext,
-        say=_say,
+        say=console.say,
     )
     before_dialling()
     _on_interrupt(link.leave)
@@ -184,13 +183,13 @@ def connect(
 
 def _load(program: Program) -> type[Bot]:
     try:
-        return load_here(program, _say)
+        return load_here(program, console.say)
     except LoadError as error:
         raise UpcardError(f"{program.entry.name} cannot start:\n{error}") from None
 
 
 def _play_command(program: Program, contact: Contact, tables: int) -> None:
-    relay, name = Relay(contact, tables, _say), program.entry.name
+    relay, name = Relay(contact, tables, console.say), program.entry.name
     with no_orphans(), relay.open() as address:
         launch = Launcher().launch(program, address, contact.token)
         _on_interrupt(relay.leave)
@@ -239,7 +238,3 @@ def _on_interrupt(leave: Callable[[], None]) -> None:
 
 def _interrupted() -> InterruptedRunError:
     return InterruptedRunError("Stopped. Any games that were open are forfeited.")
-
-
-def _say(message: str) -> None:
-    print(one_line(message), file=sys.stderr, flush=True)

@@ -5,7 +5,7 @@ opens a channel, loads a bot or reads a token, so a child has nothing to inherit
 
 Standard input is a socket. The referee sends one byte with two file descriptors for each bot:
 a file with its arguments, folder and environment as JSON, and the pipe for its output. The
-server answers with the messages of `upcard.client.fork_messages`.
+server answers with a `MESSAGE` for each start and each exit.
 """
 
 import ctypes
@@ -15,13 +15,22 @@ import os
 import select
 import signal
 import socket
+import struct
 import sys
 from contextlib import suppress
 from importlib import import_module
 
 from upcard.client.__main__ import main
-from upcard.client.fork_messages import ENDED, FORKED, MESSAGE, READY
 
+MESSAGE = struct.Struct("Bii")
+"""One of the kinds below, a process id and a code."""
+
+READY = 0
+"""The server has finished its imports. This is its first message."""
+FORKED = 1
+"""A child has started. A failed fork has the id 0, and its errno as the code."""
+ENDED = 2
+"""A child has ended with that exit code."""
 _PR_SET_PDEATHSIG = 1
 
 if sys.platform == "linux":

@@ -37,6 +37,7 @@ from upcard_referee.match.bot import describe_shared_state
 from upcard_referee.match.messages import Failed, Report
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.temporary import temporary_folder
 
 _GAME_TIME = 86_400
 
@@ -49,7 +50,7 @@ def check_bot(
     if entry.kind == "remote":
         raise InputError("A check launches the bot itself. Give its .py file, or its folder.")
     conditions = replace(conditions, grace=limits.AWAY_SECONDS)
-    with tempfile.TemporaryDirectory(prefix="upcard-") as folder:
+    with temporary_folder() as folder:
         private = [Path(folder), Path(tempfile.gettempdir())]
         private += [Path(entry.source).parent] if entry.kind != "house" else []
         launcher = Launcher.prepare(

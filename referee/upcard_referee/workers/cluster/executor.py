@@ -11,9 +11,6 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
-from rich.control import Control
-from rich.segment import ControlType
-
 from upcard_referee import console
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, UpcardError, flag
@@ -22,7 +19,7 @@ from upcard_referee.match.messages import CannotStart, Failed, Finished, Reporte
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
-from upcard_referee.text import one_line, plural
+from upcard_referee.text import plural
 from upcard_referee.workers.cluster.backlog import AgentState, Backlog
 from upcard_referee.workers.cluster.polls import (
     SILENCE_SECONDS,
@@ -117,10 +114,10 @@ class Cluster:
                 break
             if late and due and not self._said_waiting:
                 self._said_waiting = True
-                _say("Waiting for a worker to take the bots.")
+                console.say("Waiting for a worker to take the bots.")
             await asyncio.sleep(0.1)
         cores = sum(member.cores for member in due)
-        _say(f"Playing on {plural(len(due), 'worker')} with {plural(cores, 'core')}")
+        console.say(f"Playing on {plural(len(due), 'worker')} with {plural(cores, 'core')}")
         self._playing, self._said_waiting = True, False
         self._tasks.add(asyncio.create_task(self._watch()))
 
@@ -157,14 +154,18 @@ class Cluster:
             member = self._members.pop(address)
             member.task.cancel()
             if self._playing and member.ready:
-                _say(f"The worker at {address} has gone. Its unfinished games are played again.")
+                console.say(
+                    f"The worker at {address} has gone. Its unfinished games are played again."
+                )
         for address in sorted(threads.keys() - self._members.keys()):
             member = self._members[address] = DaskWorker(address, threads[address])
             member.task = asyncio.create_task(self._use_worker(member))
             self._tasks.add(member.task)
         share_cores(self._members.values())
         if not threads and not self._said_waiting:
-            _say("Waiting for workers: the scheduler has none. Start one with `dask worker`.")
+            console.say(
+                "Waiting for workers: the scheduler has none. Start one with `dask worker`."
+            )
         self._said_waiting = not threads or (self._said_waiting and not self._playing)
 
     async def _use_worker(self, member: DaskWorker) -> None:
@@ -188,7 +189,7 @@ class Cluster:
                     member.problem = f"It failed {TRIES} times in a row ({cause(error)})."
                 await asyncio.sleep(REFRESH_SECONDS)
         if member.problem and self._playing:
-            _say(f"Leaving out the worker at {member.address}. {member.problem}")
+            console.say(f"Leaving out the worker at {member.address}. {member.problem}")
 
     async def _run_agent(self, member: DaskWorker, state: AgentState) -> None:
         """Start an agent and poll it, until the run ends or the worker's core count changes."""
@@ -225,7 +226,7 @@ class Cluster:
                     for notice in answer.notices:
                         if notice not in self._notices:
                             self._notices.add(notice)
-                            _say(notice)
+                            console.say(notice)
                     if answer.done:
                         return
 
@@ -238,7 +239,9 @@ class Cluster:
         if bots_are_gone or self._over or not self._setup.conditions.sandbox:
             self._backlog.release(state)
             return
-        _say(f"The lost games wait {LOST_AGENT_SECONDS:g} s, until their old bots have stopped.")
+        console.say(
+            f"The lost games wait {LOST_AGENT_SECONDS:g} s, until their old bots have stopped."
+        )
         asyncio.get_running_loop().call_later(LOST_AGENT_SECONDS, self._backlog.release, state)
 
     async def _poll(self, member: DaskWorker, state: AgentState, agent: str) -> None:
@@ -258,7 +261,7 @@ class Cluster:
         for bot in (state.failed_starts.keys() & backlog.started) - member.reported_bots:
             member.reported_bots.add(bot)
             message = state.failed_starts[bot].fault.message
-            _say(
+            console.say(
                 f"At {member.address}, {self._names[bot]} {message}. "
                 "The other workers play its games."
             )
@@ -297,10 +300,3 @@ async def cluster_executor(
             await cluster.finish()
         finally:
             await cluster.close()
-
-
-def _say(text: str) -> None:
-    terminal = console.progress()
-    if terminal.is_terminal:  # Erase the progress bar, which then draws itself again.
-        terminal.control(Control(ControlType.CARRIAGE_RETURN, (ControlType.ERASE_IN_LINE, 2)))
-    terminal.print(one_line(text), soft_wrap=True)

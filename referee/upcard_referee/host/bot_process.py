@@ -45,18 +45,11 @@ class OutputLog:
         self._path = None
 
     def _append(self, data: bytes) -> None:
-        path, self._path = self._path, None  # It is put back if more can be written.
-        if path is None or not data:
-            self._path = path
-            return
-        with suppress(OSError), path.open("ab") as file:
-            room = limits.OUTPUT_FILE_BYTES - len(_LIMIT_REACHED) - file.tell()
-            if len(data) <= room:
-                file.write(data)
-                file.flush()
-                self._path = path
-            elif room >= 0:
-                file.write(data[:room] + _LIMIT_REACHED)
+        if self._path and data:
+            with suppress(OSError), self._path.open("ab", buffering=0) as file:
+                room = limits.OUTPUT_FILE_BYTES - len(_LIMIT_REACHED) - file.tell()
+                if room >= 0:
+                    file.write(data if len(data) <= room else data[:room] + _LIMIT_REACHED)
 
 
 class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):

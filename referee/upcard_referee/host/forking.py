@@ -1,4 +1,4 @@
-"""The referee's end of `upcard.client.fork_server`."""
+"""The referee's end of `upcard.client.fork_server`, which starts unsandboxed bots on Linux."""
 
 import asyncio
 import json
@@ -17,7 +17,6 @@ from upcard_referee.host.bot_process import BotProcess
 from upcard_referee.host.launcher import Launch, own_environment
 
 _CLIENT = ["-P", "-m", "upcard.client"]
-_READY_SECONDS = 60
 
 
 class ForkServer:
@@ -39,12 +38,7 @@ class ForkServer:
         if self._is_usable:
             with suppress(OSError):  # If it cannot be launched, then `start` will report why.
                 self._control()
-                loop = asyncio.get_running_loop()
-                timer = loop.call_later(_READY_SECONDS, self._server_ended)
-                try:
-                    await self._has_answered.wait()
-                finally:
-                    timer.cancel()
+                await self._has_answered.wait()
 
     async def start(self, launch: Launch) -> BotProcess | None:
         """Start the bot, or return None if it has to be launched in the ordinary way.

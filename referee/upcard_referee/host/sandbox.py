@@ -59,13 +59,14 @@ _WITHHELD = {
     r"environ\b.*\n(.*\n){0,4}KeyError": (
         "The sandbox passes on no environment variables. Give the value as a parameter"
     ),
-    r"MemoryError|Cannot allocate memory|out of memory|MiB of memory": ("Raise --memory"),
+    r"MemoryError|Cannot allocate memory|out of memory|MiB of memory": (
+        "The sandbox limits each bot's memory, and --memory sets the limit"
+    ),
     r"Read-only file system|File too large|No space left on device|EROFS": (
         "The sandbox lets a bot write only small files, in /tmp or its own folder. Write there"
     ),
     r"Cannot find module": (
-        "The sandbox shows only the bot's own files and installed packages. Install the module, "
-        "put it in the bot's folder"
+        "The sandbox shows only the bot's own files. Install the module in the bot's folder"
     ),
     r"FileNotFound|NoSuchFile|No such file|ENOENT": (
         "The sandbox shows only the bot's own files. Put all that it reads among them"
@@ -231,7 +232,7 @@ def sandbox_advice(output: str) -> str:
     ending = "\n".join(output.splitlines()[-8:])
     for sign, advice in _WITHHELD.items():
         if re.search(sign, ending):
-            return f"{advice}, or play a bot that you trust without the sandbox"
+            return advice
     return ""
 
 

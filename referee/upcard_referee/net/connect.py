@@ -156,7 +156,7 @@ def connect(
         raise InputError(f"--tables must be from 1 to {limits.TABLES:,}, not {tables}.")
     if entry.kind == "remote":
         raise InputError("Give the bot's file or folder here. remote:NAME is for `upcard run`.")
-    program = with_java_compiled(program_in_place(entry), Launcher(), _say)
+    program = with_java_compiled(program_in_place(entry), Launcher(), console.say)
     if program.problem:
         raise InputError(f"{entry.name}: {program.problem}")
     if program.command:

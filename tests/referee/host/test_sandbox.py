@@ -106,7 +106,7 @@ def test_memory_is_limited_over_all_of_a_bots_processes(tmp_path):
     )
     args = ["hog.py", "simple", "--games", 2, "--sandbox", "--memory", 400, "--out", "t.db"]
     upcard("run", *args, *PATIENT, cwd=tmp_path)
-    advice = "Raise --memory, or play a bot that you trust without the sandbox"
+    advice = "The sandbox limits each bot's memory, and --memory sets the limit"
     messages = [fault["message"] for fault in faults_of(stored_games(tmp_path / "t.db"))]
     assert messages == [f"used more than its 400 MiB of memory. {advice}"] * 2
 

@@ -10,7 +10,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -167,8 +167,8 @@ class BotFiles:
         return Path(os.path.relpath(goal, link.parent.resolve())) if inside else goal
 
 
-def _used(script: Path, skip: Callable[[Path], bool]) -> Iterable[tuple[Path, bool]]:
-    """Return a single file and all that comes with it, each with whether the digest covers it."""
+def _used(script: Path, skip: Callable[[Path], bool]) -> Iterator[tuple[Path, bool]]:
+    """Yield a single file and all that comes with it, each with whether the digest covers it."""
     home, found, pending = script.parent, {script: True}, [script]
     beside: dict[str, list[Path]] = {}
     with suppress(OSError):

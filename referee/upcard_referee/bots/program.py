@@ -22,8 +22,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry
 from upcard_referee.settings.toml_file import known_keys, read_toml
 
-ADAPTER_KEYS = ["protocol", "tables", "classpath", "class"]
-
+_KEYS = ["command", "script", "parameters", "protocol", "tables", "classpath", "class"]
 _KEYS_OF_PROTOCOL = {
     "grpc": {"command", "script"},
     "lines": {"command", "tables"},
@@ -42,7 +41,7 @@ class Adapter(NamedTuple):
     """The number of tables for `lines`, and the player's class for `eaai`."""
 
 
-def read_adapter(settings: Mapping[str, Any], manifest: Path) -> Adapter | None:
+def _read_adapter(settings: Mapping[str, Any], manifest: Path) -> Adapter | None:
     """Return the adapter that the settings ask for, or None for gRPC. Raises InputError."""
     given = settings.get("protocol", "grpc")
     protocol = given.strip().lower() if isinstance(given, str) else ""
@@ -73,7 +72,7 @@ def read_adapter(settings: Mapping[str, Any], manifest: Path) -> Adapter | None:
     return None
 
 
-def java_command(settings: Mapping[str, Any], manifest: Path) -> tuple[str, ...]:
+def _java_command(settings: Mapping[str, Any], manifest: Path) -> tuple[str, ...]:
     """Return the command of an EAAI bot, to which its adapter adds the main class."""
     jars = sorted(path.relative_to(manifest.parent) for path in manifest.parent.rglob("[!.]*.jar"))
     given = settings.get("classpath", [".", *map(str, jars)])
@@ -94,9 +93,6 @@ def java_command(settings: Mapping[str, Any], manifest: Path) -> tuple[str, ...]
 
 def _is_path(value: object) -> bool:
     return isinstance(value, str) and bool(value.strip()) and "\0" not in value
-
-
-_KEYS = ["command", "script", "parameters", *ADAPTER_KEYS]
 
 
 @dataclass(frozen=True)
@@ -189,7 +185,7 @@ def program_in_place(entry: Entry) -> Program:
 def _with_settings(program: Program, settings: Mapping[str, Any], manifest: Path) -> Program:
     if settings.keys() <= {"parameters", "class"} and is_eaai_entry(manifest.parent):
         settings = {**settings, "protocol": "eaai"}
-    adapter = read_adapter(settings, manifest)
+    adapter = _read_adapter(settings, manifest)
     if "parameters" in settings:
         if not isinstance(settings["parameters"], str):
             raise InputError(f'{manifest} needs a line such as: parameters = "hope=0.2,depth=3"')
@@ -204,7 +200,7 @@ def _with_settings(program: Program, settings: Mapping[str, Any], manifest: Path
     if adapter and adapter.protocol == "eaai":
         return replace(
             program,
-            command=java_command(settings, manifest),
+            command=_java_command(settings, manifest),
             adapter=adapter._replace(argument=class_name or adapter.argument),
             has_java_sources="classpath" not in settings,
         )

@@ -14,7 +14,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.limits import MIB
 from upcard_referee.text import one_line, read_text
 
-LARGEST_SOURCE = 4 * MIB
+_LARGEST_SOURCE = 4 * MIB
 _LARGEST_PARSED = 1 * MIB
 """A syntax tree is many times larger than its source."""
 _LARGEST_NOTEBOOK = 64 * MIB
@@ -32,7 +32,7 @@ def read_source(path: Path) -> str:
     try:
         if path.suffix.lower() == ".ipynb":
             return "\n".join(code_cells(path).values())
-        return script.read_source(path) if path.stat().st_size <= LARGEST_SOURCE else ""
+        return script.read_source(path) if path.stat().st_size <= _LARGEST_SOURCE else ""
     except (OSError, UnicodeError, InputError):
         return ""  # Running it will report the cause.
 
@@ -59,9 +59,9 @@ def code_cells(path: Path) -> dict[str, str]:
         texts = ["".join(cell.source) for cell in cells if cell.cell_type == "code"]
     except (ValueError, TypeError, AttributeError, RecursionError, nbformat.ValidationError):
         raise InputError(f"{name} is not a Jupyter notebook. Open it, and save it again.") from None
-    if sum(map(len, texts)) > LARGEST_SOURCE:
+    if sum(map(len, texts)) > _LARGEST_SOURCE:
         raise InputError(
-            f"{name} has over {LARGEST_SOURCE // MIB} MiB of code. Move its data to a file."
+            f"{name} has over {_LARGEST_SOURCE // MIB} MiB of code. Move its data to a file."
         )
     return {f"cell {n}": text for n, text in enumerate(filter(str.strip, texts), 1)}
 

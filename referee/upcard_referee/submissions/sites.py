@@ -33,6 +33,7 @@ class Site(NamedTuple):
     """It matches the end of a file's or a folder's name. What comes before is the author."""
     has_folders: bool = True
     id_suffices: bool = False
+    """Whether its id always stands for one person, so that it matches without the name."""
     roster_headings: tuple[str, ...] = ()
     """A roster with all of these is the site's own export, and has the download's ids."""
 
@@ -91,6 +92,7 @@ class _Reading(NamedTuple):
     file: str | None = None
     """The name that its author gave the file. None if it is typed text, a link or a receipt."""
     others: tuple[tuple[str, str], ...] = ()
+    """The names and ids of the readings that fit the roster as well as this one."""
 
 
 @dataclass

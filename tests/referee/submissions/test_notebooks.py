@@ -183,6 +183,15 @@ def test_a_notebook_that_passes_its_limit_goes_on_with_what_it_defines(tmp_path,
     )
 
 
+@pytest.mark.long
+def test_a_cell_that_will_not_stop_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "NOTEBOOK_SECONDS", 0)
+    monkeypatch.setattr(limits, "NOTEBOOK_SAVING_SECONDS", 15)
+    deaf = "import signal, time\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\ntime.sleep(1000)"
+    program = prepared(tmp_path, [START, deaf, BOT])
+    assert not program.problem and "cell 2 crashed, took too much" in program.notices[0]
+
+
 def test_a_sandboxed_notebook_is_confined_and_runs_only_once(tmp_path):
     require_sandbox()
     write_files(tmp_path, {"secret": ""})

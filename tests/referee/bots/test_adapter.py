@@ -45,7 +45,7 @@ def test_a_classpath_is_written_the_same_on_every_system(tmp_path):
         ('protocol = "lines"\ncommand = "x"\ntables = true', "tables must be a number from 1"),
         ('class = "Player"', 'class goes with protocol = "eaai"'),
         ('protocol = "eaai"\nclass = "A"\ncommand = "java A"', "command goes with"),
-        ('protocol = "eaai"', "needs a line such as: class ="),
+        ('protocol = "eaai"\nclasspath = "."', "needs a line such as: class ="),
         ('protocol = "eaai"\nclass = "-jar x"', "needs a line such as: class ="),
         ('protocol = "eaai"\nclass = "A"\nclasspath = [1]', "needs a line such as: classpath"),
         ('protocol = "eaai"\nclass = "A"\nclasspath = ["out"]', "'out', which is not in the bot"),

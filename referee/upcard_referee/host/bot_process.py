@@ -45,11 +45,15 @@ class OutputLog:
         self._path = None
 
     def _append(self, data: bytes) -> None:
-        if self._path and data:
-            with suppress(OSError), self._path.open("ab", buffering=0) as file:
+        if self._path is None or not data:
+            return
+        try:
+            with self._path.open("ab") as file:
                 room = limits.OUTPUT_FILE_BYTES - len(_LIMIT_REACHED) - file.tell()
                 if room >= 0:
                     file.write(data if len(data) <= room else data[:room] + _LIMIT_REACHED)
+        except OSError:
+            self._path = None
 
 
 class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):

@@ -26,6 +26,7 @@ def test_the_run_stops_and_charges_nobody_when_the_fork_server_is_killed(tmp_pat
     assert not faults_of(stored_games(tmp_path / "t.db"))
 
 
+@pytest.mark.long
 def test_the_fork_servers_imports_do_not_count_against_the_start_time(tmp_path):
     python = tmp_path / "python"
     python.write_text(

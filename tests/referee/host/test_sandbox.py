@@ -62,6 +62,7 @@ def test_a_nosy_bot_has_its_own_folder_and_its_scratch_and_nothing_else(tmp_path
     assert json.loads(done.stdout)["sandbox"]
 
 
+@pytest.mark.long
 def test_faults_are_the_same_in_the_sandbox(tmp_path):
     tricks = {"segv": "__import__('ctypes').string_at(0)", "hang": "__import__('time').sleep(999)"}
     for name, trick in tricks.items():
@@ -135,6 +136,7 @@ def test_nothing_outlives_a_referee_that_is_killed(tmp_path):
     assert marked_processes(mark) == []
 
 
+@pytest.mark.long
 def test_crashed_sandboxes_leave_no_zombies_in_a_long_run(tmp_path):
     (tmp_path / "once.py").write_text(
         "import os, time, upcard.bots\n"
@@ -222,6 +224,7 @@ def test_a_bubblewrap_that_is_too_old_is_passed_over_or_named(tmp_path, monkeypa
         usable_bubblewraps()
 
 
+@pytest.mark.long
 def test_a_bot_that_shares_a_table_among_forks_is_within_its_memory(tmp_path):
     (tmp_path / "forks.py").write_text(
         "import multiprocessing, time, upcard\n"

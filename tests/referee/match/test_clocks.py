@@ -17,6 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells how long a bot waited")
+@pytest.mark.long
 def test_thinking_bots_keep_their_clocks_beside_a_busy_program_on_every_core(tmp_path):
     spin = [sys.executable, "-c", "import time\nwhile time.process_time() < 60: pass"]
     busy = [subprocess.Popen(spin) for _ in range(usable_cores())]

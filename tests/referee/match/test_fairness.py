@@ -38,6 +38,7 @@ def faults_by_bot(games):
 @pytest.mark.parametrize(
     "options", [["--games", 8, "--jobs", 2], ["--set", "players=3", "--games", 3]]
 )
+@pytest.mark.long
 def test_a_sandboxed_bot_learns_nothing_from_its_other_legs(options, tmp_path):
     require_sandbox()
     others = ["a=simple", "b=simple"][: 1 + ("players=3" in options)]
@@ -48,6 +49,7 @@ def test_a_sandboxed_bot_learns_nothing_from_its_other_legs(options, tmp_path):
     assert [note for game in games for note in game["notes"]] == []
 
 
+@pytest.mark.long
 def test_load_between_turns_costs_the_bot_that_makes_it_and_no_other(tmp_path):
     require_sandbox()
     (tmp_path / "honest.py").write_text(THINKS)
@@ -86,6 +88,7 @@ def test_a_sandboxed_bot_gets_no_free_cpu_time_between_its_turns(tmp_path):
         assert float(game["notes"][1]["text"]) < 1
 
 
+@pytest.mark.long
 def test_slow_calls_that_hold_the_gil_are_no_timeout(tmp_path):
     code = (CASES / "gil.py").read_text().replace("% 300 >= 297", "in (300, 301, 302)")
     (tmp_path / "gil.py").write_text(code)

@@ -118,6 +118,7 @@ def test_games_and_faults_are_those_of_a_local_run(cluster, tmp_path):
     assert output.count("It forfeits its games") == 1
 
 
+@pytest.mark.long
 def test_a_run_outlasts_a_killed_worker_and_resumes_after_ctrl_c(cluster, tmp_path):
     (bot := tmp_path / "held.py").write_text(HELD)
     holds, path = [tmp_path / "first", tmp_path / "second"], tmp_path / "away.db"
@@ -160,6 +161,7 @@ def test_a_run_outlasts_a_killed_worker_and_resumes_after_ctrl_c(cluster, tmp_pa
     assert stored_games(path) == stored_games(tmp_path / "local.db")
 
 
+@pytest.mark.long
 def test_a_bot_that_hangs_is_struck_out_in_a_sandbox_on_the_worker(cluster, tmp_path):
     require("bwrap", "install bubblewrap")
     (tmp_path / "secret").touch()
@@ -173,6 +175,7 @@ def test_a_bot_that_hangs_is_struck_out_in_a_sandbox_on_the_worker(cluster, tmp_
     assert ["unplayed" in fault["message"] for fault in faults] == [False] * 2 + [True] * 98
 
 
+@pytest.mark.long
 def test_an_unfit_worker_is_refused_before_any_game(cluster, tmp_path):
     def refusal(*arguments):
         path = tmp_path / "t.db"
@@ -207,6 +210,7 @@ def test_a_cluster_that_cannot_be_used_is_refused_with_the_way_out(cluster, befo
     assert words in (output := outcome(run, 2)) and "Traceback" not in output
 
 
+@pytest.mark.long
 def test_the_manual_sets_up_tls_and_a_lost_scheduler_stops_the_run(tmp_path):
     require("openssl", "install OpenSSL")
     manual = (ROOT / "docs/cluster.md").read_text()
@@ -229,6 +233,7 @@ def test_the_manual_sets_up_tls_and_a_lost_scheduler_stops_the_run(tmp_path):
     assert "Traceback" not in output
 
 
+@pytest.mark.long
 def test_a_knock_out_has_the_rounds_of_a_local_run(cluster, tmp_path):
     bots, path = ["a=simple", "b=simple", "random"], tmp_path / "away.db"
     flags = [

@@ -25,6 +25,7 @@ MODULES = [
     "upcard/env/tables.py",
     "upcard/inference/dealer.py",
     "upcard/inference/model.py",
+    "upcard/rules/cards.py",
     "upcard/rules/deals.py",
     "upcard/rules/game.py",
     "upcard/rules/hand.py",

@@ -1,22 +1,20 @@
 """Questions about a hand, answered by the referee's own engine."""
 
 from upcard.rules import masks, melds
-from upcard.rules.cards import CARDS, Card, Cards, CardsLike, cards_of, mask_of
+from upcard.rules.cards import CARDS, Card, Cards, CardsLike, cards_of, mask_of, mask_to_arrange
 
 DECK = cards_of(masks.DECK)
 """All 52 cards. `DECK[card.index]` is that card."""
 
-_MOST_CARDS = 24  # The search for melds grows sixfold with each further set of four.
-
 
 def deadwood(cards: CardsLike) -> int:
     """The points left unmelded in the best arrangement of the cards."""
-    return melds.deadwood(_arrangeable(cards))
+    return melds.deadwood(mask_to_arrange(cards))
 
 
 def best_melds(cards: CardsLike) -> tuple[Cards, ...]:
     """The melds of a least-deadwood arrangement: the one the referee takes for a knock."""
-    return tuple([cards_of(meld) for meld in melds.best_melds(_arrangeable(cards))])
+    return tuple([cards_of(meld) for meld in melds.best_melds(mask_to_arrange(cards))])
 
 
 def meldable(cards: CardsLike) -> Cards:
@@ -29,18 +27,8 @@ def best_discard(hand: CardsLike, among: CardsLike | None = None) -> Card:
 
     `among` narrows the choice, usually to `view.legal_discards`.
     """
-    held = _arrangeable(hand)
+    held = mask_to_arrange(hand)
     allowed = held if among is None else held & mask_of(among)
     if not allowed:
         raise ValueError("there is nothing to discard: none of those cards is in the hand")
     return CARDS[melds.best_discard(held, allowed)]
-
-
-def _arrangeable(cards: CardsLike) -> int:
-    held = mask_of(cards)
-    if held.bit_count() > _MOST_CARDS:
-        raise ValueError(
-            f"{held.bit_count()} cards are too many to arrange into melds: "
-            f"give at most {_MOST_CARDS}, or use .points for their sum"
-        )
-    return held

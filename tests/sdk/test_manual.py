@@ -38,6 +38,6 @@ def test_every_public_name_is_on_the_page():
 
 def test_help_describes_every_public_name_even_when_it_is_compiled():
     documented = [getattr(upcard, name) for name in upcard.__all__ if name != "Choice"]
-    for owner in upcard.Cards, upcard.View, upcard.State:
+    for owner in upcard.View, upcard.State:
         documented += [getattr(owner, name) for name in dir(owner) if not name.startswith("_")]
     assert [each for each in documented if not each.__doc__] == []

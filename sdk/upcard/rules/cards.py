@@ -1,10 +1,16 @@
-"""A set of cards, as bots handle it."""
+"""A set of cards, as bots handle it.
+
+This is the one public class that is compiled, because bots make a set for each card that they
+consider. The end of the module restores what mypyc leaves out of a class.
+"""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, Final, NoReturn, SupportsIndex
+
+from mypy_extensions import i64, mypyc_attr
 
 from upcard.rules import masks
 from upcard.rules.card import CARD_OR_NONE, CARDS, Card, no_attribute, parse_card, parse_cards
@@ -14,6 +20,8 @@ __all__ = [
     "parse_cards",
 ]  # fmt: skip
 
+_MOST_TO_ARRANGE: Final = 24  # The search for melds grows sixfold with each further set of four.
+_NO_CARDS: Final[Any] = ()
 _USUAL_GUESSES = {
     "Cards never change: `hand - card` gives the others.": "remove discard pop difference",
     "Cards never change: `hand | card` gives one more.": "append add extend insert update union",
@@ -24,20 +32,15 @@ _USUAL_GUESSES = {
 }
 
 
+@mypyc_attr(allow_interpreted_subclasses=True, acyclic=True)
 class Cards:
-    """An immutable set of cards: `Cards("As 2s")`, or `Cards(some_cards)`.
-
-    It iterates in the order of `Card.index`. `|`, `-` and `&` take a card or cards.
-    """
-
     __slots__ = ("_mask",)
 
-    def __init__(self, cards: CardsLike = ()) -> None:
-        self._mask = mask_of(cards)
+    def __init__(self, cards: CardsLike = _NO_CARDS) -> None:
+        self._mask: i64 = 0 if cards is _NO_CARDS else mask_of(cards)
 
     @staticmethod
     def from_mask(mask: SupportsIndex) -> Cards:
-        """The cards whose `index` bits are set: the reverse of `cards.mask`."""
         bits = operator.index(mask)
         if not 0 <= bits <= masks.DECK:
             raise ValueError("a mask of cards must be from 0 to 2**52 - 1")
@@ -45,19 +48,17 @@ class Cards:
 
     @property
     def mask(self) -> int:
-        """Bit `card.index` is set for each card."""
         return self._mask
 
     @property
     def points(self) -> int:
-        """The points of all the cards, melded or not."""
         return masks.points(self._mask)
 
     def __iter__(self) -> Iterator[Card]:
         return iter(masks.select(CARDS, self._mask))
 
     def __len__(self) -> int:
-        return self._mask.bit_count()
+        return masks.count(self._mask)
 
     def __getitem__(self, position: SupportsIndex) -> Card:
         """Lets `rng.choice(cards)` work."""
@@ -70,7 +71,7 @@ class Cards:
 
     def __contains__(self, card: object) -> bool:
         if type(card) is Card:
-            return self._mask >> card.index & 1 == 1
+            return self._mask & mask_of(card) != 0
         return isinstance(card, str) and Card(card) in self
 
     def __or__(self, other: CardsLike) -> Cards:
@@ -79,7 +80,11 @@ class Cards:
     def __and__(self, other: CardsLike) -> Cards:
         return cards_of(self._mask & mask_of(other))
 
-    __ror__, __rand__ = __or__, __and__
+    def __ror__(self, other: CardsLike) -> Cards:
+        return cards_of(self._mask | mask_of(other))
+
+    def __rand__(self, other: CardsLike) -> Cards:
+        return cards_of(self._mask & mask_of(other))
 
     def __sub__(self, other: CardsLike) -> Cards:
         return cards_of(self._mask & ~mask_of(other))
@@ -96,10 +101,14 @@ class Cards:
     def __hash__(self) -> int:
         return self._mask
 
-    if not TYPE_CHECKING:  # Type checkers still report a wrong name.
+    # A compiled class has no slots to pickle, so these use the form that Python gives for slots.
+    def __getstate__(self) -> object:
+        return getattr(self, "__dict__", None), {"_mask": self._mask}
 
-        def __getattr__(self, name):
-            raise no_attribute(self, name, _USUAL_GUESSES)
+    def __setstate__(self, state: Any) -> None:
+        attributes, slots = state
+        for name, value in {**(attributes or {}), **slots}.items():
+            object.__setattr__(self, name, value)
 
     def __str__(self) -> str:
         return masks.spell(self._mask)
@@ -111,20 +120,55 @@ class Cards:
 CardsLike = Cards | Card | str | Iterable[Card | str]
 
 
-def cards_of(mask: int) -> Cards:
-    cards = object.__new__(Cards)
+def cards_of(mask: i64) -> Cards:
+    cards = Cards()
     cards._mask = mask
     return cards
 
 
-def mask_of(cards: Any) -> int:
+def mask_of(cards: Any) -> i64:
     """Return the mask of anything that is `CardsLike`."""
     if type(cards) is Cards:
         return cards._mask
     if type(cards) is Card:
-        return 1 << cards.index
+        index: i64 = cards.index
+        return 1 << index
     if isinstance(cards, str):
         return sum({1 << number for number in parse_cards(cards)})
     if not isinstance(cards, Iterable):
         raise TypeError(f"expected a card or cards, not {cards!r}")
     return sum({1 << (card.index if type(card) is Card else parse_card(card)) for card in cards})
+
+
+def mask_to_arrange(cards: Any) -> i64:
+    """Return the mask of cards that are few enough to search for melds."""
+    mask = mask_of(cards)
+    if masks.count(mask) > _MOST_TO_ARRANGE:
+        raise ValueError(
+            f"{masks.count(mask)} cards are too many to arrange into melds: "
+            f"give at most {_MOST_TO_ARRANGE}, or use .points for their sum"
+        )
+    return mask
+
+
+def _finish_class(cls: Any) -> None:
+    cls.__doc__ = """An immutable set of cards: `Cards("As 2s")`, or `Cards(some_cards)`.
+
+    It iterates in the order of `Card.index`. `|`, `-` and `&` take a card or cards. `points` is the
+    sum of their points. `mask` has the bit of each card's `index`, and `from_mask` is its reverse.
+    """
+
+    # This is added here, so that type checkers still report a wrong name.
+    def wrong_name(cards: object, name: str) -> NoReturn:
+        raise no_attribute(cards, name, _USUAL_GUESSES)
+
+    cls.__getattr__ = wrong_name
+    # `reversed` and NumPy need the C slots of a sequence, and mypyc fills only those of a mapping.
+    # Assigning a Python function fills both, and they stay filled when the method is put back.
+    for name in "__getitem__", "__len__":
+        method = vars(cls)[name]
+        setattr(cls, name, lambda: None)
+        setattr(cls, name, method)
+
+
+_finish_class(Cards)

@@ -128,3 +128,19 @@ def test_cards_are_a_sequence_to_reversed_and_to_numpy():
     assert list(reversed(cards)) == list(cards)[::-1]
     assert np.array(cards).tolist() == list(cards)
     assert np.random.default_rng(1).choice(cards) in cards
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "advice"),
+    [
+        (Card("Kh"), "value", "card.rank .* card.points"),
+        (Card("Kh"), "suite", "card.suit"),
+        (Cards("Kh"), "remove", "hand - card"),
+        (Cards("Kh"), "append", r"hand \| card"),
+        (Cards("Kh"), "sort", r"sorted\(hand\)"),
+        (Cards("Kh"), "other", "no attribute 'other'$"),
+    ],
+)
+def test_a_usual_wrong_name_gets_the_right_one(owner, name, advice):
+    with pytest.raises(AttributeError, match=advice):
+        getattr(owner, name)

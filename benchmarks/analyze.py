@@ -12,8 +12,8 @@ from benchmarks.luck import games_of, results_and_luck
 from benchmarks.luck_bots import KnocksAtOnce, NeverKnocks, NeverTakes, ThrowsLowest
 from upcard import Rules
 from upcard.bots import Expert, Simple
-from upcard_referee.stats.analysis.costs import KINDS
-from upcard_referee.stats.analysis.findings import findings
+from upcard_referee.reports.analysis.costs import KINDS
+from upcard_referee.reports.analysis.summary import findings
 
 
 def main(count: int = 200) -> None:
@@ -28,7 +28,7 @@ def main(count: int = 200) -> None:
             best = score
             continue
         began = time.process_time()
-        leaks = findings(games, 0, rules, Expert, lambda done, total: None)["leaks"]
+        leaks = findings(games, 0, rules, Expert, {1: "simple"}, lambda done, total: None)["leaks"]
         costs = {leak["decision"]: leak["cost"] for leak in leaks}
         figures = *(costs[kind] for kind in KINDS), sum(costs.values()), best - score
         cells = " | ".join(f"{figure:z.0%}" for figure in figures)

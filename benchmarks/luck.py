@@ -1,6 +1,7 @@
 """How much the luck adjustment saves, and whether it is unbiased, on real games.
 
-python -m benchmarks.luck savings [--pairs N] [--rules NAME ...]
+python -m benchmarks.luck savings [--games N] [--rules NAME ...]
+python -m benchmarks.luck changing [--games N]
 python -m benchmarks.luck bias [--games N] [--target POINTS]
 
 Games are played in this process from fixed seeds, so only the times depend on the machine.
@@ -17,11 +18,21 @@ from statistics import geometric_mean
 
 import numpy as np
 
-from benchmarks.luck_bots import Defensive, Greedy, Hopeful, Quitter, VeryHopeful
+from benchmarks.luck_bots import (
+    Calculating,
+    Defensive,
+    Greedy,
+    Hopeful,
+    Impatient,
+    Quitter,
+    VeryHopeful,
+    Wary,
+)
 from examples.thrifty import Thrifty
+from examples.tracker import Tracker
 from tools.training.luck.players import play
 from upcard import Bot, FaultKind, Rules
-from upcard.bots import Expert, GinOnly, Simple
+from upcard.bots import Expert, GinOnly, Random, Simple
 from upcard.rules.settings import PRESETS
 from upcard_referee.records.game import FaultRecord, GameRecord
 from upcard_referee.records.recording import Series
@@ -32,14 +43,17 @@ from upcard_referee.stats.ratings import Z95
 from upcard_referee.stats.skill import RESULTS, SkillSums
 
 Bots = tuple[type[Bot], type[Bot]]
-PAIRINGS: list[Bots] = [
-    (Simple, GinOnly),
-    (Expert, Simple),
-    (Thrifty, Simple),
-    (Hopeful, Simple),
-    (VeryHopeful, Greedy),
-    (Defensive, Greedy),
-]
+GROUPS: dict[str, list[Bots]] = {
+    "Simple and mixed bots": [
+        (Simple, GinOnly),
+        (Expert, Simple),
+        (Thrifty, Simple),
+        (Hopeful, Simple),
+        (VeryHopeful, Greedy),
+        (Defensive, Greedy),
+    ],
+    "Strong bots": [(Impatient, Expert), (Wary, Impatient), (Calculating, Wary), (Tracker, Wary)],
+}
 
 
 def games_of(bots: Bots, rules: Rules, count: int, *, paired: bool = True) -> Iterator[GameRecord]:
@@ -57,7 +71,7 @@ def kept_games(bots: Bots, preset: str, count: int, folder: Path | None) -> list
     path = folder and folder / f"{bots[0].__name__}-{bots[1].__name__}-{preset}-{count}.pickle"
     if path and path.exists():
         return pickle.loads(path.read_bytes())
-    games = list(games_of(bots, PRESETS[preset], count))
+    games = list(games_of(bots, PRESETS[preset], count, paired=False))
     if path:
         path.write_bytes(pickle.dumps(games))
     return games
@@ -87,28 +101,37 @@ def results_and_luck(games: Iterable[GameRecord], rules: Rules) -> np.ndarray:
     return np.array(columns).T
 
 
-def savings(presets: list[str], pairs: int, folder: Path | None) -> None:
-    """Print how many times fewer games give the error of plain wins on fresh deals."""
+def savings(presets: list[str], count: int, folder: Path | None) -> None:
+    """Print how many times fewer games give the error of the baseline, which is plain wins."""
     for preset in presets:
-        print(f"\n{preset}, {pairs} pairs a row\n")
-        print(
-            "| Bots | Score | Paired | Luck, fresh | Both | Luck's ms a game |\n|---|" + "--:|" * 5
-        )
-        rows = []
-        for bots in PAIRINGS:
-            games = kept_games(bots, preset, 2 * pairs, folder)
-            began = time.process_time()
-            results, luck = results_and_luck(games, PRESETS[preset])
-            cost = 1000 * (time.process_time() - began) / len(games)
-            # One leg by itself is a game on a fresh deal, so the same games serve both columns.
-            paired, both = (each.reshape(-1, 2).sum(axis=1) for each in (results, results - luck))
-            variances = paired.var() / 2, (results - luck).var(), both.var() / 2
-            rows.append([*(results.var() / each for each in variances), cost])
-            cells = " | ".join(f"{figure:.1f}" for figure in rows[-1])
-            names = ", ".join(bot.__name__ for bot in bots)
-            print(f"| {names} | {results.mean():.0%} | {cells} |", flush=True)
-        means = " | ".join(f"{geometric_mean(column):.2f}" for column in zip(*rows, strict=True))
-        print(f"| Geometric mean | | {means} |")
+        print(f"\n{preset}, {count} games a row on fresh deals\n")
+        print("| Bots | Score | Variance by wins | By skill | Saving | Luck's ms a game |")
+        print("|---|" + "--:|" * 5)
+        for group, pairings in GROUPS.items():
+            rows = []
+            for bots in pairings:
+                games = kept_games(bots, preset, count, folder)
+                began = time.process_time()
+                results, luck = results_and_luck(games, PRESETS[preset])
+                cost = 1000 * (time.process_time() - began) / len(games)
+                before, after = results.var(), (results - luck).var()
+                rows.append((before / after, cost))
+                names = ", ".join(bot.__name__ for bot in bots)
+                cells = f"{results.mean():.0%} | {before:.3f} | {after:.3f} | {before / after:.1f}"
+                print(f"| {names} | {cells} | {cost:.1f} |", flush=True)
+            saving, cost = map(geometric_mean, zip(*rows, strict=True))
+            print(f"| **{group}** | | | | **{saving:.2f}** | {cost:.1f} |")
+
+
+def changing(count: int) -> None:
+    """Print the saving for a bot that plays its first games at random, and for a steady one."""
+    rules, bad_games = Rules(), 24
+    steady = list(games_of((Thrifty, Simple), rules, count, paired=False))
+    changed = [*games_of((Random, Simple), rules, bad_games, paired=False), *steady[bad_games:]]
+    print(f"| The first {bad_games} games | Saving in the next {count - bad_games} |\n|---|--:|")
+    for name, games in ("Like the rest", steady), ("At random", changed):
+        results, luck = results_and_luck(games, rules)[:, bad_games:]
+        print(f"| {name} | {results.var() / (results - luck).var():.1f} |")
 
 
 def bias(games: int, target: int) -> None:
@@ -147,17 +170,18 @@ def bias(games: int, target: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["savings", "bias"])
-    parser.add_argument("--pairs", type=int, default=300)
+    parser.add_argument("what", choices=["savings", "changing", "bias"])
     parser.add_argument("--rules", nargs="+", choices=list(PRESETS), default=list(PRESETS))
-    parser.add_argument("--games", type=int, default=100_000)
+    parser.add_argument("--games", type=int, help="400 a row by default, or 20,000 for bias")
     parser.add_argument("--target", type=int, default=100)
     parser.add_argument("--keep-games", type=Path, help="a folder in which to reuse the games")
     options = parser.parse_args()
     if options.what == "savings":
-        savings(options.rules, options.pairs, options.keep_games)
+        savings(options.rules, options.games or 400, options.keep_games)
+    elif options.what == "changing":
+        changing(options.games or 400)
     else:
-        bias(options.games, options.target)
+        bias(options.games or 20_000, options.target)
 
 
 if __name__ == "__main__":

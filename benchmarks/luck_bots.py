@@ -71,6 +71,52 @@ class Defensive(Simple):
         )
 
 
+# These are about as strong as `expert`.
+
+
+class Impatient(Expert):
+    """After the first few turns, it gives up any combination that costs more than 4 points."""
+
+    def discard(self, view: View) -> Card | Knock:
+        choice = super().discard(view)
+        if isinstance(choice, Knock) or view.stock_size > 24 or view.legal_knocks:
+            return choice
+        best = upcard.best_discard(view.hand, view.legal_discards)
+        extra = upcard.deadwood(view.hand - choice) - upcard.deadwood(view.hand - best)
+        return best if extra > 4 else choice
+
+
+class Wary(Expert):
+    """It never throws a rank that the other took, and knocks at once while it is far behind."""
+
+    def discard(self, view: View) -> Card | Knock:
+        choice, other = super().discard(view), 1 - view.seat
+        if view.legal_knocks:
+            behind = view.scores[other] - view.scores[view.seat] > 30
+            return Simple().discard(view) if behind else choice
+        ranks = {card.rank for card in view.known[other]}
+        loose = view.legal_discards - upcard.meldable(view.hand)
+        safe = [card for card in loose if card.rank not in ranks]
+        return max(safe, key=lambda card: card.rank) if safe and choice.rank in ranks else choice
+
+
+class Calculating(Expert):
+    """It decides whether to knock by searching for the chance to win the game."""
+
+    def discard(self, view: View) -> Card | Knock:
+        usual = super().discard(view)
+        if not view.legal_knocks or view.can_big_gin:
+            return usual
+        best = upcard.best_discard(view.hand, view.legal_knocks)
+        if not upcard.deadwood(view.hand - best):
+            return Knock(best)
+        choices = [Knock(best), usual if isinstance(usual, Card) else best]
+        now, later = upcard.rollouts(
+            view, choices, 16, self.rng, opponent="expert", player="expert", value="win"
+        )
+        return choices[later > now]
+
+
 # Each of these is `expert` with one planted flaw, which `upcard analyze` must find.
 
 

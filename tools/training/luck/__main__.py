@@ -1,64 +1,157 @@
 """Train the luck model from nothing, on one core, and write the weights that Upcard ships.
 
-After a change to the weights or the features, raise VERSION in model/luck/__init__.py.
+After a change to the weights or the features, raise VERSION in stats/luck/__init__.py.
 """
 
 import argparse
-import pickle
 import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
-from tools.training.luck.examples import (
-    GAMES_A_PAIRING,
-    Examples,
-    Pairing,
-    examples_of,
-    play_pairing,
-)
-from tools.training.luck.fit import Trainer
+from tools.training.luck.fit import Choices, Examples, ending_trainer, fit_endings, fit_ways
+from tools.training.luck.players import any_two_bots, play
+from upcard import Result, Rules
+from upcard.rules.deals import Deal
+from upcard.rules.moves import DRAW
+from upcard.rules.showdown import Verdict
+from upcard_referee.records.game import HandRecord
 from upcard_referee.stats import luck
-from upcard_referee.stats.luck.game import one_thread
-from upcard_referee.stats.luck.network import WEIGHTS_FILE
-from upcard_referee.stats.luck.style import NO_HABITS, styles_from
+from upcard_referee.stats.luck import style, value
+from upcard_referee.stats.luck.cards import Array
+from upcard_referee.stats.luck.game import habits_before, one_thread
+from upcard_referee.stats.luck.network import WEIGHTS_FILE, Model, Network
+from upcard_referee.stats.luck.turns import Played, joined, replay
+
+GAMES_A_PAIRING = 16
+PAIRINGS_FOR_STYLES = 2500
+_KINDS = {Result.GIN: value.GIN, Result.BIG_GIN: value.GIN, Result.UNDERCUT: value.UNDERCUT}
 
 
-def pairing(number: int, folder: Path | None) -> Pairing:
-    if folder is None:
-        return play_pairing(number)
-    path = folder / f"{number}.pickle"
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(pickle.dumps(play_pairing(number)))
-    kept: Pairing = pickle.loads(path.read_bytes())
-    return kept
+def report(text: str) -> None:
+    print(f"{time.process_time():5.0f} s  {text}", flush=True)
 
 
-def train(games: int, epochs: int, out: Path, folder: Path | None = None) -> None:
-    numbers = range(-(-games // GAMES_A_PAIRING))
-    parts = [part for number in numbers for part in examples_of(pairing(number, folder))]
+def play_pairing(number: int) -> Played:
+    """Play a few games between two bots. The number decides the bots, the rules and the cards."""
+    rng = Random(number)
+    presets = {"basic": 40, "standard": 20, "eaai": 22, "oklahoma": 18}
+    rules = Rules.preset(rng.choices(list(presets), list(presets.values()))[0])
+    if rng.random() < 0.04:
+        rules = replace(rules, wall="showdown", knock_limit=rng.choice([0, 5, 10, 15, 25]))
+    bots = any_two_bots(rng)
+    games = (play(bots, rules, Deal(b"training", number, n)) for n in range(GAMES_A_PAIRING))
+    return joined([replay(list(map(HandRecord.of, game.hands)), rules) for game in games])
+
+
+def choices_in(pairings: Iterable[Played]) -> tuple[list[Choices], ...]:
+    """Return each bot's discards, unless a plain rule explains them, its knocks and its takes."""
+    found: tuple[list[Choices], ...] = [], [], []
+    for played in pairings:
+        discards, source, fits_plain, knocks, takes = style.decisions_in(played)
+        among_choices = np.bincount(source, discards.chosen) > 0
+        for seat in 0, 1:
+            own = discards.row & 1 == seat
+            if own.any() and fits_plain[:, own].mean(axis=1).max() < 0.99:
+                # A few games say enough about a bot, and so more bots fit in the time.
+                early = discards.row < 2 * played.first_hands[GAMES_A_PAIRING // 4]
+                rows = (own & early & among_choices)[source]
+                decision = np.unique(source[rows], return_inverse=True)[1]
+                inputs = discards.inputs.T[rows].astype(np.float16)
+                found[0].append(Choices(inputs, discards.chosen[rows], decision))
+            for made, bots in (knocks, found[1]), (takes, found[2]):
+                if (rows := made.row & 1 == seat).any():
+                    bots.append(Choices(made.inputs.T[rows], made.chosen[rows], None))
+    return found
+
+
+def fit_styles(pairings: Sequence[Played], effort: float = 1.0) -> Model:
+    """Return a model that has only the networks for the moves."""
+    discards, knocks, takes = choices_in(pairings[:PAIRINGS_FOR_STYLES])
+    epochs, missing = max(1, round(11 * effort)), Network([], [])
+    return Model(
+        fit_ways(discards, [64, 32, style.DISCARD_WAYS], epochs, report),
+        fit_ways(knocks, [32, 32, style.KNOCK_WAYS], epochs, report),
+        fit_ways(takes, [32, 16, style.TAKE_WAYS], epochs // 3 + 1, report),
+        missing,
+        missing,
+    )
+
+
+def examples_in(played: Played, model: Model) -> tuple[Examples, Array, Array]:
+    """Return a pairing's examples, the style inputs of each row, and whether it is plain."""
+    habits, earlier, known = style.count_habits(played, model), list[Array](), []
+    for first, stop in pairwise(played.first_hands):
+        known.append(habits_before(habits[first:stop], earlier))
+        earlier.insert(0, habits[first:stop].sum(axis=0))
+    styles = style.Styles(np.concatenate(known), played, model)
+    at = played.turns.select(np.flatnonzero(played.moves.action == DRAW))
+    hand, every = at.row >> 1, np.arange(len(at.row))
+    endings = np.array([[_class_of(each, seat) for seat in (0, 1)] for each in played.endings])
+    examples = Examples(
+        value.describe(at, styles, every).T.astype(np.float16, order="C"),
+        at.row,
+        (np.searchsorted(hand, hand, side="right") - 1 - every).astype(np.int8),
+        endings.take(at.row).astype(np.int8),
+    )
+    return examples, value.style_inputs(styles).astype(np.float16), value.both_plain(styles)
+
+
+def _class_of(verdict: Verdict | None, seat: int) -> int:
+    if verdict is None or verdict.scorer is None:
+        return value.NO_SCORE
+    side = value.OWN_SCORES if verdict.scorer == seat else value.OTHER_SCORES
+    kind = _KINDS.get(verdict.result, value.KNOCK)
+    return int(side.start) + max(
+        place
+        for place, (each, span) in enumerate(value.RANGES)
+        if each == kind and span.start <= verdict.difference
+    )
+
+
+def all_examples(pairings: Iterable[Played], model: Model) -> tuple[Examples, Array, Array]:
+    parts, styles, plain = zip(*(examples_in(each, model) for each in pairings), strict=True)
+    for part, rows_before in zip(parts, np.cumsum([0, *map(len, styles)]), strict=False):
+        part.row[:] += rows_before
     examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
-    print(f"{len(parts):,} games, {len(examples.seat):,} positions, {time.process_time():.0f} s")
-    del parts
-    trainer = Trainer(examples, np.random.default_rng(0))
+    return examples, np.concatenate(styles), np.concatenate(plain)
+
+
+def fit_ending(examples: Examples, styles: Array, hidden: list[int], epochs: int) -> Network:
+    trainer = ending_trainer(examples, styles, hidden)
     for epoch in range(epochs):
-        error = trainer.train_epoch(epoch / epochs, (epoch + 1) / epochs)
-        print(f"epoch {epoch + 1}: error {error:.4f}, {time.process_time():.0f} s", flush=True)
-    network = trainer.network(style_inputs=styles_from(NO_HABITS).inputs.shape[1])
+        error = fit_endings(trainer, examples, styles, epoch / epochs, (epoch + 1) / epochs)
+        report(f"epoch {epoch + 1}: error {error:.4f}")
+    return trainer.network()
+
+
+def train(games: int, effort: float, out: Path) -> None:
+    pairings = [play_pairing(number) for number in range(-(-games // GAMES_A_PAIRING))]
+    report(f"played {len(pairings) * GAMES_A_PAIRING:,} games")
+    model = fit_styles(pairings, effort)
+    examples, styles, plain = all_examples(pairings, model)
+    report(f"described {len(examples.row):,} positions")
+    plain_examples = Examples(*(column[plain[examples.row]] for column in examples))
+    model = model._replace(
+        plain_ending=fit_ending(plain_examples, styles, [64, 32], max(1, round(30 * effort))),
+        ending=fit_ending(examples, styles, [192, 64], max(1, round(7 * effort))),
+    )
     with out.open("wb") as file:
-        np.savez_compressed(file, **network._asdict())
+        np.savez_compressed(file, **model.arrays())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--games", type=int, default=8000)
-    parser.add_argument("--epochs", type=int, default=12)
+    parser.add_argument("--games", type=int, default=96_000)
+    parser.add_argument("--effort", type=float, default=1.0, help="scales the numbers of epochs")
     parser.add_argument("--out", type=Path, default=Path(luck.__file__).with_name(WEIGHTS_FILE))
-    parser.add_argument("--keep-games", type=Path, help="a folder in which to reuse the games")
     options = parser.parse_args()
     with one_thread():
-        train(options.games, options.epochs, options.out, options.keep_games)
+        train(options.games, options.effort, options.out)
 
 
 if __name__ == "__main__":

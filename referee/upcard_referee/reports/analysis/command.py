@@ -1,7 +1,4 @@
-"""Load the reference bot, analyze a bot's games, and print the result.
-
-Print an analysis so that it fits on one screen of 80 columns.
-"""
+"""Load the reference bot, analyze a bot's games, and print the result on one screen."""
 
 import json
 import os
@@ -39,6 +36,8 @@ def analysis_text(found: Json, out: Console) -> Text:
         lines += [Text(), Text("Positions to learn from", "bold")]
         for each in positions:
             lines += _position(each, one_line(found["reference"]), CardText(out))
+    elif any(leak["differed"] for leak in found["leaks"]):
+        lines += [Text(), Text("No single position had a cost that held up in play-outs.", "dim")]
     return Text("\n").join(lines)
 
 
@@ -99,16 +98,17 @@ def _position(position: Json, reference: str, cards: CardText) -> list[Text]:
         card = position["top_discard"] if verb == "take" else card
         return Text.assemble(verb, " ", cards.card(card)) if card else Text(verb)
 
+    own, other = position["scores"]
     melds = [Text.assemble("[", cards.cards(meld), "]") for meld in position["melds"]]
     held = Text(" ").join([*melds, *map(cards.card, position["loose"])])
     return [
-        Text.assemble("  ", held, f", with {position['stock_size']} in the stock"),
+        Text.assemble("  ", held, f", stock {position['stock_size']}, score {own}-{other}"),
         Text.assemble(
             "    played ",
             choice(position["played"]),
             f"; {reference} would ",
             choice(position["better"]),
-            f" (+{position['cost']:.0%} chance to win)",
+            f" (+{position['cost']:.0%} ± {100 * position['error']:.0f} chance to win)",
         ),
         Text(f"    {one_line(position['debug'])}", "dim"),
     ]

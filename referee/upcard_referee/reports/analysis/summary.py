@@ -1,18 +1,62 @@
-"""The analysis of one bot in a file, as plain data. docs/improving.md describes each field."""
+"""The analysis of one bot, as plain data: its luck, its points and its costliest decisions."""
 
-from collections.abc import Sequence
-from typing import Any
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from random import Random
+from typing import Any, NamedTuple
 
-from upcard import Bot
-from upcard.bots import Expert
-from upcard_referee.records.game import Entry
+import numpy as np
+
+from upcard import Bot, Result, Rules
+from upcard.bots import HOUSE_NAMES, Expert
+from upcard.rules.masks import NAMES, NO_CARD, cards_in
+from upcard.rules.moves import DISCARD, DRAW, KNOCK, PASS, TAKE, VERBS
+from upcard.rules.showdown import spread
+from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.replay import damage_named
+from upcard_referee.reports.analysis.costs import (
+    KINDS,
+    Choice,
+    ComparedGame,
+    Decision,
+    Kind,
+    cost_by_play_outs,
+    costs_in_hindsight,
+    decisions,
+    habits_as_reference,
+)
 from upcard_referee.schedule.pairing import Pairing
+from upcard_referee.stats.luck.cards import Array
+from upcard_referee.stats.luck.game import GAMES_A_BATCH, one_thread
+from upcard_referee.stats.luck.turns import replay
+from upcard_referee.stats.ratings import Z95
 from upcard_referee.stats.skill import SkillSums, require_two_players
 from upcard_referee.store.game_list import bot_ids
 from upcard_referee.store.luck import Progress, skill_sums
 from upcard_referee.store.reader import Store
 
+Json = dict[str, Any]
+
 GAMES = 200
+POSITIONS = 5
+_LEAST_COST = 0.01
+_SURE = 3
+"""A position is shown only if its cost is this many standard errors."""
+_ENDINGS = {
+    Result.KNOCK: "knock",
+    Result.GIN: "gin",
+    Result.BIG_GIN: "gin",
+    Result.UNDERCUT: "undercut",
+    Result.WALL: "wall",
+}
+
+
+class _Mistake(NamedTuple):
+    cost: float
+    game: ComparedGame
+    decision: Decision
+    error: float = 0.0
 
 
 def named_bot(store: Store, name: str) -> Entry:
@@ -53,8 +97,6 @@ def analyze(
 
     The scores are over all the bot's games, or without `all_luck` over only those.
     """
-    from upcard_referee.stats.analysis.findings import findings
-
     rules = store.conditions.rules
     require_two_players(rules)
     bot = named_bot(store, bot) if isinstance(bot, str) else bot
@@ -88,6 +130,7 @@ def analyze(
             bot.id,
             rules,
             reference,
+            {id_: each.source for id_, each in store.bots().items() if each.kind == "house"},
             lambda done, _: progress(before + done, before + steps),
         ),
     }
@@ -113,4 +156,182 @@ def _scores(pairings: Sequence[SkillSums], bot: int) -> dict[str, Any]:
         "skill_score": skill,
         "skill_error": error,
         "luck": luck,
+    }
+
+
+def findings(
+    records: Sequence[GameRecord],
+    bot: int,
+    rules: Rules,
+    reference: type[Bot],
+    house_bots: Mapping[int, str],
+    progress: Progress,
+) -> Json:
+    """Return the `points`, `leaks` and `positions` of an analysis."""
+    by_opponent, decided = defaultdict[int, list[ComparedGame]](list), Counter[Kind]()
+    for done, record in enumerate(records):
+        progress(done, 2 * len(records))
+        if record.packed_hands:
+            seat = [each.bot for each in record.seats].index(bot)
+            with damage_named(record):
+                played, made = (
+                    replay(record.hands, rules),
+                    decisions(record, rules, seat, reference),
+                )
+            game = ComparedGame(record, seat, played, [d for d in made if d.played != d.reference])
+            by_opponent[game.opponent].append(game)
+            decided.update(each.kind for each in made)
+
+    places, done = {record.id: place for place, record in enumerate(records)}, len(records)
+    by_game = np.zeros((len(KINDS), len(records)))
+    mistakes: dict[Kind, list[_Mistake]] = {kind: [] for kind in KINDS}
+    with one_thread():
+        for games in by_opponent.values():
+            habits = habits_as_reference(games[:GAMES_A_BATCH])
+            for start in range(0, len(games), GAMES_A_BATCH):
+                batch = games[start : start + GAMES_A_BATCH]
+                listed = [(game, each) for game in batch for each in game.differences]
+                costs = np.transpose(costs_in_hindsight(batch, habits)).tolist() if listed else []
+                for (game, decision), (cost, again) in zip(listed, costs, strict=True):
+                    by_game[KINDS.index(decision.kind), places[game.record.id]] += cost
+                    # A choice that was bad only with the real cards was unlucky. But a random
+                    # hand is too weak to say whether a knock was wise.
+                    suspected = cost if decision.kind == "knock" else min(cost, again)
+                    mistakes[decision.kind].append(_Mistake(suspected, game, decision))
+                progress(done := done + len(batch), 2 * len(records))
+    leaks = [
+        _leak(kind, row, decided[kind], mistakes[kind])
+        for kind, row in zip(KINDS, by_game, strict=True)
+    ]
+    leaks.sort(key=lambda leak: -leak["cost"])
+    # A house bot plays on quickly, and any other reference is stood in for by the strongest.
+    player, suspects = (
+        HOUSE_NAMES.get(reference, "expert"),
+        [mistakes[each["decision"]] for each in leaks],
+    )
+    shown = _confirmed(suspects, len(records), player, house_bots)
+    return {
+        "points": _points(
+            [g for games in by_opponent.values() for g in games], len(records), rules
+        ),
+        "leaks": leaks,
+        "positions": [_position(each) for each in shown],
+    }
+
+
+def _confirmed(
+    by_kind: Sequence[list[_Mistake]], games: int, player: str, house_bots: Mapping[int, str]
+) -> list[_Mistake]:
+    """Choose positions by a few play-outs, and keep those whose cost holds up on many new ones.
+
+    The costs that are returned come from the new play-outs alone, so being chosen does not inflate
+    them. An analysis of few games, as in a class's feedback, spends fewer play-outs.
+    """
+    suspects, tries, layouts = (8, 8, 300) if games > 40 else (3, 3, 160)
+    rng = Random(0)
+
+    def played_out(mistake: _Mistake, layouts: int) -> _Mistake:
+        opponent = house_bots.get(mistake.game.opponent)
+        cost, error = cost_by_play_outs(mistake.decision, layouts, rng, player, opponent)
+        return mistake._replace(cost=cost, error=error)
+
+    first, *others = (
+        _costliest([played_out(each, 40) for each in _costliest(mistakes)[:suspects]])
+        for mistakes in by_kind
+    )
+    held: list[_Mistake] = []
+    # The costliest kind gives the first example, and the rest go by their own cost.
+    for chosen in (first[:1] + _costliest([*first[1:], *others[0], *others[1]]))[:tries]:
+        if len(held) < POSITIONS:
+            again = played_out(chosen, layouts)
+            held += [again] * (again.cost > max(_LEAST_COST, _SURE * again.error))
+    return held[:1] + _costliest(held[1:])
+
+
+def _costliest(mistakes: list[_Mistake]) -> list[_Mistake]:
+    """Sort them, and keep one for each hand, since a bot often repeats a mistake turn by turn."""
+    by_hand: dict[tuple[int, int], _Mistake] = {}
+    for each in sorted(mistakes, key=lambda each: -each.cost):
+        if each.cost >= _LEAST_COST:
+            by_hand.setdefault((each.game.record.id, each.decision.hand), each)
+    return list(by_hand.values())
+
+
+def _leak(kind: Kind, by_game: Array, decided: int, mistakes: list[_Mistake]) -> Json:
+    games = len(by_game)
+    error = Z95 * by_game.std(ddof=1) / math.sqrt(games) if games > 1 else None
+    ways = Counter(_way_of_differing(each.decision) for each in mistakes)
+    return {
+        "decision": kind,
+        "cost": round(float(by_game.sum()) / max(games, 1), 4) + 0.0,
+        "error": None if error is None else round(float(error), 4),
+        "decisions": decided,
+        "differed": len(mistakes),
+        "mostly": ways.most_common(1)[0][0] if ways else None,
+    }
+
+
+def _way_of_differing(decision: Decision) -> str:
+    (action, card), (better, better_card) = decision.played, decision.reference
+    if action < DISCARD:
+        return "takes the discard" if action == TAKE else "leaves the discard"
+    if action != better:
+        return "knocks sooner" if action == KNOCK else "puts off a knock"
+    if action == KNOCK:
+        return "knocks with another card"
+    hand = decision.view.hand.mask
+    extra = spread(hand ^ 1 << card).deadwood - spread(hand ^ 1 << better_card).deadwood
+    if not extra:
+        return "throws an equal card"
+    return "keeps more deadwood" if extra > 0 else "keeps less deadwood"
+
+
+def _points(games: Sequence[ComparedGame], count: int, rules: Rules) -> list[Json]:
+    """Add up the hands that each kind of ending won for the bot, and for its opponents."""
+    hands, points = Counter[tuple[str, bool]](), Counter[tuple[str, bool]]()
+    for game in games:
+        for ending in game.played.endings:
+            if ending and ending.scorer is not None:
+                key = _ENDINGS[ending.result], ending.scorer == game.seat
+                hands[key] += 1
+                points[key] += ending.points[ending.scorer]
+    return [
+        {
+            "ending": ending,
+            "hands_won": hands[ending, True],
+            "hands_lost": hands[ending, False],
+            "won": round(points[ending, True] / max(count, 1), 2),
+            "lost": round(points[ending, False] / max(count, 1), 2),
+        }
+        for ending in dict.fromkeys(_ENDINGS.values())
+        if ending != "wall" or rules.wall == "showdown"
+    ]
+
+
+def _position(mistake: _Mistake) -> Json:
+    decision, view = mistake.decision, mistake.decision.view
+    held = spread(view.hand.mask)
+    loose = sorted(cards_in(held.cards - sum(held.melds)), key=lambda card: -(card % 13))
+
+    def spelled(choice: Choice) -> str:
+        action, card = choice
+        if action in (PASS, TAKE, DRAW):
+            return VERBS[action]
+        return "big-gin" if card == NO_CARD else f"{VERBS[action]} {NAMES[card]}"
+
+    return {
+        "game": mistake.game.record.id,
+        "seat": mistake.game.seat,
+        "hand": decision.hand + 1,
+        "move": decision.move + 1,
+        "decision": decision.kind,
+        "melds": [[NAMES[card] for card in cards_in(meld)] for meld in held.melds],
+        "loose": [NAMES[card] for card in loose],
+        "top_discard": str(view.top_discard),
+        "stock_size": view.stock_size,
+        "scores": [view.scores[view.seat], view.scores[1 - view.seat]],
+        "played": spelled(decision.played),
+        "better": spelled(decision.reference),
+        "cost": round(mistake.cost, 4),
+        "error": round(Z95 * mistake.error, 4),
     }

@@ -1,8 +1,15 @@
-"""The luck of one game, and the chance to win at each of its moves."""
+"""The luck of a game, and the chance to win at each of its moves.
 
+The luck of a draw is the chance to win after the card that came, less its mean over every card
+that could have come. Whatever the model says, that averages exactly zero, as long as no value
+depends on which card really came or on anything later.
+"""
+
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
-from itertools import islice
+from functools import cache
+from itertools import islice, pairwise
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,122 +17,150 @@ from threadpoolctl import ThreadpoolController
 
 from upcard import Rules
 from upcard.rules.moves import DRAW, PASS, TAKE
-from upcard_referee.records.game import GameRecord, HandRecord, unpack_hands
+from upcard_referee.records.game import GameRecord, unpack_hands
 from upcard_referee.records.replay import damage_named
-from upcard_referee.stats.luck import STYLE_GAMES, EarlierGame
-from upcard_referee.stats.luck import card_arrays as cards
-from upcard_referee.stats.luck.batch import GAMES_A_BATCH, Batch
-from upcard_referee.stats.luck.card_arrays import Array
-from upcard_referee.stats.luck.positions import (
-    after_deal,
-    after_discard,
-    after_pickup,
-    both_ways,
-    joined,
-    useless_cards,
-)
-from upcard_referee.stats.luck.style import NO_HABITS, count_habits, styles_by_hand
-from upcard_referee.stats.luck.turns import Played, replay
-from upcard_referee.stats.luck.valuation import Valuation
+from upcard_referee.stats.luck import STYLE_GAMES, EarlierGame, cards
+from upcard_referee.stats.luck.cards import Array
+from upcard_referee.stats.luck.network import Model, shipped_model
+from upcard_referee.stats.luck.style import NO_HABITS, count_habits
+from upcard_referee.stats.luck.turns import Played, Positions, all_of, joined, replay
+from upcard_referee.stats.luck.value import Valuation
 from upcard_referee.stats.skill import RESULTS
 
+GAMES_A_BATCH = 16
+"""With more, the arrays outgrow the CPU's cache."""
+FADING = 0.93
+"""A game's habits count this much less with each later game, so that a style follows its bot."""
 
-class _Events(NamedTuple):
-    """Seat 0's chance to win after each deal or draw, and its luck in it."""
+History = tuple[GameRecord, Sequence[EarlierGame]]
+"""A game, and the last games of its pairing on other deals, the latest first."""
 
+
+class Events(NamedTuple):
+    """Deals or draws: the hand, seat 0's chance to win afterwards, and its luck."""
+
+    hand: Array
     chance: Array
     luck: Array
 
 
-class GameLuck(NamedTuple):
-    valuation: Valuation
-    deals: _Events
-    draws: _Events
-
-    @property
-    def luck(self) -> float:
-        """Seat 0's luck. Seat 1's is its negative."""
-        return round(float(self.deals.luck.sum() + self.draws.luck.sum()), 6) + 0.0
-
-    def by_move(self, hands: list[HandRecord], result: float) -> list[dict[str, Any]]:
-        """For each hand, the chance and the luck after the deal and after each move."""
-        played, styles = self.valuation.played, self.valuation.styles
-        turns = played.turns
-        takes = np.flatnonzero(turns.action == TAKE)
-        discards = np.flatnonzero((turns.discarded != 0) & (turns.knocked == 0))
-        with one_thread():
-            values = self.valuation.of_positions(
-                joined(
-                    after_pickup(played, styles, takes, turns.picked[takes]),
-                    after_discard(played, discards, turns.discarded[discards]),
-                )
-            )
-        chances = np.zeros((len(hands), max(len(hand.moves) for hand in hands) + 1))
-        lucks = np.full(chances.shape, np.nan)
-        chances[:, 0], lucks[:, 0] = self.deals
-        draws, passes = np.flatnonzero(turns.action == DRAW), np.flatnonzero(turns.action == PASS)
-        for rows, step, chance in (
-            (draws, 1, self.draws.chance),
-            (passes, 1, self.deals.chance[turns.hand[passes]]),
-            (takes, 1, values[: len(takes)]),
-            (discards, 2, values[len(takes) :]),
-        ):
-            chances[turns.hand[rows], turns.move[rows] + step] = chance
-        lucks[turns.hand[draws], turns.move[draws] + 1] = self.draws.luck
-        for index, (hand, ending) in enumerate(zip(hands, played.endings, strict=True)):
-            if ending:
-                last = index == len(hands) - 1
-                scores = played.scores[index + 1]
-                chances[index, len(hand.moves)] = (
-                    result if last else self.valuation.race.chance(*scores)
-                )
-        return [
-            {
-                "chance": _rounded(np.clip(chance[: len(hand.moves) + 1], 0, 1)),
-                "luck": _rounded(luck[: len(hand.moves) + 1]),
-            }
-            for hand, chance, luck in zip(hands, chances, lucks, strict=True)
-        ]
+def lucks(games: Iterable[History], rules: Rules) -> Iterator[float]:
+    """Yield seat 0's luck in each game. A forfeited game has its luck up to the forfeit."""
+    remaining = iter(games)
+    while batch := list(islice(remaining, GAMES_A_BATCH)):
+        found: Iterator[float] = iter(())
+        if dealt := [each for each in batch if each[0].packed_hands]:
+            with one_thread():
+                valuation = valuation_of(dealt, rules)
+                found = iter(luck_by_game(valuation.played, *measure(valuation)))
+        yield from [next(found) if game.packed_hands else 0.0 for game, _ in batch]
 
 
-def measure(games: Sequence[tuple[Played, Array]], rules: Rules) -> list[GameLuck]:
-    """Each game comes with its two seats' habits in games that were played on other deals."""
-    with one_thread():
-        valuations = [Valuation(each, styles_by_hand(each, seen), rules) for each, seen in games]
-        batch = Batch(valuations, rules)
-        turns = np.flatnonzero(batch.played.turns.action == DRAW)
-        deals, draws = _value_every_card(batch, turns)
-    first_draws = np.searchsorted(batch.played.turns.hand[turns], batch.first_hands)
-    deals_by_game = np.split(np.array(deals), batch.first_hands[1:-1], axis=1)
-    draws_by_game = np.split(np.array(draws), first_draws[1:-1], axis=1)
-    return [
-        GameLuck(valuation, _Events(*dealt), _Events(*drawn))
-        for valuation, dealt, drawn in zip(valuations, deals_by_game, draws_by_game, strict=True)
-    ]
+def luck_by_game(played: Played, *events: Events) -> list[float]:
+    by_hand = sum(np.bincount(each.hand, each.luck, len(played.endings)) for each in events)
+    sums = np.add.reduceat(by_hand, played.first_hands[:-1])
+    return [round(luck, 6) + 0.0 for luck in sums.tolist()]
 
 
-def _value_every_card(batch: Batch, turns: Array) -> tuple[_Events, _Events]:
-    """Return the deals, and the draws that these turns began with."""
-    played, styles, hands = batch.played, batch.styles, np.arange(batch.first_hands[-1])
-    stock, picked = played.turns.stock[turns], played.turns.picked[turns]
-    # The cards that nobody can use all lead to much the same position, so one stands for them
-    # all. It stands for the card that came as well, which keeps the mean luck at exactly zero.
-    useless = useless_cards(played, styles, turns)
-    stand_in = cards.highest(useless)
-    draw, card = cards.each_card(stock ^ useless | stand_in)
-    weight = np.where(card == stand_in[draw], cards.count(useless)[draw], 1)
-    values = batch.of_positions(
-        joined(
-            after_deal(both_ways(played.deals), styles, np.tile(hands, 2)),
-            after_pickup(played, styles, turns[draw], card),
-        )
+def measure(valuation: Valuation) -> tuple[Events, Events]:
+    """Return the deals, and the draws from the stock."""
+    played = valuation.played
+    index = np.flatnonzero(played.moves.action == DRAW)
+    turns, picked = played.turns.select(index), played.moves.picked[index]
+    draw, card, stands_for = _cards_to_value(turns)
+    deals = played.deals
+    swapped = deals._replace(own=deals.other, other=deals.own)
+    values = valuation.of_positions(
+        turns.select(draw).drawing(card), dealt=all_of([deals, swapped]), groups=draw
     )
-    dealt, swapped, drawn = np.split(values, [len(hands), 2 * len(hands)])
-    came = drawn[card == np.where(picked & useless, stand_in, picked)[draw]]
-    mean = np.bincount(draw, weight * drawn, len(turns)) / cards.count(stock)
+    drawn, (dealt, other_way) = values[: len(draw)], values[len(draw) :].reshape(2, -1)
+    came = drawn[stands_for & picked[draw] != 0]
+    total = np.bincount(draw, cards.count(stands_for) * drawn, len(index))
     # A deal is exactly as likely as the same deal with the two hands swapped. So its distance
     # from the mean of those two averages zero, with no need for the mean over all deals.
-    return _Events(dealt, (dealt - swapped) / 2), _Events(came, came - mean)
+    return (
+        Events(deals.row >> 1, dealt, (dealt - other_way) / 2),
+        Events(turns.row >> 1, came, came - total / cards.count(turns.stock)),
+    )
+
+
+def _cards_to_value(turns: Positions) -> tuple[Array, Array, Array]:
+    """Split each stock into sets of like cards. List each set's draw, one card of it, and the set.
+
+    Cards of one rank are alike if they go with nothing in the hand, and meld for nobody.
+    """
+    special = cards.outs(turns.own) | cards.outs(turns.other)
+    quiet = turns.stock & ~(special | cards.neighbours(cards.unmelded(turns.own)))
+    repeats = quiet & (
+        quiet << 1 & 14 * cards.FIRST_SUIT
+        | quiet << 2 & 12 * cards.FIRST_SUIT
+        | quiet << 3 & 8 * cards.FIRST_SUIT
+    )  # These have a card of their rank in an earlier suit.
+    draw, card = cards.each_card(turns.stock & ~repeats)
+    alike = quiet.take(draw)
+    return draw, card, np.where(card & alike, alike & cards.ranks_with(1, card), card)
+
+
+def valuation_of(games: Sequence[History], rules: Rules) -> Valuation:
+    """The games must have at least one hand each."""
+    _keep_freed_memory()
+    model, played = shipped_model(), _replayed([game for game, _ in games], rules)
+    by_game = _HABITS.count([game for game, _ in games], played, model)
+    known = []
+    for (_, earlier), own in zip(games, by_game, strict=True):
+        known.append(habits_before(own, _HABITS.totals(earlier, rules, model)))
+    return Valuation(played, np.concatenate(known), model)
+
+
+def habits_before(by_hand: Array, earlier: Sequence[Array]) -> Array:
+    """Return the habits known before each hand of a game, given those of its earlier games."""
+    faded = np.array([NO_HABITS, *earlier]) * _FADED[: len(earlier) + 1]
+    known: Array = np.cumsum(np.concatenate([[faded.sum(axis=0)], by_hand[:-1]]), axis=0)
+    return known
+
+
+_FADED = FADING ** np.arange(STYLE_GAMES + 1.0)[:, None, None]
+
+
+def _replayed(games: Sequence[GameRecord | EarlierGame], rules: Rules) -> Played:
+    parts = []
+    for game in games:
+        with damage_named(game.id):
+            parts.append(replay(list(unpack_hands(game.packed_hands)), rules))
+    return joined(parts)
+
+
+class _HabitCache:
+    """Keeps the habits of the latest games, since each is needed for many games after it."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._totals: OrderedDict[tuple[bytes, Rules], Array] = OrderedDict()
+        self._lock = Lock()
+
+    def count(
+        self, games: Sequence[GameRecord | EarlierGame], played: Played, model: Model
+    ) -> list[Array]:
+        """Return each game's habits by hand, and remember their sums."""
+        habits = count_habits(played, model)
+        by_game = [habits[first:stop] for first, stop in pairwise(played.first_hands)]
+        with self._lock:
+            for game, by_hand in zip(games, by_game, strict=True):
+                self._totals[game.packed_hands, played.rules] = by_hand.sum(axis=0)
+            while len(self._totals) > self._size:
+                self._totals.popitem(last=False)
+        return by_game
+
+    def totals(self, games: Sequence[EarlierGame], rules: Rules, model: Model) -> list[Array]:
+        """Return each game's habits, by the seats of the game that comes after them."""
+        found = {game: self._totals.get((game.packed_hands, rules), NO_HABITS) for game in games}
+        if missing := [game for game in games if found[game] is NO_HABITS and game.packed_hands]:
+            counted = self.count(missing, _replayed(missing, rules), model)
+            found.update(zip(missing, (each.sum(axis=0) for each in counted), strict=True))
+        return [found[game][:: -1 if game.swapped else 1] for game in games]
+
+
+_HABITS = _HabitCache(4000)
 
 
 def chances(game: GameRecord, rules: Rules, earlier: Sequence[EarlierGame] = ()) -> dict[str, Any]:
@@ -134,50 +169,47 @@ def chances(game: GameRecord, rules: Rules, earlier: Sequence[EarlierGame] = ())
     Item 0 of a hand's lists is for the deal, and item n for its nth move. The luck is None for
     any move but a draw from the stock.
     """
-    with damage_named(game):
-        hands = game.hands
-        if not hands:
-            return {"luck": [0.0, 0.0], "hands": []}
-        played = replay(hands, rules)
-    (measured,) = measure([(played, habits_in(earlier, rules))], rules)
-    by_move = measured.by_move(hands, RESULTS[game.seats[0].outcome])
-    return {"luck": [measured.luck, 0.0 - measured.luck], "hands": by_move}
-
-
-def lucks(
-    games: Iterable[tuple[GameRecord, Sequence[EarlierGame]]], rules: Rules
-) -> Iterator[float]:
-    """Yield seat 0's luck in each game. A forfeited game has its luck up to the forfeit."""
-    remaining = iter(games)
-    while batch := list(islice(remaining, GAMES_A_BATCH)):
-        given = [
-            (_replayed(game.id, game.packed_hands, rules), habits_in(earlier, rules))
-            for game, earlier in batch
-            if game.packed_hands
-        ]
-        measured = iter(measure(given, rules) if given else ())
-        for game, _ in batch:
-            yield next(measured).luck if game.packed_hands else 0.0
-
-
-def habits_in(games: Sequence[EarlierGame], rules: Rules) -> Array:
-    counts = (_habits(id_, hands, rules)[:: -1 if swapped else 1] for id_, hands, swapped in games)
-    return sum(counts, NO_HABITS)
-
-
-@lru_cache(maxsize=2 * GAMES_A_BATCH)
-def _replayed(game_id: int, packed_hands: bytes, rules: Rules) -> Played:
-    with damage_named(game_id):
-        return replay(list(unpack_hands(packed_hands)), rules)
-
-
-@lru_cache(maxsize=16 * STYLE_GAMES)
-def _habits(game_id: int, packed_hands: bytes, rules: Rules) -> Array:
-    if not packed_hands:
-        return NO_HABITS
+    if not game.packed_hands:
+        return {"luck": [0.0, 0.0], "hands": []}
     with one_thread():
-        habits: Array = count_habits(_replayed(game_id, packed_hands, rules)).sum(axis=0)
-    return habits
+        valuation = valuation_of([(game, earlier)], rules)
+        played, moves = valuation.played, valuation.played.moves
+        deals, draws = measure(valuation)
+        holding, took = played.holding(), moves.action == TAKE
+        threw = (moves.discarded != 0) & (moves.knocked == 0)
+        values = valuation.of_positions(
+            holding.select(np.flatnonzero(took)),
+            holding.discarding(moves.discarded).select(np.flatnonzero(threw)),
+        )
+    lengths, hand = [len(each.moves) for each in game.hands], played.turns.row >> 1
+    drew, passed = moves.action == DRAW, moves.action == PASS
+    by_move = np.zeros((len(lengths), max(lengths) + 1))
+    for turns, step, chance in (
+        (drew, 1, draws.chance),
+        (passed, 1, deals.chance[hand[passed]]),
+        (took, 1, values[: took.sum()]),
+        (threw, 2, values[took.sum() :]),
+    ):
+        by_move[hand[turns], moves.number[turns] + step] = chance
+    luck = np.full(by_move.shape, np.nan)
+    by_move[:, 0], luck[:, 0] = deals.chance, deals.luck
+    luck[hand[drew], moves.number[drew] + 1] = draws.luck
+    after = [*valuation.between_hands(0)[:-1], RESULTS[game.seats[0].outcome]]
+    for index, ending in enumerate(played.endings):
+        if ending:
+            by_move[index, lengths[index]] = after[index]
+    (total,) = luck_by_game(played, deals, draws)
+    return {
+        "luck": [total, 0.0 - total],
+        "hands": [
+            {"chance": _listed(chance[: length + 1].clip(0, 1)), "luck": _listed(own[: length + 1])}
+            for length, chance, own in zip(lengths, by_move, luck, strict=True)
+        ],
+    }
+
+
+def _listed(values: Array) -> list[float | None]:
+    return [None if np.isnan(value) else round(value, 4) + 0.0 for value in values.tolist()]
 
 
 def one_thread() -> Any:
@@ -190,5 +222,10 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _rounded(values: Array) -> list[float | None]:
-    return [None if np.isnan(value) else round(value, 4) + 0.0 for value in values.tolist()]
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning a batch's arrays to the system, only to fault them in again.
+
+    It keeps free memory up to twice the size of the largest block that has been freed.
+    """
+    np.empty(30 << 20, np.uint8)

@@ -1,65 +1,95 @@
-"""The network that predicts how a hand will end. `tools.training.luck` trains it.
+"""Run the small neural networks that luck is measured with. `tools.training.luck` trains them."""
 
-The ways that a hand can end, in the classes that the network predicts.
-
-A class is a kind of ending with a range of differences in deadwood. Bonuses are added afterwards,
-so that one network serves all rules.
-"""
-
-from __future__ import annotations
-
-from functools import cache, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from upcard import Rules
-from upcard_referee.stats.luck.card_arrays import Array
+from upcard_referee.stats.luck.cards import Array
 
 WEIGHTS_FILE = "weights.npz"
 _BLOCK = 256
-"""This many positions are taken at a time, so that the hidden layers stay in the CPU's cache."""
-_ZEROS = np.zeros(_BLOCK * 256, np.float32)
+"""Examples are taken in blocks of exactly this many. The hidden layers then stay in the CPU's
+cache, and no result is rounded differently for being worked out together with other games'."""
+_ZEROS = np.zeros(_BLOCK * 512, np.float32)
 
 
 class Network(NamedTuple):
-    """Two hidden layers. The first takes the features of a position and both seats' styles."""
+    """Layers of rectified linear units, and then a linear one."""
 
-    features: Array
-    styles: Array
-    bias_1: Array
-    layer_2: Array
-    bias_2: Array
-    layer_3: Array
-    bias_3: Array
+    weights: list[Array]
+    biases: list[Array]
 
-    def predict(self, inputs: Array, can_knock: Array, styles: Array, mover: Array) -> Array:
-        """Return the chance of each class of ending, with a row for each position."""
-        # Styles change only from hand to hand, so their share is worked out once for each.
-        opponents = styles[np.arange(len(styles)) ^ 1]
-        from_styles = np.hstack([styles, opponents]) @ self.styles + self.bias_1
-        logits = np.empty((len(self.bias_3), len(mover)), np.float32)
-        for start in range(0, len(mover), _BLOCK):
+    def outputs(self, inputs: Array, offsets: tuple[Array, Array] | None = None) -> Array:
+        """Both the inputs and the outputs have a column for each example.
+
+        `offsets` is a table of vectors to add to the first layer, and each example's row in it.
+        """
+        size = inputs.shape[1]
+        found = np.empty((len(self.biases[-1]), size), np.float32)
+        for start in range(0, size, _BLOCK):
             block = slice(start, start + _BLOCK)
-            hidden = inputs[:, block].T @ self.features
-            hidden += from_styles.take(mover[block], axis=0)
-            hidden = _rectified(hidden) @ self.layer_2
-            hidden += self.bias_2
-            logits[:, block] = self.layer_3.T @ _rectified(hidden).T
-        logits += self.bias_3[:, None]
-        return softmax(logits, can_knock).T
+            hidden, used = inputs[:, block].T, min(_BLOCK, size - start)
+            if used < _BLOCK:
+                hidden = np.zeros((len(inputs), _BLOCK), np.float32).T
+                hidden[:used] = inputs[:, block].T
+            for layer, weights in enumerate(self.weights[:-1]):
+                hidden = hidden @ weights
+                hidden += self.biases[layer]
+                if offsets and not layer:
+                    hidden[:used] += offsets[0].take(offsets[1][block], axis=0)
+                # NumPy compares two arrays several times as fast as an array and a number.
+                np.maximum(hidden, _ZEROS[: hidden.size].reshape(hidden.shape), out=hidden)
+            found[:, block] = (self.weights[-1].T @ hidden.T)[:, :used]
+        found += self.biases[-1][:, None]
+        return found
 
 
-def _rectified(values: Array) -> Array:
-    # NumPy compares two arrays several times as fast as an array and a number.
-    np.maximum(values, _ZEROS[: values.size].reshape(values.shape), out=values)
-    return values
+class Model(NamedTuple):
+    """The first three say what a seat will do, and the last two how a hand will end."""
+
+    discard: Network
+    knock: Network
+    take: Network
+    plain_ending: Network
+    """A small network, which is enough when both seats discard by a plain rule."""
+    ending: Network
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            f"{name}.{part}.{layer}": array
+            for name, network in self._asdict().items()
+            for part, arrays in network._asdict().items()
+            for layer, array in enumerate(arrays)
+        }
 
 
-def softmax(logits: Array, can_knock: Array) -> Array:
-    """Turn each column into chances, in place. A knock that is not possible gets none."""
-    logits[:2][~can_knock] = -np.inf
+def model_of(arrays: Mapping[str, Array]) -> Model:
+    def part(prefix: str) -> list[Array]:
+        return [arrays[key] for key in sorted(arrays) if key.startswith(prefix)]
+
+    return Model(*(Network(part(f"{n}.weights"), part(f"{n}.biases")) for n in Model._fields))
+
+
+@cache
+def shipped_model() -> Model:
+    with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file, np.load(file) as stored:
+        return model_of(stored)
+
+
+def inputs_of(features: Sequence[ArrayLike], size: int) -> Array:
+    """Return a row for each feature. A feature that is one number holds for every example."""
+    inputs = np.empty((len(features), size), np.float32)
+    for place, feature in enumerate(features):
+        inputs[place] = feature
+    return inputs
+
+
+def softmax(logits: Array) -> Array:
+    """Turn each column into chances, in place."""
     logits -= logits.max(axis=0)
     # The floor keeps tiny chances from becoming subnormal floats, which are very slow.
     np.exp(np.maximum(logits, -30, out=logits), out=logits)
@@ -67,50 +97,6 @@ def softmax(logits: Array, can_knock: Array) -> Array:
     return logits
 
 
-@cache
-def shipped_network() -> Network:
-    with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file, np.load(file) as stored:
-        return Network(*(stored[name].astype(np.float32) for name in Network._fields))
-
-
-KNOCK, GIN, UNDERCUT = range(3)
-_BOUNDS = {
-    KNOCK: (1, 4, 8, 13, 20, 29, 41, 61),
-    GIN: (0, 6, 13, 25, 40, 61),
-    UNDERCUT: (0, 3, 7),
-}
-RANGES = [
-    (kind, range(low, high))
-    for kind, bounds in _BOUNDS.items()
-    for low, high in zip(bounds, bounds[1:], strict=False)  # noqa: RUF007
-]
-
-# The network's outputs. The first two are endings whose exact score the position already gives.
-MOVER_KNOCKS = 0
-OTHER_TAKES_AND_KNOCKS = 1
-NO_SCORE = 2
-MOVER_SCORES = slice(3, 3 + len(RANGES))
-OTHER_SCORES = slice(3 + len(RANGES), 3 + 2 * len(RANGES))
-CLASSES = OTHER_SCORES.stop
-
-
-def bonus(kind: int, rules: Rules) -> int:
-    return (0, rules.gin_bonus, rules.undercut_bonus)[kind]
-
-
-@lru_cache(maxsize=16)
-def points_by_range(rules: Rules, multiplier: int) -> Array:
-    """For each range, the chance of each number of points. Points beyond the target are cut."""
-    chances = np.zeros((len(RANGES), rules.target + 1))
-    for row, (kind, differences) in zip(chances, RANGES, strict=True):
-        scored = (np.array(differences) + bonus(kind, rules)) * multiplier
-        np.add.at(row, np.minimum(scored, rules.target), 1 / len(differences))
+def sigmoid(logits: Array) -> Array:
+    chances: Array = 1 / (1 + np.exp(-logits.clip(-30, 30)))
     return chances
-
-
-def knock_points(knocker: Array, defender: Array, rules: Rules) -> Array:
-    """Return what a knock with these deadwoods scores. An undercut is negative."""
-    lead = defender - knocker
-    undercut = lead < (rules.tie == "undercut")
-    scored = np.where(undercut, lead - rules.undercut_bonus, lead)
-    return np.where(knocker == 0, lead + rules.gin_bonus, scored)

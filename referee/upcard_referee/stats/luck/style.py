@@ -1,261 +1,391 @@
-"""How each seat tends to play, counted from the moves that it has made so far.
+"""How each seat plays: which card it will throw, whether it knocks, and whether it takes a card.
 
 A lucky card is worth more to some bots than to others: one that waits for gin gains nothing from
-a card that allows a knock. A hand's style may come only from earlier hands, and never from
-another leg of the same deal. Otherwise it would depend on the cards to come, and bias the luck.
+a card that allows a knock. So each of the three decisions has a network with several outputs, one
+for each way of deciding that was found among the training bots. A seat's *habits* are sums that
+say how well each way explains its moves so far, and its *style* is the ways that fit best.
 
-Simple rules for drawing and discarding. A seat is assumed to follow those that fit it best.
+A hand's style may come only from earlier hands, and never from another leg of the same deal.
+Otherwise it would depend on the cards to come, and bias the luck.
 """
 
-from functools import lru_cache
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from upcard.rules.moves import FORCED_DRAW, TAKE
-from upcard_referee.stats.luck import card_arrays as cards
-from upcard_referee.stats.luck.card_arrays import Array
-from upcard_referee.stats.luck.turns import Played
+from upcard_referee.stats.luck import cards
+from upcard_referee.stats.luck.cards import Array
+from upcard_referee.stats.luck.network import Model, inputs_of, sigmoid, softmax
+from upcard_referee.stats.luck.turns import Played, Positions
 
-# A discard rule scores each loose card and throws the highest. The score is the card's points,
-# less a price for each unseen card that could meld with it, plus a bonus if the pile already has
-# its rank. Simple rules come first, and win when several fit equally well.
-_PRICES = [(0, 0), (0.5, 0), (1, 0), (2, 0), (5, 0), (0, 0.1), (0, 0.2), (0, 0.5), (0.7, 0.12)]
-"""For an unseen card: a number of points, and a share of the discard's own points."""
-_BONUSES = 0, 0.6, 2.5
-_TIE_BREAKS = 0, 1, 2
-"""The highest card, the lowest card, or the first card in the order of the suits."""
-DISCARD_RULES = np.array(
-    [(*price, bonus, tie) for bonus, price, tie in product(_BONUSES, _PRICES, _TIE_BREAKS)],
-    np.float32,
-)
+PLAIN_RULES = 3
+"""Many bots throw a loose card of the most points. These rules differ only among equal cards, and
+need no network: the highest, the lowest, or the first in the order of the suits."""
+DISCARD_WAYS, KNOCK_WAYS, TAKE_WAYS = 20, 10, 6
 
-TAKE_RULES = np.array([10, 8, 6, 4, 2])
-"""A card that melds with nothing is taken if it lowers the deadwood by this many points."""
-
-_BITS = np.arange(52)
-_POINTS = np.minimum(_BITS // 4 + 1, 10).astype(np.float32)
-_TIE_ORDERS = np.array([_BITS, 51 - _BITS, 51 - 13 * (_BITS % 4) - _BITS // 4])
-_TIE_KEYS = (_TIE_ORDERS << 6 | _BITS).astype(np.int32)
-_SCORE_UNIT = 1 << 16
-"""A score is packed into one integer with the order for ties and the card, six bits each."""
+_BITS = np.int64(1) << np.arange(52)
+_RANK = cards.ranks_with(1, _BITS)
+_NEXT_IN_SUIT = _BITS >> 4 | _BITS << 4
+_NEAR = cards.neighbours(_BITS) & ~_BITS
+_LOWER_RANKS = cards.lowest(_RANK) - 1
+_POINTS = cards.points(_BITS)
+_HALVINGS = 0.5 ** np.arange(52, dtype=np.float32)
 
 
-class Discards(NamedTuple):
-    card: Array
-    lead: Array
-    """How many points its score is ahead of the next best card's, up to `SURE`."""
+def plain_discard(choices: Array, rule: Array | int) -> Array:
+    equals = choices & ~cards.worth_at_most(cards.points_of_highest(choices) - 1)
+    lowest = cards.lowest(equals)
+    # Only the four highest ranks have equal points.
+    tens = equals >> 36
+    suit = cards.lowest((tens | tens >> 4 | tens >> 8 | tens >> 12) & 15)
+    by_suit = cards.lowest(equals & suit * cards.FIRST_SUIT)
+    others = np.where((rule == 2) & (tens != 0), by_suit, lowest)
+    return np.where(rule == 0, cards.highest(equals), others)
 
 
-SURE = 4.0
-
-
-def discard_by_rule(
-    held: Array, loose: Array, allowed: Array, unseen: Array, rule: Array
-) -> Discards:
-    """`rule` has an index into DISCARD_RULES for each hand."""
-    choices = _choices(loose, allowed)
-    # Under the rules that go by points alone, no card below the second highest can matter.
-    second = cards.points_of_highest(choices ^ cards.highest(choices))
-    choices &= ~cards.worth_at_most((second - 1) * (rule < len(_TIE_BREAKS)))
-    source, bit = cards.each_bit(choices)
-    counts = cards.count(choices)
-    starts = np.cumsum(counts) - counts
-    chosen = rule.take(source)
-
-    score = worth = _POINTS.take(bit)
-    per_out, share_per_out, bonus, _ = DISCARD_RULES.T
-    if (per_out + share_per_out).take(rule).any():
-        price = per_out.take(chosen) + share_per_out.take(chosen) * worth
-        score = score - _outs_lost(loose, unseen, source, bit) * price
-    if bonus.take(rule).any():
-        score = score + bonus.take(chosen) * _rank_in_pile(held, unseen, source, bit)
-    keys = _packed(score) | _TIE_KEYS.take(52 * (rule % len(_TIE_BREAKS)).take(source) + bit)
-    best = np.maximum.reduceat(keys, starts)
-    keys -= (keys == best.take(source)) * np.int32(SURE * _SCORE_UNIT)
-    lead = (best - np.maximum.reduceat(keys, starts)) / _SCORE_UNIT
-    return Discards(np.int64(1) << (best & 63).astype(np.int64), lead)
-
-
-def discards_by_every_rule(held: Array, loose: Array, allowed: Array, unseen: Array) -> Array:
-    """Return the card thrown, with a row for each of DISCARD_RULES and a column for each hand."""
-    choices = _choices(loose, allowed)
-    source, bit = cards.each_bit(choices)
-    worth = _POINTS.take(bit)[:, None]
-    per_out, share_per_out, bonus, _ = DISCARD_RULES[:: len(_TIE_BREAKS)].T
-    price = per_out + share_per_out * worth
-    score = worth - _outs_lost(loose, unseen, source, bit)[:, None] * price
-    score += bonus * _rank_in_pile(held, unseen, source, bit)[:, None]
-    # The axes are the card's place among its hand's choices, the hand, the tie-break and the rest.
-    place = cards.count(choices.take(source) & (np.int64(1) << bit) - 1)
-    shape = place.max(initial=0) + 1, len(held), len(_TIE_BREAKS), len(bonus)
-    keys = np.full(shape, np.iinfo(np.int32).min, np.int32)
-    keys[place, source] = _packed(score)[:, None] | _TIE_KEYS.T[bit, :, None]
-    best = keys.max(axis=0).T.reshape(len(DISCARD_RULES), len(held))
-    thrown: Array = np.int64(1) << (best & 63).astype(np.int64)
-    return thrown
-
-
-def _choices(loose: Array, allowed: Array) -> Array:
-    """A hand in which all the allowed cards are melded throws the highest of them."""
+def choices_of(at: Positions, loose: Array) -> Array:
+    """Return the discards worth weighing. With every card melded, that is only the highest."""
+    allowed = at.own & ~(at.picked & at.top)  # A card from the pile cannot go straight back.
     choices = loose & allowed
     return np.where(choices != 0, choices, cards.highest(allowed))
 
 
-def _outs_lost(loose: Array, unseen: Array, source: Array, bit: Array) -> Array:
-    """Count the unseen cards that would no longer meld with loose cards after each discard."""
-    live = cards.count(cards.outs(loose) & unseen)
-    kept = cards.outs(loose.take(source) & ~(np.int64(1) << bit)) & unseen.take(source)
-    lost: Array = live.take(source) - cards.count(kept)
-    return lost
+def signs_of_progress(at: Positions) -> list[Array]:
+    """Return what the seat can see of how near the other is to a knock."""
+    lowest_thrown = cards.points_of_highest(cards.lowest(at.other_thrown | 1 << 51))
+    return [cards.count(at.stock), cards.count(at.other & at.taken), lowest_thrown]
 
 
-def _rank_in_pile(held: Array, unseen: Array, source: Array, bit: Array) -> Array:
-    found: Array = (cards.DECK ^ held ^ unseen).take(source) >> (bit & ~3) & 15 != 0
+def describe_discards(
+    at: Positions, loose: Array, choices: Array, played: Played
+) -> tuple[Array, Array, Array]:
+    """List every choice of every position: the position's index, the card's bit, and features."""
+    source, bit = cards.each_bit(choices)
+    unseen, known, spare = at.unseen, at.other & at.taken, cards.spare(at.own ^ loose)
+    limit, deadwood = played.terms.knock_limit.take(at.row), cards.points(loose)
+    possible = unseen | known
+    below, above = possible << 4, possible >> 4
+    plain = [plain_discard(choices, rule) for rule in range(PLAIN_RULES)]
+    runs = [below & below << 4, below & above, above & above >> 4]
+    facts = [*signs_of_progress(at), np.minimum(limit, 20), cards.count(loose)]
+    facts += [cards.count(at.own), deadwood, cards.points_of_highest(choices)]
+    outs = [cards.outs(each) & unseen for each in (loose, loose | spare, at.own, at.own ^ loose)]
+    facts += [cards.count(outs[3]), cards.count(outs[2])]
+    ranks_thrown = cards.ranks_with(1, at.other_thrown)
+
+    card, near, rank, worth = _BITS.take(bit), _NEAR.take(bit), _RANK.take(bit), _POINTS.take(bit)
+    live, known, thrown = unseen.take(source), known.take(source), at.other_thrown.take(source)
+    held, left = at.own.take(source) ^ card, loose.take(source) & ~card
+    after = deadwood.take(source) - worth
+    kept_outs = cards.outs(left) & live
+    lost = outs[0].take(source) & ~kept_outs
+    kept_with_spare = cards.outs(left | spare.take(source))
+    single = left & ~cards.in_combinations(left, live)
+    over = after - limit.take(source)
+    features = [
+        *(each.take(source) for each in facts),
+        *(each.take(source) == card for each in plain),
+        worth,
+        bit >> 2,
+        bit & 3,
+        np.clip(over, -10, 5),
+        cards.points_of_highest(left),
+        cards.count(kept_outs),
+        cards.points(kept_outs),
+        cards.count(lost),
+        cards.points(lost),
+        cards.count(lost & outs[3].take(source)),
+        cards.count(outs[1].take(source) & ~kept_with_spare),
+        cards.count(outs[2].take(source) & ~cards.outs(held)),
+        cards.count(single),
+        cards.points_of_highest(single),
+        cards.count(near & left),
+        cards.count(near & live),
+        # The rest say how likely the other seat is to want the card.
+        cards.count(rank & (live | known)),
+        sum((each.take(source) & card != 0).view(np.int8) for each in runs),
+        cards.count(rank & thrown),
+        _HALVINGS.take(cards.count(_LOWER_RANKS.take(bit) & thrown)),
+        cards.count(_NEXT_IN_SUIT.take(bit) & thrown),
+        cards.count(near & ~rank & live & ~ranks_thrown.take(source)),
+        cards.count(rank & known),
+        cards.count(_NEXT_IN_SUIT.take(bit) & known),
+        cards.count(rank & held),
+    ]
+    return source, bit, inputs_of(features, len(bit))
+
+
+def describe_knocks(at: Positions, left: Array, played: Played) -> Array:
+    """`at` has the cards that the seat would knock with, and `left` the loose ones among them."""
+    terms, rules = played.terms, played.rules
+    source, card = cards.each_card(cards.outs(at.own) & at.unseen)
+    after = cards.unmelded(at.own.take(source) | card)
+    after ^= cards.highest(after)
+    deadwood, size = cards.points(left), len(left)
+    gain = deadwood.take(source) - cards.points(after)
+    features = [
+        np.minimum(deadwood, 25),
+        cards.count(left),
+        np.bincount(source, after == 0, size),
+        np.bincount(source, gain > 0, size),
+        *signs_of_progress(at),
+        points_needed(at.row, played),
+        points_needed(at.row ^ 1, played),
+        np.minimum(terms.knock_limit.take(at.row), 20),
+        rules.layoffs,
+    ]
+    return inputs_of(features, size)
+
+
+def points_needed(row: Array, played: Played) -> Array:
+    terms = played.terms
+    needed: Array = np.minimum((played.rules.target - terms.score) / terms.multiplier, 70)
+    return needed.take(row)
+
+
+def worth_a_look(at: Positions, other_cards: Array | bool = True) -> Array:
+    """Return whether the top card melds, or lowers the deadwood of a seat that takes such cards."""
+    lowers = cards.points_of_highest(at.top) < cards.points_of_highest(cards.unmelded(at.own))
+    found: Array = (cards.outs(at.own) & at.top != 0) | lowers & other_cards
     return found
 
 
-def _packed(score: Array) -> Array:
-    packed: Array = np.rint(16 * score).astype(np.int32) << 12
-    return packed
+def describe_takes(at: Positions, played: Played) -> Array:
+    before, after = cards.unmelded(at.own), cards.unmelded(at.own | at.top)
+    melded = after & at.top == 0
+    after ^= cards.highest(after & at.own)
+    limit, unseen = played.terms.knock_limit.take(at.row), at.unseen
+    deadwood, lowered = cards.points(before), cards.points(after)
+    features = [
+        cards.outs(at.own) & at.top != 0,
+        melded,
+        deadwood,
+        deadwood - lowered,
+        np.clip(deadwood - limit, -10, 10),
+        np.clip(lowered - limit, -10, 10),
+        lowered <= limit,
+        lowered == 0,
+        cards.count(before),
+        cards.count(before) - cards.count(after),
+        cards.points_of_highest(at.top),
+        cards.points_of_highest(before),
+        cards.count(cards.outs(before) & unseen),
+        cards.count(cards.outs(after) & unseen),
+        cards.count(cards.outs(at.own ^ before) & unseen),
+        cards.count(cards.outs(before | at.top) & unseen),
+        *signs_of_progress(at),
+    ]
+    return inputs_of(features, len(limit))
 
 
-def gain_from_taking(loose: Array, card: Array) -> Array:
-    """Return how far a card that melds with nothing would lower the deadwood."""
-    gain: Array = cards.points_of_highest(loose) - cards.points_of_highest(card)
-    return gain
+def chances_by_group(logits: Array, source: Array) -> Array:
+    """Turn the logits of each position's choices, which lie along the first axis, into chances."""
+    starts = np.flatnonzero(np.diff(source, prepend=-1))
+    odds = np.exp((logits - logits.take(starts.take(source), axis=0)).clip(-35, 35))
+    chances: Array = odds / np.add.reduceat(odds, starts).take(source, axis=0)
+    return chances
 
 
-_EARLY_STOCK = 23
-"""A hand is in its early stage while the stock has more cards than this."""
-_LOW_KNOCK = 5
-_ENOUGH_HANDS = 20
-"""When earlier games have this many hands, a game's own hands add too little to be counted."""
+class Decisions(NamedTuple):
+    """Real decisions of one kind, as the networks see them."""
 
-# A habit is a rate, kept as a count of successes and a count of tries. Each line here gives some
-# habits their columns, the rate assumed at first, and the number of tries that this counts for.
-_PRIORS = {
-    "fits_discard_rule": (2 * len(DISCARD_RULES), 0.8, 2),  # early in the hand, then late
-    "fits_take_rule": (len(TAKE_RULES), 0.97, 5),
-    "knocks": (4, 0.8, 0.5),  # with high and with low deadwood, each early and late
-    "takes_meld": (1, 0.95, 1),
-    "takes_to_knock": (1, 0.3, 1),
-    "extra_deadwood": (1, 0.5, 3),  # what its discards leave, beyond the least possible
-    "wins_hand": (1, 0.5, 20),
-}
-_WIDTHS, _RATES, _TRIES = zip(*_PRIORS.values(), strict=True)
-_PRIOR_RATES, _PRIOR_TRIES = np.repeat(_RATES, _WIDTHS), np.repeat(_TRIES, _WIDTHS)
-_COLUMNS = {
-    name: slice(stop - width, stop)
-    for name, width, stop in zip(_PRIORS, _WIDTHS, np.cumsum(_WIDTHS), strict=True)
-}
-
-NO_HABITS = np.zeros((2, 2, sum(_WIDTHS)))
-"""Counts go by seat, then successes and tries, then habit. Those of several games can be added."""
-
-
-class Styles(NamedTuple):
-    """The arrays have a row for each hand and seat, at 2 * hand + seat."""
-
+    row: Array
     inputs: Array
-    """What the network is told about the seat."""
-    discard_rule: Array
-    """For the early stage and for the late one."""
-    takes_melds: Array
-    gain_to_take: Array
+    chosen: Array
+    """For each column of the inputs, whether the seat did that."""
 
 
-def count_habits(played: Played) -> Array:
-    """Return the counts for each hand of a game."""
-    turns, hands = played.turns, len(played.endings)
-    limit, stock = played.deals.knock_limit[turns.hand], turns.stock & ~turns.picked
-    late, took = is_late(stock), turns.action == TAKE
-    held = turns.own | turns.picked
-    before, loose, after = cards.unmelded(
-        np.concatenate([turns.own, held, held & ~turns.discarded])
-    ).reshape(3, -1)
-    allowed = np.where(took, turns.own, held)
-    least = cards.points(loose & ~cards.highest(loose & allowed))
-    may_knock = (least <= limit) & (least > 0) & (turns.discarded != 0)
-    knock_kind = 2 * (least <= _LOW_KNOCK) + late == np.arange(4)[:, None]
-    discards = (turns.discarded != 0) & (turns.knocked == 0)
-    predicted = discards_by_every_rule(held, loose, allowed, stock | turns.other)
-    by_stage = np.repeat([discards & ~late, discards & late], len(DISCARD_RULES), axis=0)
-    offered, melds = turns.asked != FORCED_DRAW, cards.outs(turns.own) & turns.top != 0
-    gain = gain_from_taking(before, turns.top)
-    allows_knock = cards.points(before) - gain <= limit
+def decisions_in(played: Played) -> tuple[Decisions, Array, Array, Decisions, Decisions]:
+    """Return the discards, each choice's turn, and whether the plain rules fit each turn.
 
-    observed = {
-        "fits_discard_rule": (np.tile(predicted == turns.discarded, (2, 1)), by_stage),
-        "fits_take_rule": (took == (gain >= TAKE_RULES[:, None]), offered & ~melds),
-        "knocks": (turns.knocked, may_knock & knock_kind),
-        "takes_meld": (took, offered & melds),
-        "takes_to_knock": (took, offered & ~melds & allows_knock & (gain > 0)),
-        "extra_deadwood": (np.maximum(cards.points(after) - least, 0), discards),
-    }
-    by_turn = np.zeros((2, len(_PRIOR_RATES), len(late)), np.float32)
-    for name, (success, tried) in observed.items():
-        by_turn[0, _COLUMNS[name]], by_turn[1, _COLUMNS[name]] = success * tried, tried
-    belongs = np.arange(2 * hands)[:, None] == 2 * turns.hand + turns.seat
-    sums = belongs @ by_turn.reshape(2 * len(_PRIOR_RATES), -1).T
-    counts: Array = sums.reshape(hands, *NO_HABITS.shape).astype(np.float64)
-    for hand, ending in enumerate(played.endings):
-        if ending and ending.scorer is not None:
-            counts[hand, ending.scorer, 0, _COLUMNS["wins_hand"]] = 1
-            counts[hand, :, 1, _COLUMNS["wins_hand"]] = 1
-    return counts
+    After those come the chances to knock, and the offers of the top card.
+    """
+    moves, holding = played.moves, played.holding()
+    loose = cards.unmelded(holding.own)
+    choices = choices_of(holding, loose)
+    index = np.flatnonzero((moves.discarded != 0) & (moves.knocked == 0))
+    at, thrown = holding.select(index), moves.discarded[index]
+    source, bit, inputs = describe_discards(at, loose[index], choices[index], played)
+    discards = Decisions(at.row, inputs, _BITS[bit] == thrown[source])
+    plain = np.array([plain_discard(choices[index], rule) for rule in range(PLAIN_RULES)])
+
+    best = cards.highest(choices)
+    left = loose & ~best
+    allowed = (left != 0) & (cards.points(left) <= played.terms.knock_limit[holding.row])
+    index = np.flatnonzero(allowed & (moves.discarded != 0))
+    at = holding._replace(own=holding.own & ~best).select(index)
+    knocks = Decisions(at.row, describe_knocks(at, left[index], played), moves.knocked[index] != 0)
+
+    index = np.flatnonzero(worth_a_look(played.turns) & (moves.asked != FORCED_DRAW))
+    at = played.turns.select(index)
+    takes = Decisions(at.row, describe_takes(at, played), moves.action[index] == TAKE)
+    return discards, source, plain == thrown, knocks, takes
 
 
-def evenly_matched(counts: Array) -> Array:
-    """Return one game's counts, changed so that each seat has won half of the hands."""
-    counts = counts.copy()
-    counts[:, 0, _COLUMNS["wins_hand"]] = counts[:, 1, _COLUMNS["wins_hand"]] / 2
-    return counts
+SLIP = 0.004
+"""Every way of deciding allows this chance of any other move, so that one slip rules none out."""
+
+# Habits start with the log-likelihood of each way of deciding, and end with six counts.
+_DISCARDS = slice(0, PLAIN_RULES + DISCARD_WAYS)
+_KNOCKS = slice(_DISCARDS.stop, _DISCARDS.stop + KNOCK_WAYS)
+_TAKES = slice(_KNOCKS.stop, _KNOCKS.stop + TAKE_WAYS)
+_THROWN, _THROWN_LOOSE, _OFFERED_NO_MELD, _TOOK_NO_MELD, _SCORED, _WON = range(
+    _TAKES.stop, _TAKES.stop + 6
+)
+NO_HABITS = np.zeros((2, _WON + 1))
+"""There is a row for each seat. The habits of several hands or games can be added."""
 
 
-def styles_by_hand(played: Played, earlier_games: Array) -> Styles:
-    """Estimate the style for each hand, from the earlier games and the hands before it."""
-    if earlier_games[0, 1, _COLUMNS["wins_hand"]] >= _ENOUGH_HANDS:
-        return same_styles(earlier_games, len(played.endings))
-    by_hand = count_habits(played)
-    return styles_from(earlier_games + np.cumsum(by_hand, axis=0) - by_hand)
+def count_habits(played: Played, model: Model) -> Array:
+    """Return each hand's habits."""
+    discards, source, fits_plain, knocks, takes = decisions_in(played)
+    rows = 2 * len(played.endings)
+    habits = np.zeros((NO_HABITS.shape[1], rows))
 
+    def sums(row: Array, values: Array) -> Array:
+        places = rows * np.arange(len(values))[:, None] + row
+        return np.bincount(places.ravel(), values.ravel(), rows * len(values)).reshape(-1, rows)
 
-def same_styles(counts: Array, hands: int) -> Styles:
-    """Return the styles for this many hands that all go by the same counts."""
-    rows = np.arange(2 * hands) & 1
-    return Styles(*(column[rows] for column in _styles_from_bytes(counts.tobytes())))
+    def fit(row: Array, chances: Array) -> Array:
+        return sums(row, np.log(SLIP + (1 - SLIP) * chances))
 
-
-@lru_cache(maxsize=4)
-def _styles_from_bytes(counts: bytes) -> Styles:
-    return styles_from(np.frombuffer(counts))
-
-
-def styles_from(counts: Array) -> Styles:
-    successes, tries = counts.reshape(-1, *NO_HABITS.shape[1:]).swapaxes(0, 1)
-    all_rates = (successes + _PRIOR_RATES * _PRIOR_TRIES) / (tries + _PRIOR_TRIES)
-    rates = {name: all_rates[:, columns] for name, columns in _COLUMNS.items()}
-    fits = rates["fits_discard_rule"].reshape(len(tries), 2, -1)
-    rule = fits.argmax(axis=2)
-    per_out, share_per_out, bonus, _ = DISCARD_RULES[rule].transpose(2, 0, 1)
-    gain_to_take = TAKE_RULES[rates["fits_take_rule"].argmax(axis=1)]
-    inputs = np.column_stack(
-        [
-            fits.max(axis=2),
-            np.sqrt(per_out + 8 * share_per_out),
-            bonus.mean(axis=1),
-            gain_to_take,
-            np.sqrt(1 - rates["fits_take_rule"].max(axis=1)),
-            *(rates[name] for name in ("knocks", "takes_meld", "takes_to_knock", "wins_hand")),
-            np.sqrt(rates["extra_deadwood"]),
-            (1 + tries[:, _COLUMNS["wins_hand"]]) ** -0.5,  # how little is known
-        ]
+    chances = np.zeros((_DISCARDS.stop, len(discards.row)), np.float32)
+    chances[:PLAIN_RULES] = fits_plain
+    if len(source):
+        by_choice = chances_by_group(model.discard.outputs(discards.inputs).T.copy(), source)
+        chances[PLAIN_RULES:, source[discards.chosen]] = by_choice[discards.chosen].T
+    habits[_DISCARDS] = fit(discards.row, chances)
+    for columns, network, made in (_KNOCKS, model.knock, knocks), (_TAKES, model.take, takes):
+        logits = network.outputs(made.inputs)
+        habits[columns] = fit(made.row, sigmoid(np.where(made.chosen, logits, -logits)))
+    no_meld = takes.inputs[0] == 0
+    habits[_THROWN] = np.bincount(discards.row, minlength=rows)
+    habits[_THROWN_LOOSE] = np.bincount(discards.row[source[discards.chosen]], minlength=rows)
+    habits[[_OFFERED_NO_MELD, _TOOK_NO_MELD]] = sums(
+        takes.row, np.array([no_meld, no_meld & takes.chosen], float)
     )
-    return Styles(inputs.astype(np.float32), rule, rates["takes_meld"][:, 0] > 0.5, gain_to_take)
+    habits[_WON] = played.terms.score_after > played.terms.score
+    habits[_SCORED] = habits[_WON] + habits[_WON, np.arange(rows) ^ 1]
+    return habits.T.reshape(-1, *NO_HABITS.shape)
 
 
-def is_late(stock: Array) -> Array:
-    late: Array = cards.count(stock) <= _EARLY_STOCK
-    return late
+def evenly_matched(habits: Array) -> Array:
+    """Return the habits, changed so that each seat has won half of the hands."""
+    habits = habits.copy()
+    habits[..., _WON] = habits[..., _SCORED] / 2
+    return habits
+
+
+_DOUBT = 0.5
+"""Evidence is discounted, because a bot's moves are not independent, and no way fits it exactly."""
+_PLAIN_HEAD_START = np.array([0.2, 0.1, 0.1] + [0.0] * DISCARD_WAYS)
+_PLAIN_ALLOWANCE = 0.03
+"""A plain rule is preferred unless a network's log-likelihood is better by this much a discard."""
+
+
+class Styles:
+    """What each row's seat is expected to do."""
+
+    def __init__(self, habits: Array, played: Played, model: Model) -> None:
+        """`habits` has those that are known before each hand."""
+        self.played, self.model = played, model
+        known = np.ascontiguousarray(habits.reshape(-1, NO_HABITS.shape[1]).T)
+        thrown = known[_THROWN]
+        fits = known[_DISCARDS] + _PLAIN_HEAD_START[:, None]
+        fits[:PLAIN_RULES] += _PLAIN_ALLOWANCE * thrown
+        self._discard_way = fits.argmax(axis=0)
+        self.plain = self._discard_way < PLAIN_RULES
+        self._knock_ways = softmax(_DOUBT * known[_KNOCKS]).astype(np.float32)
+        self._take_ways = softmax(_DOUBT * known[_TAKES]).astype(np.float32)
+        took_no_meld = known[_TOOK_NO_MELD] / (known[_OFFERED_NO_MELD] + 10)
+        self._takes_no_meld = took_no_meld > 0.005
+        self.inputs: Array = np.vstack(
+            [
+                softmax(_DOUBT * fits),
+                self._knock_ways,
+                self._take_ways,
+                np.sqrt(np.abs(known[_DISCARDS].max(axis=0)) / (thrown + 5)),
+                (thrown - known[_THROWN_LOOSE]) / (thrown + 5),
+                np.sqrt(took_no_meld),
+                (known[_WON] + 10) / (known[_SCORED] + 20),
+                (1 + thrown / 5) ** -0.5,  # how little is known
+            ],
+            dtype=np.float32,
+        ).T
+        """What the networks that predict endings are told about each row."""
+
+    def knock_chances(self, at: Positions, left: Array) -> Array:
+        logits = self.model.knock.outputs(describe_knocks(at, left, self.played))
+        return _mixed(sigmoid(logits), self._knock_ways.take(at.row, axis=1))
+
+    def take_chances(self, at: Positions) -> Array:
+        chances = np.zeros(len(at.row))
+        index = np.flatnonzero(worth_a_look(at, self._takes_no_meld.take(at.row)))
+        at = at.select(index)
+        logits = self.model.take.outputs(describe_takes(at, self.played))
+        chances[index] = _mixed(sigmoid(logits), self._take_ways.take(at.row, axis=1))
+        return chances
+
+    def discards(self, at: Positions, loose: Array, wanted: Array) -> tuple[Array, Array, Array]:
+        """Return the likeliest discard among the `wanted` cards, and the likeliest other one.
+
+        The third array has the chance that the discard is one of the wanted cards.
+        """
+        choices = choices_of(at, loose)
+        feeding = plain_discard(choices, self._discard_way.take(at.row))
+        safe, chance = feeding.copy(), (feeding & wanted != 0).astype(np.float64)
+        index, source, bit, chances = self._weigh(at, loose, choices)
+        if len(index):
+            feeds = wanted.take(index).take(source) >> bit & 1
+            keys = _keys(chances, bit)
+            feeding[index] = _likeliest(keys * feeds, source)
+            safe[index] = _likeliest(keys * (1 - feeds), source)
+            chance[index] = np.bincount(source, chances * feeds)
+        return feeding, safe, chance
+
+    def next_discards(self, at: Positions, loose: Array) -> tuple[Array, Array]:
+        """Return the three cards that the seat would part with first, and the first's chance."""
+        found, sure = np.zeros((3, len(loose)), np.int64), np.ones(len(loose), np.float32)
+        left, way = loose, self._discard_way.take(at.row)
+        for place in range(3):
+            found[place] = plain_discard(left, way)
+            left = left ^ found[place]
+        index, source, bit, chances = self._weigh(at, loose, loose)
+        if len(index):
+            keys, starts = _keys(chances, bit), np.flatnonzero(np.diff(source, prepend=-1))
+            sure[index] = np.maximum.reduceat(chances, starts)
+            for place in range(3):
+                best = np.maximum.reduceat(keys, starts)
+                found[place, index] = _BITS.take(best & 63) * (best > 0)
+                keys *= keys != best.take(source)
+        return found, sure
+
+    def _weigh(
+        self, at: Positions, loose: Array, choices: Array
+    ) -> tuple[Array, Array, Array, Array]:
+        """Return the positions that need the network, and their choices as `describe_discards`
+        lists them, each with its chance."""
+        index = np.flatnonzero(~self.plain.take(at.row) & (choices & choices - 1 != 0))
+        if not len(index):
+            return index, index, index, index
+        at = at.select(index)
+        source, bit, inputs = describe_discards(at, loose[index], choices[index], self.played)
+        way = self._discard_way.take(at.row).take(source) - PLAIN_RULES
+        logits = self.model.discard.outputs(inputs).take(way * len(bit) + np.arange(len(bit)))
+        return index, source, bit, chances_by_group(logits, source)
+
+
+def _mixed(chances: Array, shares: Array) -> Array:
+    mean: Array = sum(chances * shares)
+    return mean
+
+
+def _keys(chances: Array, bit: Array) -> Array:
+    """Pack each choice into a positive integer that sorts by chance, with its bit at the end."""
+    keys: Array = chances.view(np.int32).astype(np.int64) << 6 | bit
+    return keys
+
+
+def _likeliest(keys: Array, source: Array) -> Array:
+    return _BITS.take(np.maximum.reduceat(keys, np.flatnonzero(np.diff(source, prepend=-1))) & 63)

@@ -4,7 +4,7 @@ import numpy as np
 
 from upcard import Outcome
 from upcard.rules import masks, melds
-from upcard_referee.stats.luck import card_arrays as cards
+from upcard_referee.stats.luck import cards
 from upcard_referee.stats.skill import contest_luck
 
 WIN, LOSS = Outcome.WIN, Outcome.LOSS
@@ -16,9 +16,9 @@ def test_arrays_of_cards_agree_with_the_engine():
     pools = [range(52), dense] * 500
     hands = [sum(1 << card for card in rng.sample(pool, 11)) for pool in pools]
     array = cards.from_engine(hands)
-    assert [cards.to_engine(each) for each in array] == hands
+    assert cards.count(array).tolist() == [11] * len(hands)
     assert cards.points(array).tolist() == [masks.points(hand) for hand in hands]
-    assert [cards.to_engine(each) for each in cards.outs(array)] == list(map(melds.outs, hands))
+    assert (cards.outs(array) == cards.from_engine(list(map(melds.outs, hands)))).all()
     extra = cards.points(cards.unmelded(array)) - [melds.deadwood(hand) for hand in hands]
     assert extra.min() == 0
     assert np.mean(extra == 0) > 0.97

@@ -7,14 +7,13 @@ import pytest
 from benchmarks.luck import games_of, results_and_luck, with_earlier_games
 from benchmarks.luck_bots import Hopeful, Quitter
 from upcard import Rules
-from upcard.bots import GinOnly, Simple
+from upcard.bots import Expert, GinOnly, Simple
 from upcard.bots import Random as RandomBot
 from upcard.rules.moves import DRAW, DRAWN, unpack
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import pack_hands
-from upcard_referee.stats.luck.game import chances, habits_in, lucks, measure
-from upcard_referee.stats.luck.style import NO_HABITS
-from upcard_referee.stats.luck.turns import replay
+from upcard_referee.stats.luck import EarlierGame
+from upcard_referee.stats.luck.game import chances, lucks, measure, valuation_of
 from upcard_referee.stats.skill import RESULTS
 
 RULES = Rules.preset("oklahoma")
@@ -23,11 +22,12 @@ FIRST_IN_STOCK = 21
 
 @pytest.fixture(scope="module")
 def games():
-    return list(games_of((Hopeful, GinOnly), replace(RULES, target=60), 4))
+    return list(games_of((Hopeful, Expert), replace(RULES, target=60), 4))
 
 
-def measured(hands, rules, earlier=NO_HABITS):
-    return measure([(replay(hands, rules), earlier)], rules)[0]
+def measured(hands, earlier=()):
+    """Return the deals and the draws."""
+    return measure(valuation_of([(EarlierGame(0, pack_hands(hands), False), earlier)], RULES))
 
 
 def draws_in(hand):
@@ -37,13 +37,13 @@ def draws_in(hand):
 @pytest.mark.parametrize("draw", [0, 7])
 def test_the_luck_of_a_draw_averages_exactly_zero_over_the_cards_that_could_come(games, draw):
     hand = max(games[2].hands, key=lambda hand: len(hand.moves))
-    habits = habits_in([*with_earlier_games(games)][2][1], RULES)
+    earlier = [*with_earlier_games(games)][2][1]
     move, top, found = draws_in(hand)[draw], FIRST_IN_STOCK + draw, []
     for place in range(top, 52):
         deck = bytearray(hand.deck)
         deck[top], deck[place] = deck[place], deck[top]
         cut = hand._replace(deck=bytes(deck), moves=hand.moves[:move] + bytes([DRAWN + deck[top]]))
-        found.append(measured([cut], RULES, habits).draws.luck[-1])
+        found.append(measured([cut], earlier)[1].luck[-1])
     assert max(found) - min(found) > 0.01
     assert fmean(found) == pytest.approx(0, abs=1e-6)
 
@@ -51,9 +51,9 @@ def test_the_luck_of_a_draw_averages_exactly_zero_over_the_cards_that_could_come
 def test_a_deal_and_the_deal_with_swapped_hands_have_opposite_luck(games):
     hand = games[0].hands[0]._replace(moves=b"")
     swapped = hand._replace(deck=hand.deck[10:20] + hand.deck[:10] + hand.deck[20:])
-    luck = measured([hand], RULES).luck
+    luck = measured([hand])[0].luck[0]
     assert abs(luck) > 0.001
-    assert measured([swapped], RULES).luck == pytest.approx(-luck, abs=2e-6)
+    assert measured([swapped])[0].luck[0] == pytest.approx(-luck, abs=2e-6)
 
 
 def test_luck_does_not_depend_on_anything_that_comes_later(games):
@@ -62,11 +62,11 @@ def test_luck_does_not_depend_on_anything_that_comes_later(games):
     unseen = list(second.deck[FIRST_IN_STOCK + 3 :])
     Random(1).shuffle(unseen)
     deck = second.deck[: FIRST_IN_STOCK + 3] + bytes(unseen)
-    cut = measured([first, second._replace(deck=deck, moves=second.moves[: move + 1])], RULES)
-    full = measured(whole, RULES)
-    assert len(cut.draws.luck) == len(draws_in(first)) + 3
-    assert cut.draws.luck == pytest.approx(full.draws.luck[: len(cut.draws.luck)], abs=1e-5)
-    assert cut.deals.luck == pytest.approx(full.deals.luck[:2], abs=1e-5)
+    cut = measured([first, second._replace(deck=deck, moves=second.moves[: move + 1])])
+    full = measured(whole)
+    assert len(cut[1].luck) == len(draws_in(first)) + 3
+    assert cut[1].luck == pytest.approx(full[1].luck[: len(cut[1].luck)], abs=1e-5)
+    assert cut[0].luck == pytest.approx(full[0].luck[:2], abs=1e-5)
 
 
 def test_luck_is_the_same_whichever_games_are_measured_together(games):
@@ -129,4 +129,13 @@ def test_a_damaged_game_is_named(games):
 def test_the_shipped_weights_remove_most_of_the_variance():
     rules = Rules(target=50)
     results, luck = results_and_luck(games_of((Simple, GinOnly), rules, 80, paired=False), rules)
-    assert pvariance(results - luck) < pvariance(results) / 2.5
+    assert pvariance(results - luck) < pvariance(results) / 3.5
+
+
+def test_the_style_follows_a_bot_that_stops_playing_at_random():
+    rules = Rules(target=30)
+    bad = list(games_of((RandomBot, Simple), rules, 10, paired=False))
+    good = list(games_of((Simple, Simple), rules, 40, paired=False))
+    changed, steady = (results_and_luck(games, rules)[1] for games in (bad + good[10:], good))
+    assert abs(changed - steady)[10] > 0.01
+    assert list(changed[34:]) == list(steady[34:])

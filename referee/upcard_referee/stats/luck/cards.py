@@ -3,7 +3,7 @@
 A card's bit is 4 * rank + suit, unlike in the engine. In this order the highest card is the
 highest bit, and a run is three bits that lie four apart.
 
-Nothing here decides a game. These functions only describe positions to the network, so they may
+Nothing here decides a game. These functions only describe positions to the networks, so they may
 be approximate where that is faster.
 """
 
@@ -21,7 +21,7 @@ DECK = (1 << 52) - 1
 BIT_OF_CARD = np.array([1 << 4 * (card % 13) + card // 13 for card in range(52)] + [0])
 """The bit for each of the engine's card numbers. `NO_CARD` has none."""
 
-_FIRST_SUIT = DECK // 15
+FIRST_SUIT = DECK // 15
 _EXPONENT = 0x7FF << 52
 _POINT_DIGITS = [
     sum(int(BIT_OF_CARD[card]) for card in range(52) if POINTS[card] >> digit & 1)
@@ -40,10 +40,6 @@ def from_engine(masks: ArrayLike) -> Array:
     suits = [_FROM_ENGINE.take(given >> 13 * suit & 8191) << suit for suit in range(4)]
     cards: Array = suits[0] | suits[1] | suits[2] | suits[3]
     return cards
-
-
-def to_engine(cards: int) -> int:
-    return sum(1 << card for card in np.flatnonzero(BIT_OF_CARD & cards).tolist())
 
 
 def count(cards: Array) -> Array:
@@ -70,6 +66,11 @@ def highest(cards: Array) -> Array:
     # A float holds 52 bits exactly, and clearing its fraction leaves the highest of them.
     powers = cards.astype(np.float64).view(np.int64) & _EXPONENT
     card: Array = powers.view(np.float64).astype(np.int64)
+    return card
+
+
+def lowest(cards: Array) -> Array:
+    card: Array = cards & -cards
     return card
 
 
@@ -122,21 +123,29 @@ def outs(hand: Array) -> Array:
     """Return the cards that would make a set or a run with two of the hand's."""
     below, above = hand >> 4, hand << 4
     runs = below & hand >> 8 | below & above | above & hand << 8
-    cards: Array = (runs | _ranks_with(2, hand)) & (DECK ^ hand)
+    cards: Array = (runs | ranks_with(2, hand)) & (DECK ^ hand)
     return cards
 
 
 def neighbours(cards: Array) -> Array:
     """Return the cards that could be in one meld with any of these."""
-    near: Array = _ranks_with(1, cards) | cards >> 4 | cards >> 8 | cards << 4 | cards << 8
+    near: Array = ranks_with(1, cards) | cards >> 4 | cards >> 8 | cards << 4 | cards << 8
     return near
+
+
+def spare(hand: Array) -> Array:
+    """Return the cards that could leave a meld of four or more, and leave a meld behind."""
+    starts = hand & hand >> 4 & hand >> 8 & hand >> 12
+    pairs = hand & hand >> 1
+    cards: Array = starts | starts << 12 | (pairs & pairs >> 2 & FIRST_SUIT) * 15
+    return cards
 
 
 def in_combinations(loose: Array, live: Array) -> Array:
     """Return the loose cards that would meld with another loose card and one of the live cards."""
     adjacent = loose & loose >> 4 & (live >> 8 | live << 4)
     gapped = loose & loose >> 8 & live >> 4
-    paired = loose & _ranks_with(2, loose) & _ranks_with(1, live)
+    paired = loose & ranks_with(2, loose) & ranks_with(1, live)
     cards: Array = adjacent | adjacent << 4 | gapped | gapped << 8 | paired
     return cards
 
@@ -145,7 +154,7 @@ def layoffs(loose: Array, melded: Array) -> Array:
     """Return the loose cards that extend the other seat's melds."""
     runs = _in_runs(melded)
     first = loose & (runs << 4 | runs >> 4)
-    cards: Array = first | loose & (first << 4 | first >> 4 | _ranks_with(3, melded ^ runs))
+    cards: Array = first | loose & (first << 4 | first >> 4 | ranks_with(3, melded ^ runs))
     return cards
 
 
@@ -156,11 +165,11 @@ def _in_runs(hand: Array) -> Array:
 
 
 def _in_sets(hand: Array) -> Array:
-    cards: Array = hand & _ranks_with(3, hand)
+    cards: Array = hand & ranks_with(3, hand)
     return cards
 
 
-def _ranks_with(least: int, cards: Array) -> Array:
+def ranks_with(least: int, cards: Array) -> Array:
     """Return all four cards of each rank of which the cards have at least 1, 2 or 3."""
     # Each rank's answer is worked out in the bit of its first suit.
     next_suit = cards >> 1
@@ -173,5 +182,5 @@ def _ranks_with(least: int, cards: Array) -> Array:
             found = both | both >> 2 | either & either >> 2
         else:
             found = both & either >> 2 | either & both >> 2
-    ranks: Array = (found & _FIRST_SUIT) * 15
+    ranks: Array = (found & FIRST_SUIT) * 15
     return ranks

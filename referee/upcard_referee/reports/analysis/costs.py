@@ -1,0 +1,241 @@
+"""What a decision cost: the chance to win after the reference's choice, less that after the bot's.
+
+The luck model values every decision in which the two bots differ, with the cards as they lay. Both
+chances assume that the bot plays on in the reference's style, so that the costs of a game's
+decisions add up, on average, to the difference between the two bots' scores.
+
+The highest of thousands of such estimates are mostly the model's errors. So a single decision is
+judged by playing its hand out many times, from what the bot could see.
+"""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from statistics import fmean, stdev
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from upcard import Bot, Card, Knock, Pile, Rules, View, rollouts
+from upcard.answers import decide_all, to_answer
+from upcard.rules.cards import CARD_OR_NONE, CARDS
+from upcard.rules.masks import NO_CARD
+from upcard.rules.moves import (
+    ASK_DISCARD,
+    DISCARD,
+    DRAW,
+    KNOCK,
+    PASS,
+    TAKE,
+    IllegalMoveError,
+    Request,
+)
+from upcard.wire.bot_driver import BotDriver
+from upcard.wire.table import Seat
+from upcard_referee.errors import InputError
+from upcard_referee.records.game import GameRecord
+from upcard_referee.records.replay import turns
+from upcard_referee.stats.luck import cards
+from upcard_referee.stats.luck.cards import BIT_OF_CARD, Array
+from upcard_referee.stats.luck.network import shipped_model
+from upcard_referee.stats.luck.style import count_habits, evenly_matched
+from upcard_referee.stats.luck.turns import Moves, Played, Positions, all_of, joined
+from upcard_referee.stats.luck.value import Valuation
+
+Kind = Literal["draw", "discard", "knock"]
+KINDS: tuple[Kind, ...] = "draw", "discard", "knock"
+
+Choice = tuple[int, int]
+"""An action, and the card if it is a discard or a knock."""
+
+
+class Decision(NamedTuple):
+    hand: int
+    move: int
+    """Both count from 0."""
+    view: View
+    played: Choice
+    reference: Choice
+
+    @property
+    def kind(self) -> Kind:
+        """Where a knock is legal and neither bot makes it, the decision is about the discard."""
+        if self.played[0] < DISCARD:
+            return "draw"
+        return "knock" if KNOCK in (self.played[0], self.reference[0]) else "discard"
+
+
+def decisions(game: GameRecord, rules: Rules, seat: int, reference: type[Bot]) -> list[Decision]:
+    """The stored moves stand whatever the reference answers, so it meets the same positions."""
+    return list(_decisions(game, rules, seat, reference)) if game.packed_hands else []
+
+
+def _decisions(game: GameRecord, rules: Rules, seat: int, bot: type[Bot]) -> Iterator[Decision]:
+    driver = BotDriver(bot, rules)
+    for table, on_turn, hand, move, played in turns(game, rules, [Seat(0), Seat(1)]):
+        if played and on_turn.number == seat:
+            action, card = played
+            try:
+                view, choice = _ask(driver, on_turn, table.request(on_turn))
+            except (Exception, SystemExit) as error:
+                cause = error if isinstance(error, IllegalMoveError) else f"raised {error!r}"
+                where = f"game {game.id}, hand {hand + 1}, move {move + 1}"
+                raise InputError(
+                    f"The reference bot {cause} in {where}. "
+                    "Find the fault with `upcard debug`, or choose another --reference."
+                ) from None
+            yield Decision(
+                hand, move, view, (action, card if action >= DISCARD else NO_CARD), choice
+            )
+
+
+def _ask(driver: BotDriver, seat: Seat, request: Request) -> tuple[View, Choice]:
+    for notice in seat.take_notices():
+        driver.read(notice)
+    view = driver.view(request)
+    ask, *_, discards, knocks, _ = request
+    action, card, _ = to_answer(decide_all(driver.bot_class, [(driver.bot, view)])[0], ask)
+    if ask == ASK_DISCARD and not (knocks if action == KNOCK else discards) >> card & 1:
+        raise IllegalMoveError(f"chose an illegal {'knock' if action == KNOCK else 'discard'}")
+    return view, (action, card if action >= DISCARD else NO_CARD)
+
+
+class ComparedGame(NamedTuple):
+    record: GameRecord
+    seat: int
+    played: Played
+    differences: list[Decision]
+
+    @property
+    def opponent(self) -> int:
+        return self.record.seats[1 - self.seat].bot
+
+
+def habits_as_reference(games: Sequence[ComparedGame]) -> Array:
+    """Count the bot's habits and its opponent's, as if the reference's choices had been made."""
+    played, index, differences = _together(games)
+    moves = Moves(*(column.copy() for column in played.moves))
+    for turn, decision in zip(index, differences, strict=True):
+        action, card = decision.reference
+        if action < DISCARD:
+            moves.action[turn] = action
+        else:
+            moves.discarded[turn], moves.knocked[turn] = BIT_OF_CARD[card], action == KNOCK
+    by_hand = count_habits(played._replace(moves=moves), shipped_model())
+    return evenly_matched(_by_seat(by_hand, games).sum(axis=0))
+
+
+def costs_in_hindsight(games: Sequence[ComparedGame], habits: Array) -> tuple[Array, Array]:
+    """Return each difference's cost with the real cards, and with the hidden cards dealt again.
+
+    Over many decisions the hindsight in the first averages out. The second is only a quick
+    estimate, from one sample.
+
+    Once the bot puts off a knock, the reference would have ended the hand. That decision's real
+    cost is then how the hand really ended, and the hand's later ones cost nothing.
+    """
+    played, index, differences = _together(games)
+    known = _by_seat(np.array([habits] * len(played.endings)), games)
+    valuation = Valuation(played, known, shipped_model())
+    action = np.array([each.played[0] for each in differences])
+    real = all_of([played.turns, played.holding()]).select(
+        index + len(played.moves.action) * (action >= DISCARD)
+    )
+    at = all_of([real, _dealt_again(real)] * 2)
+    choices = [each.reference for each in differences] * 2 + [
+        each.played for each in differences
+    ] * 2
+    better, actual = _chances_after(valuation, at, *np.array(choices).T).reshape(2, 2, -1)
+
+    after = np.concatenate([valuation.between_hands(game) for game in range(len(games))])
+    ended = -1
+    for place, (hand, each) in enumerate(zip(real.row >> 1, differences, strict=True)):
+        if hand == ended:
+            actual[0, place] = better[0, place]
+        elif played.endings[hand] and (each.reference[0], each.played[0]) == (KNOCK, DISCARD):
+            ended, actual[0, place] = hand, after[hand]
+    with_real_cards, with_others = (better - actual) * (1 - 2 * (real.row & 1))
+    return with_real_cards, with_others
+
+
+def _together(games: Sequence[ComparedGame]) -> tuple[Played, Array, list[Decision]]:
+    """Join the games, and list their differences with the turn that each belongs to."""
+    played = joined([game.played for game in games])
+    moves = [
+        first + each.hand << 16 | each.move
+        for first, game in zip(played.first_hands, games, strict=False)
+        for each in game.differences
+    ]
+    starts = played.turns.row >> 1 << 16 | played.moves.number
+    index = np.searchsorted(starts, np.array(moves, np.int64), side="right") - 1
+    return played, index, [each for game in games for each in game.differences]
+
+
+def _by_seat(by_hand: Array, games: Sequence[ComparedGame]) -> Array:
+    """Swap the two rows of each hand in which the bot sat in seat 1."""
+    seats = np.repeat([game.seat for game in games], [len(game.played.endings) for game in games])
+    return np.where(seats[:, None, None], by_hand[:, ::-1], by_hand)
+
+
+def _dealt_again(at: Positions) -> Positions:
+    bits, known, unseen = 1 << np.arange(52, dtype=np.int64), at.other & at.taken, at.unseen
+    chance = np.random.default_rng(0).random((len(known), 52))
+    shuffled = bits[(chance + (unseen[:, None] & bits == 0)).argsort(axis=1)]
+    hidden = (shuffled * (np.arange(52) < cards.count(at.other ^ known)[:, None])).sum(axis=1)
+    return at._replace(other=known | hidden, stock=unseen ^ hidden)
+
+
+def _chances_after(valuation: Valuation, at: Positions, action: Array, card: Array) -> Array:
+    """Return seat 0's chance to win after each position's choice."""
+    # After a pass, the other seat may take the up-card, or it draws if this seat dealt.
+    # Otherwise this seat must draw from the stock.
+    dealt = valuation.played.deals.row[at.row >> 1] != at.row
+    hands_over = (action == PASS) & (dealt | (valuation.styles.take_chances(at.turned()) > 0.5))
+    draws = np.flatnonzero((action == DRAW) | (action == PASS) & ~hands_over)
+    takes, discards, passes, knocks = (
+        np.flatnonzero(each)
+        for each in (action == TAKE, action == DISCARD, hands_over, action == KNOCK)
+    )
+    draw, drawn = cards.each_card(at.stock[draws])
+    thrown = at.discarding(BIT_OF_CARD[card])
+    values = valuation.of_positions(
+        all_of([at.select(draws[draw]).drawing(drawn), at.select(takes).taking()]),
+        all_of([thrown.select(discards), at.select(passes).turned()]),
+        groups=draw,
+    )
+    index = np.concatenate([draws[draw], takes, discards, passes])
+    counts = np.bincount(index, minlength=len(action))
+    chances: Array = np.bincount(index, values, len(action)) / np.maximum(counts, 1)
+    knocker = thrown.select(knocks).turned()
+    chances[knocks] = valuation.of_knocks(knocker, cards.unmelded(knocker.own))
+    return chances
+
+
+class Estimate(NamedTuple):
+    mean: float
+    error: float
+    """The standard error."""
+
+
+_ROUNDS = 20
+
+
+def cost_by_play_outs(
+    decision: Decision, layouts: int, rng: Random, player: str, opponent: str | None
+) -> Estimate:
+    """Play both choices out on the same layouts, with the house bots of these names."""
+    choices = [_as_choice(*each) for each in (decision.reference, decision.played)]
+    size, costs = max(1, layouts // _ROUNDS), []
+    for _ in range(_ROUNDS):
+        better, played = rollouts(
+            decision.view, choices, size, rng, opponent=opponent, player=player, value="win"
+        )
+        costs.append(better - played)
+    return Estimate(fmean(costs), stdev(costs) / _ROUNDS**0.5)
+
+
+def _as_choice(action: int, card: int) -> Pile | Card | Knock:
+    if action == KNOCK:
+        return Knock(CARD_OR_NONE[card])
+    if action == DISCARD:
+        return CARDS[card]
+    return Pile.DISCARD if action == TAKE else Pile.STOCK

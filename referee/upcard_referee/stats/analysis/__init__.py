@@ -1,1 +1,0 @@
-"""Why a bot wins and loses: its decisions, compared with those of a reference bot."""

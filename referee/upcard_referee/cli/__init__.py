@@ -15,7 +15,8 @@ def main() -> None:
 
         repair_arguments()
     command = "".join(sys.argv[1:2])
-    if command in ("connect", "debug"):  # These two run a bot in this process.
+    has_reference = command == "analyze" and any(w.startswith("--reference") for w in sys.argv)
+    if command in ("connect", "debug") or has_reference:  # These run a bot in this process.
         from upcard_referee.host.in_process import restart_with_fixed_hashes
 
         restart_with_fixed_hashes()

@@ -104,6 +104,14 @@ def test_a_resumed_run_measures_the_games_that_were_left_without_luck(tmp_path):
     assert stored_luck(path) == stored_luck(run(tmp_path / "whole.db", games=12))
 
 
+def test_resume_stores_the_luck_of_a_run_that_was_stopped_after_its_last_game(tmp_path):
+    path = run(tmp_path / "c.db", rank_by="wins")
+    change(path, """UPDATE meta SET value = replace(value, '"wins"', '"skill"')""")
+    assert set(stored_luck(path)) == {None}
+    output_of("resume", path)
+    assert stored_luck(path) == stored_luck(run(tmp_path / "whole.db"))
+
+
 def test_a_live_table_does_not_wait_for_luck_and_a_finished_one_has_it_all(tmp_path):
     unfinished, finished = run(tmp_path / "u.db", most=11, games=12), run(tmp_path / "f.db")
     final = scores(finished)

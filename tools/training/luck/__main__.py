@@ -29,6 +29,9 @@ from upcard_referee.stats.luck.turns import Played, joined, replay
 
 GAMES_A_PAIRING = 16
 PAIRINGS_FOR_STYLES = 2500
+PAIRINGS_A_PART = 500
+Part = tuple[Examples, Array]
+"""Examples, and the table of styles that they refer to."""
 _KINDS = {Result.GIN: value.GIN, Result.BIG_GIN: value.GIN, Result.UNDERCUT: value.UNDERCUT}
 
 
@@ -113,32 +116,48 @@ def _class_of(verdict: Verdict | None, seat: int) -> int:
     )
 
 
-def all_examples(pairings: Iterable[Played], model: Model) -> tuple[Examples, Array, Array]:
-    parts, styles, plain = zip(*(examples_in(each, model) for each in pairings), strict=True)
-    for part, rows_before in zip(parts, np.cumsum([0, *map(len, styles)]), strict=False):
-        part.row[:] += rows_before
+def merged(described: Sequence[tuple[Examples, Array, Array]]) -> tuple[Examples, Array, Array]:
+    """Join several results of `examples_in`."""
+    parts, styles, plain = zip(*described, strict=True)
+    firsts = np.cumsum([0, *map(len, styles[:-1])])
+    parts = [part._replace(row=part.row + first) for part, first in zip(parts, firsts, strict=True)]
     examples = Examples(*map(np.concatenate, zip(*parts, strict=True)))
     return examples, np.concatenate(styles), np.concatenate(plain)
 
 
-def fit_ending(examples: Examples, styles: Array, hidden: list[int], epochs: int) -> Network:
-    trainer = ending_trainer(examples, styles, hidden)
-    for epoch in range(epochs):
-        error = fit_endings(trainer, examples, styles, epoch / epochs, (epoch + 1) / epochs)
-        report(f"epoch {epoch + 1}: error {error:.4f}")
+def fit_ending(hidden: list[int], passes: Sequence[Part]) -> Network:
+    """Go through these parts of the examples in turn."""
+    trainer = ending_trainer(*passes[0], hidden)
+    for done, part in enumerate(passes):
+        error = fit_endings(trainer, *part, done / len(passes), (done + 1) / len(passes))
+        report(f"pass {done + 1} of {len(passes)}: error {error:.4f}")
     return trainer.network()
+
+
+def only_plain(parts: Sequence[tuple[Examples, Array, Array]]) -> Part:
+    """Return the examples in which both seats discard by a plain rule."""
+    examples, styles, _ = merged(
+        [
+            (Examples(*(c[plain[each.row]] for c in each)), rows, plain)
+            for each, rows, plain in parts
+        ]
+    )
+    return examples, styles
 
 
 def train(games: int, effort: float, out: Path) -> None:
     pairings = [play_pairing(number) for number in range(-(-games // GAMES_A_PAIRING))]
     report(f"played {len(pairings) * GAMES_A_PAIRING:,} games")
     model = fit_styles(pairings, effort)
-    examples, styles, plain = all_examples(pairings, model)
-    report(f"described {len(examples.row):,} positions")
-    plain_examples = Examples(*(column[plain[examples.row]] for column in examples))
+    described = [
+        merged([examples_in(each, model) for each in pairings[start : start + PAIRINGS_A_PART]])
+        for start in range(0, len(pairings), PAIRINGS_A_PART)
+    ]
+    parts, plain = [each[:2] for each in described], only_plain(described)
+    # The small network has few examples of its own, so it first learns from all of them.
     model = model._replace(
-        plain_ending=fit_ending(plain_examples, styles, [64, 32], max(1, round(30 * effort))),
-        ending=fit_ending(examples, styles, [192, 64], max(1, round(7 * effort))),
+        plain_ending=fit_ending([64, 32, 32], parts + [plain] * max(1, round(18 * effort))),
+        ending=fit_ending([128, 96, 48], parts * max(1, round(7 * effort))),
     )
     with out.open("wb") as file:
         np.savez_compressed(file, **model.arrays())

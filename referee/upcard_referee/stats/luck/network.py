@@ -1,7 +1,7 @@
 """Run the small neural networks that luck is measured with. `tools.training.luck` trains them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -88,12 +88,18 @@ def inputs_of(features: Sequence[ArrayLike], size: int) -> Array:
     return inputs
 
 
+def column_sums(table: Array) -> Array:
+    """Add up the rows in order. `sum(axis=0)` rounds a table of one column differently."""
+    sums: Array = reduce(np.add, table)
+    return sums
+
+
 def softmax(logits: Array) -> Array:
     """Turn each column into chances, in place."""
     logits -= logits.max(axis=0)
     # The floor keeps tiny chances from becoming subnormal floats, which are very slow.
     np.exp(np.maximum(logits, -30, out=logits), out=logits)
-    logits /= logits.sum(axis=0)
+    logits /= column_sums(logits)
     return logits
 
 

@@ -12,11 +12,12 @@ Otherwise it would depend on the cards to come, and bias the luck.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from upcard.rules.moves import FORCED_DRAW, TAKE
 from upcard_referee.stats.luck import cards
 from upcard_referee.stats.luck.cards import Array
-from upcard_referee.stats.luck.network import Model, inputs_of, sigmoid, softmax
+from upcard_referee.stats.luck.network import Model, column_sums, inputs_of, sigmoid, softmax
 from upcard_referee.stats.luck.turns import Played, Positions
 
 PLAIN_RULES = 3
@@ -83,7 +84,7 @@ def describe_discards(
     kept_with_spare = cards.outs(left | spare.take(source))
     single = left & ~cards.in_combinations(left, live)
     over = after - limit.take(source)
-    features = [
+    features: list[ArrayLike] = [
         *(each.take(source) for each in facts),
         *(each.take(source) == card for each in plain),
         worth,
@@ -377,8 +378,7 @@ class Styles:
 
 
 def _mixed(chances: Array, shares: Array) -> Array:
-    mean: Array = sum(chances * shares)
-    return mean
+    return column_sums(chances * shares)
 
 
 def _keys(chances: Array, bit: Array) -> Array:

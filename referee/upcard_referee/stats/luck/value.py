@@ -11,6 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from upcard import Rules
 from upcard.race import Race
@@ -19,7 +20,7 @@ from upcard.rules.hand import WALL
 from upcard_referee.records.game import HandRecord
 from upcard_referee.stats.luck import cards
 from upcard_referee.stats.luck.cards import Array
-from upcard_referee.stats.luck.network import Model, Network, inputs_of, softmax
+from upcard_referee.stats.luck.network import Model, Network, column_sums, inputs_of, softmax
 from upcard_referee.stats.luck.style import (
     NO_HABITS,
     Styles,
@@ -97,7 +98,7 @@ def describe(at: Positions, styles: Styles, group: Array) -> Array:
         cards.count(near & stock) * per_card,
         cards.points(cards.layoffs(loose, melded[::-1])) * played.rules.layoffs,
     ]
-    shared = [
+    shared: list[ArrayLike] = [
         in_stock,
         per_card,
         in_stock & 1,
@@ -344,7 +345,7 @@ class Valuation:
                 some = at.select(index)
                 inputs = describe(some, self.styles, group.take(index))
                 chances = softmax(network.outputs(inputs, (offsets, some.row)))
-                values[index] = sum(chances * self._by_class.take(some.row, axis=1))
+                values[index] = column_sums(chances * self._by_class.take(some.row, axis=1))
         return values.take(stand_in)
 
     def _races(self) -> list[Race]:

@@ -91,7 +91,7 @@ function position(each, data, commands) {
     html(
       "p.small.soft",
       has(each.game) ? html("a", { href }, place) : place,
-      `, with ${each.stock_size} in the stock`,
+      `, with ${each.stock_size} in the stock and the score at ${each.scores.join("–")}`,
     ),
     commands &&
       html("code", `upcard debug FILE ${each.game} BOT --seat ${each.seat} --at ${each.hand}:${each.move}`),

@@ -1,15 +1,18 @@
 import json
 import shlex
+from random import Random
 
 import pytest
 
 from benchmarks.luck_bots import NeverKnocks, NeverTakes, ThrowsLowest
 from tests.support.commands import upcard
+from tests.support.runs import PATIENT
 from tests.support.tournaments import stored_games, write_tournament
-from upcard import Card, Rules
-from upcard.bots import Simple
+from upcard import Card, Rules, deadwood
+from upcard.bots import Expert, Simple
 from upcard_referee.errors import InputError
 from upcard_referee.reports.analysis.command import print_analysis
+from upcard_referee.reports.analysis.costs import cost_by_play_outs, decisions
 from upcard_referee.reports.analysis.summary import analyze, named_bot, sample_of
 from upcard_referee.store.reader import open_store
 
@@ -57,6 +60,47 @@ def test_a_bot_does_not_differ_from_itself_and_its_points_add_up(cup):
     assert (
         found["score"] == wins / 12 == pytest.approx(found["skill_score"] + found["luck"], abs=1e-5)
     )
+
+
+def test_a_shown_cost_holds_up_on_other_play_outs_and_comes_with_the_score(tmp_path):
+    bots = {"mine": ThrowsLowest, "other": "simple"}
+    path = write_tournament(tmp_path / "c.db", bots, games=4, rules=SHORT)
+    shown = analysis(path)["positions"][0]
+    with open_store(path) as store:
+        made = decisions(store.game(shown["game"]), SHORT, shown["seat"], Expert)
+    (same,) = [d for d in made if (d.hand + 1, d.move + 1) == (shown["hand"], shown["move"])]
+    cost, error = cost_by_play_outs(same, 200, Random(7), "expert", "simple")
+    assert cost == pytest.approx(shown["cost"], abs=2 * error + shown["error"])
+    assert shown["scores"] == list(same.view.scores)[:: 1 - 2 * shown["seat"]]
+
+
+def test_choices_that_differ_and_cost_nothing_give_no_position(tmp_path):
+    class LowestOfEquals(Simple):
+        def discard(self, view):
+            usual = super().discard(view)
+            if view.legal_knocks or view.stock_size < 28:
+                return usual
+            return min(view.legal_discards, key=lambda card: deadwood(view.hand - card))
+
+    bots, rules = {"mine": LowestOfEquals, "other": "simple"}, Rules(target=500)
+    found = analysis(write_tournament(tmp_path / "c.db", bots, games=2, rules=rules), Simple)
+    assert sum(leak["differed"] for leak in found["leaks"]) > 20
+    assert found["positions"] == []
+
+
+def test_a_reference_that_goes_by_the_order_of_a_set_does_not_differ_from_itself(tmp_path):
+    (tmp_path / "sets.py").write_text(
+        "import upcard\n"
+        "class Sets(upcard.bots.Simple):\n"
+        "    def discard(self, view):\n"
+        "        if view.legal_knocks: return super().discard(view)\n"
+        "        loose = view.legal_discards - upcard.meldable(view.hand) or view.legal_discards\n"
+        "        return upcard.Card(next(iter({str(card) for card in loose})))\n"
+    )
+    flags = "--games=2", "--set=target=1", "--rank-by=wins", "--out=c.db", *PATIENT
+    upcard("run", "sets.py", "simple", *flags, cwd=tmp_path)
+    found = upcard("analyze", "c.db", "--reference=sets.py", "--json", cwd=tmp_path).stdout
+    assert [leak["differed"] for leak in json.loads(found)["leaks"]] == [0, 0, 0]
 
 
 def test_a_sample_takes_whole_pairs_from_every_opponent(cup):

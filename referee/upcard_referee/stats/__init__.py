@@ -1,1 +1,1 @@
-"""The arithmetic of results: ratings, luck, and the cost of decisions. It does no I/O."""
+"""The arithmetic of results: ratings, luck, and the duel's test. It does no I/O."""

@@ -2,8 +2,6 @@
 
 The lock is SQLite's own, on an empty file beside the tournament's. It works on every system,
 and is freed when its holder dies.
-
-The URI under which SQLite opens a file.
 """
 
 import sqlite3

@@ -1,7 +1,5 @@
 """Write a tournament file. It is in WAL mode while open, and a single file once closed.
 
-Hide finished contests from readers until they may be shown.
-
 Contests end in any order, and the legs of a pair may end a long time apart. A contest is saved as
 soon as it ends, so that it survives a kill, but in the `pending` table, whose contents only this
 module reads. It moves to the tables that everything else reads once all the legs of its pair and

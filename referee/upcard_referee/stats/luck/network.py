@@ -1,7 +1,8 @@
 """Run the small neural networks that luck is measured with. `tools.training.luck` trains them."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, reduce
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property, reduce
 from importlib.resources import files
 from typing import NamedTuple
 
@@ -14,38 +15,52 @@ WEIGHTS_FILE = "weights.npz"
 _BLOCK = 256
 """Examples are taken in blocks of exactly this many. The hidden layers then stay in the CPU's
 cache, and no result is rounded differently for being worked out together with other games'."""
-_ZEROS = np.zeros(_BLOCK * 512, np.float32)
 
 
-class Network(NamedTuple):
+@dataclass
+class Network:
     """Layers of rectified linear units, and then a linear one."""
 
     weights: list[Array]
     biases: list[Array]
 
-    def outputs(self, inputs: Array, offsets: tuple[Array, Array] | None = None) -> Array:
+    def outputs(self, inputs: Array, styles: tuple[Array, Array] | None = None) -> Array:
         """Both the inputs and the outputs have a column for each example.
 
-        `offsets` is a table of vectors to add to the first layer, and each example's row in it.
+        `styles` is a table from `from_styles`, and each example's row in it.
         """
-        size = inputs.shape[1]
-        found = np.empty((len(self.biases[-1]), size), np.float32)
+        (first, *rest), size = self.weights, inputs.shape[1]
+        floors, last_bias = self._floors
+        found = np.empty((len(last_bias), size + -size % _BLOCK), np.float32)
         for start in range(0, size, _BLOCK):
             block = slice(start, start + _BLOCK)
-            hidden, used = inputs[:, block].T, min(_BLOCK, size - start)
+            given, used = inputs[:, block], min(_BLOCK, size - start)
             if used < _BLOCK:
-                hidden = np.zeros((len(inputs), _BLOCK), np.float32).T
-                hidden[:used] = inputs[:, block].T
-            for layer, weights in enumerate(self.weights[:-1]):
-                hidden = hidden @ weights
-                hidden += self.biases[layer]
-                if offsets and not layer:
-                    hidden[:used] += offsets[0].take(offsets[1][block], axis=0)
-                # NumPy compares two arrays several times as fast as an array and a number.
-                np.maximum(hidden, _ZEROS[: hidden.size].reshape(hidden.shape), out=hidden)
-            found[:, block] = (self.weights[-1].T @ hidden.T)[:, :used]
-        found += self.biases[-1][:, None]
-        return found
+                given = np.hstack([given, np.zeros((len(given), _BLOCK - used), np.float32)])
+            hidden = given.T @ first[: len(given)]
+            if styles:
+                hidden[:used] += styles[0].take(styles[1][block], axis=0)
+            for floor, weights in zip(floors, rest[:-1], strict=False):
+                hidden = np.maximum(hidden, floor, out=hidden) @ weights
+            np.matmul(rest[-1].T, np.maximum(hidden, floors[-1], out=hidden).T, out=found[:, block])
+        found += last_bias[:, None]
+        return found[:, :size]
+
+    def from_styles(self, styles: Array) -> Array:
+        """Return what the last inputs, which many examples share, add to the first layer."""
+        padded = np.zeros((len(styles) + -len(styles) % 64, styles.shape[1]), np.float32)
+        padded[: len(styles)] = styles
+        parts = padded.reshape(-1, 64, styles.shape[1]) @ self.weights[0][-styles.shape[1] :]
+        return np.concatenate(parts)
+
+    @cached_property
+    def _floors(self) -> tuple[list[Array], Array]:
+        """max(x + b, 0) is max(x, -b) + b, so each bias can be passed on to the next layer."""
+        floors, bias = [], self.biases[0]
+        for weights, own in zip(self.weights[1:], self.biases[1:], strict=True):
+            floors.append(np.tile(-bias, (_BLOCK, 1)))
+            bias = own + bias @ weights
+        return floors, bias
 
 
 class Model(NamedTuple):
@@ -62,7 +77,7 @@ class Model(NamedTuple):
         return {
             f"{name}.{part}.{layer}": array
             for name, network in self._asdict().items()
-            for part, arrays in network._asdict().items()
+            for part, arrays in asdict(network).items()
             for layer, array in enumerate(arrays)
         }
 

@@ -283,6 +283,8 @@ _DOUBT = 0.5
 _PLAIN_HEAD_START = np.array([0.2, 0.1, 0.1] + [0.0] * DISCARD_WAYS)
 _PLAIN_ALLOWANCE = 0.03
 """A plain rule is preferred unless a network's log-likelihood is better by this much a discard."""
+_POSITIONS_AT_ONCE = 2000
+"""The choices of more would outgrow the CPU's cache."""
 
 
 class Styles:
@@ -370,11 +372,16 @@ class Styles:
         index = np.flatnonzero(~self.plain.take(at.row) & (choices & choices - 1 != 0))
         if not len(index):
             return index, index, index, index
-        at = at.select(index)
-        source, bit, inputs = describe_discards(at, loose[index], choices[index], self.played)
-        way = self._discard_way.take(at.row).take(source) - PLAIN_RULES
-        logits = self.model.discard.outputs(inputs).take(way * len(bit) + np.arange(len(bit)))
-        return index, source, bit, chances_by_group(logits, source)
+        parts = []
+        for start in range(0, len(index), _POSITIONS_AT_ONCE):
+            some = index[start : start + _POSITIONS_AT_ONCE]
+            part = at.select(some)
+            source, bit, inputs = describe_discards(part, loose[some], choices[some], self.played)
+            way = self._discard_way.take(part.row).take(source) - PLAIN_RULES
+            logits = self.model.discard.outputs(inputs)[way, np.arange(len(bit))]
+            parts.append((start + source, bit, chances_by_group(logits, source)))
+        source, bit, chances = map(np.concatenate, zip(*parts, strict=True))
+        return index, source, bit, chances
 
 
 def _mixed(chances: Array, shares: Array) -> Array:

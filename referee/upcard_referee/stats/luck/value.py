@@ -213,11 +213,9 @@ class Valuation:
         self._plain = both_plain(self.styles)
         # Styles change only from hand to hand, so their part of the first layer is done once.
         given = style_inputs(self.styles)
-        self._networks: list[tuple[Network, Array]] = []
-        for (first, *rest), biases in model.ending, model.plain_ending:
-            features, style = np.split(first, [-given.shape[1]])
-            offsets = Network([style], [np.zeros_like(biases[0])]).outputs(given.T).T.copy()
-            self._networks.append((Network([features, *rest], biases), offsets))
+        self._networks = [
+            (network, network.from_styles(given)) for network in (model.ending, model.plain_ending)
+        ]
 
         self.races = self._races()
         terms, points = played.terms, points_by_ending(played.rules)

@@ -155,9 +155,8 @@ def bias(games: int, target: int) -> None:
         results, luck = results_and_luck(counted(), rules)
         holds = []
         for start in range(0, len(luck) - 99, 100):
-            sums = SkillSums((0, 1))
-            for result, own in zip(results[start:][:100], luck[start:][:100], strict=True):
-                sums.add_deal(1, (result, 1 - result), own)
+            own = (results - luck)[start : start + 100]
+            sums = SkillSums((0, 1), 100, 100, (own.sum(), 0), (own @ own, 0, 0), (0, 0))
             score, error = sums.score(0)
             holds.append(abs(score - results.mean()) <= error)
         rows.append((", ".join(bot.__name__ for bot in bots), luck, forfeits, holds))

@@ -5,7 +5,7 @@ from tools.training.luck.__main__ import train
 from upcard_referee.stats.luck.network import shipped_model
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_script_trains_weights_of_the_shipped_shapes_from_nothing(tmp_path):
     train(games=96, effort=0, out=tmp_path / "weights.npz")
     with np.load(tmp_path / "weights.npz") as stored:

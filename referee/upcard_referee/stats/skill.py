@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -36,16 +35,10 @@ def require_two_players(rules: Rules) -> None:
 
 def series_luck(games: Iterable[GameRecord], best_of: int) -> float:
     """Return seat 0's luck in a contest whose games have their `luck`."""
-    played = ((game.seats[0].outcome, game.seats[1].outcome, game.luck or 0.0) for game in games)
-    return contest_luck(played, best_of)
-
-
-def contest_luck(games: Iterable[tuple[Outcome, Outcome, float]], best_of: int) -> float:
-    """Return seat 0's luck in a contest, from both outcomes and its luck in each game."""
     lead, total = 0, 0.0
-    for number, (first, second, luck) in enumerate(games, 1):
-        total += luck * weight_in_series(lead, best_of - number)
-        lead += (first == Outcome.WIN) - (second == Outcome.WIN)
+    for number, game in enumerate(games, 1):
+        total += (game.luck or 0.0) * weight_in_series(lead, best_of - number)
+        lead += (game.winner == 0) - (game.winner == 1)
     return total
 
 
@@ -63,28 +56,17 @@ def _series_chance(lead: int, left: int) -> float:
     return sum(ways * ((final > 0) + (final >= 0)) for final, ways in finals) / (2 << left)
 
 
-@dataclass(slots=True)
-class SkillSums:
+class SkillSums(NamedTuple):
     """The adjusted results of a pairing's two bots, in the order of their ids."""
 
     bots: tuple[int, int]
-    contests: int = 0
-    deals: int = 0
-    sums: tuple[float, float] = (0.0, 0.0)
-    products: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    contests: int
+    deals: int
+    sums: tuple[float, float]
+    products: tuple[float, float, float]
     """Summed over deals: the first bot's result squared, the two multiplied, the second squared."""
-    real: tuple[float, float] = (0.0, 0.0)
+    real: tuple[float, float]
     """The sums of the results before the adjustment."""
-
-    def add_deal(self, contests: int, real: tuple[float, float], luck: float) -> None:
-        """Add a pair or an unpaired contest, with its results and the first bot's luck summed."""
-        first, second = real[0] - luck, real[1] + luck
-        self.contests += contests
-        self.deals += 1
-        self.real = self.real[0] + real[0], self.real[1] + real[1]
-        self.sums = self.sums[0] + first, self.sums[1] + second
-        a, b, c = self.products
-        self.products = a + first * first, b + first * second, c + second * second
 
     def score(self, bot: int) -> SkillScore:
         return SkillSums.combined([self], bot)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from upcard_referee.records.game import GameRecord
-from upcard_referee.stats.luck import STYLE_GAMES, VERSION, EarlierGame
+from upcard_referee.stats.luck import STYLE_GAMES, EarlierGame
 from upcard_referee.stats.ratings import Array
 from upcard_referee.stats.skill import SkillSums, require_two_players
 from upcard_referee.store.lock import has_writer
@@ -26,8 +26,6 @@ from upcard_referee.store.writer import Writer
 Progress = Callable[[int, int], None]
 """Called with the games done and the games in all, whenever luck has had to be worked out."""
 
-MODELS_KEY = "luck_models"
-"""The key in `meta` of the versions of the model that measured the stored luck."""
 _GAMES_A_QUERY = 128
 _MOST_GAMES_TO_WAIT_FOR = 1000
 _MOST_LUCK = 1000
@@ -114,8 +112,6 @@ def store_luck(writer: Writer, lucks: Mapping[int, float]) -> None:
             " WHERE id = ? AND luck IS NULL",
             [(luck, luck, id_) for id_, luck in lucks.items()],
         )
-        if VERSION not in (models := writer.meta(MODELS_KEY) or []):
-            writer.set_meta(MODELS_KEY, [*models, VERSION])
 
 
 def is_measuring(store: Store) -> bool:

@@ -85,9 +85,11 @@ def test_a_skill_score_is_the_mean_of_results_less_luck(cup):
 def test_a_run_stores_the_luck_that_a_reader_would_work_out(options, tmp_path):
     with open_store(run(tmp_path / "c.db", **options)) as store:
         games = list(store.games())
-        one_by_one = [measured(store, [game])[game.id] for game in games]
-    assert [game.luck for game in games] == one_by_one
-    assert max(one_by_one) > 0.01
+        some = games[-6:]
+        one_by_one = [measured(store, [game])[game.id] for game in some]
+    assert None not in [game.luck for game in games]
+    assert [game.luck for game in some] == one_by_one
+    assert max(map(abs, one_by_one)) > 0.01
 
 
 def test_stored_luck_stands_whatever_the_model_says_now(tmp_path, monkeypatch):

@@ -1,7 +1,4 @@
-"""Train the luck model from nothing, on one core, and write the weights that Upcard ships.
-
-After a change to the weights or the features, raise VERSION in stats/luck/__init__.py.
-"""
+"""Train the luck model from nothing, on one core, and write the weights that Upcard ships."""
 
 import argparse
 import time
@@ -157,7 +154,7 @@ def train(games: int, effort: float, out: Path) -> None:
     # The small network has few examples of its own, so it first learns from all of them.
     model = model._replace(
         plain_ending=fit_ending([64, 32, 32], parts + [plain] * max(1, round(18 * effort))),
-        ending=fit_ending([128, 96, 48], parts * max(1, round(7 * effort))),
+        ending=fit_ending([128, 96, 48], parts * max(1, round(5 * effort))),
     )
     with out.open("wb") as file:
         np.savez_compressed(file, **model.arrays())

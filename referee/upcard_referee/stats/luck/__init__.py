@@ -1,12 +1,10 @@
 """How much of a two-player result was due to the cards. docs/statistics.md explains the method.
 
-The modules of this package import NumPy, so import them only when luck must be worked out.
+`game` sums luck over a game's deals and draws, `value` gives the chance to win from a position, and
+`style` predicts the seats' moves. `turns`, `cards` and `network` are the arrays that they work on.
 """
 
 from typing import NamedTuple
-
-VERSION = 2
-"""A file records which models measured its luck. Raise this when the weights or features change."""
 
 STYLE_GAMES = 24
 """The bots' styles are read from this many of their last games against each other."""

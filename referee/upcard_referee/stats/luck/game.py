@@ -5,11 +5,9 @@ that could have come. Whatever the model says, that averages exactly zero, as lo
 depends on which card really came or on anything later.
 """
 
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import islice, pairwise
-from threading import Lock
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +19,7 @@ from upcard_referee.records.game import GameRecord, unpack_hands
 from upcard_referee.records.replay import damage_named
 from upcard_referee.stats.luck import STYLE_GAMES, EarlierGame, cards
 from upcard_referee.stats.luck.cards import Array
-from upcard_referee.stats.luck.network import Model, shipped_model
+from upcard_referee.stats.luck.network import shipped_model
 from upcard_referee.stats.luck.style import NO_HABITS, count_habits
 from upcard_referee.stats.luck.turns import Played, Positions, all_of, joined, replay
 from upcard_referee.stats.luck.value import Valuation
@@ -29,8 +27,12 @@ from upcard_referee.stats.skill import RESULTS
 
 GAMES_A_BATCH = 16
 """With more, the arrays outgrow the CPU's cache."""
-FADING = 0.93
-"""A game's habits count this much less with each later game, so that a style follows its bot."""
+_FADING = 0.865 ** (np.arange(1, STYLE_GAMES + 2) // 2)[:, None, None]
+"""The weights of the earlier games, so that a style follows its bot. A pair's legs weigh alike."""
+
+_counted: dict[tuple[bytes, Rules], Array] = {}
+"""The habits in the games that were seen last, since each is needed for many games after it."""
+_MOST_COUNTED = 10_000
 
 History = tuple[GameRecord, Sequence[EarlierGame]]
 """A game, and the last games of its pairing on other deals, the latest first."""
@@ -104,63 +106,45 @@ def _cards_to_value(turns: Positions) -> tuple[Array, Array, Array]:
 def valuation_of(games: Sequence[History], rules: Rules) -> Valuation:
     """The games must have at least one hand each."""
     _keep_freed_memory()
-    model, played = shipped_model(), _replayed([game for game, _ in games], rules)
-    by_game = _HABITS.count([game for game, _ in games], played, model)
-    known = []
-    for (_, earlier), own in zip(games, by_game, strict=True):
-        known.append(habits_before(own, _HABITS.totals(earlier, rules, model)))
-    return Valuation(played, np.concatenate(known), model)
+    played, by_game = _replay_and_count([game for game, _ in games], rules)
+    known = [
+        habits_before(own, _habits_in(earlier, rules))
+        for (_, earlier), own in zip(games, by_game, strict=True)
+    ]
+    return Valuation(played, np.concatenate(known), shipped_model())
 
 
 def habits_before(by_hand: Array, earlier: Sequence[Array]) -> Array:
     """Return the habits known before each hand of a game, given those of its earlier games."""
-    faded = np.array([NO_HABITS, *earlier]) * _FADED[: len(earlier) + 1]
+    faded = np.array([NO_HABITS, *earlier]) * _FADING[: len(earlier) + 1]
     known: Array = np.cumsum(np.concatenate([[faded.sum(axis=0)], by_hand[:-1]]), axis=0)
     return known
 
 
-_FADED = FADING ** np.arange(STYLE_GAMES + 1.0)[:, None, None]
-
-
-def _replayed(games: Sequence[GameRecord | EarlierGame], rules: Rules) -> Played:
+def _replay_and_count(
+    games: Sequence[GameRecord | EarlierGame], rules: Rules
+) -> tuple[Played, list[Array]]:
+    """Return the games as arrays, and each one's habits by hand."""
     parts = []
     for game in games:
         with damage_named(game.id):
             parts.append(replay(list(unpack_hands(game.packed_hands)), rules))
-    return joined(parts)
+    played = joined(parts)
+    by_game = np.split(count_habits(played, shipped_model()), played.first_hands[1:-1])
+    if len(_counted) > _MOST_COUNTED:
+        _counted.clear()
+    for game, by_hand in zip(games, by_game, strict=True):
+        _counted[game.packed_hands, rules] = by_hand.sum(axis=0)
+    return played, by_game
 
 
-class _HabitCache:
-    """Keeps the habits of the latest games, since each is needed for many games after it."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._totals: OrderedDict[tuple[bytes, Rules], Array] = OrderedDict()
-        self._lock = Lock()
-
-    def count(
-        self, games: Sequence[GameRecord | EarlierGame], played: Played, model: Model
-    ) -> list[Array]:
-        """Return each game's habits by hand, and remember their sums."""
-        habits = count_habits(played, model)
-        by_game = [habits[first:stop] for first, stop in pairwise(played.first_hands)]
-        with self._lock:
-            for game, by_hand in zip(games, by_game, strict=True):
-                self._totals[game.packed_hands, played.rules] = by_hand.sum(axis=0)
-            while len(self._totals) > self._size:
-                self._totals.popitem(last=False)
-        return by_game
-
-    def totals(self, games: Sequence[EarlierGame], rules: Rules, model: Model) -> list[Array]:
-        """Return each game's habits, by the seats of the game that comes after them."""
-        found = {game: self._totals.get((game.packed_hands, rules), NO_HABITS) for game in games}
-        if missing := [game for game in games if found[game] is NO_HABITS and game.packed_hands]:
-            counted = self.count(missing, _replayed(missing, rules), model)
-            found.update(zip(missing, (each.sum(axis=0) for each in counted), strict=True))
-        return [found[game][:: -1 if game.swapped else 1] for game in games]
-
-
-_HABITS = _HabitCache(4000)
+def _habits_in(games: Sequence[EarlierGame], rules: Rules) -> list[Array]:
+    """Return each game's habits, by the seats of the game that comes after them."""
+    found = {game: _counted.get((game.packed_hands, rules), NO_HABITS) for game in games}
+    if missing := [game for game in games if found[game] is NO_HABITS and game.packed_hands]:
+        _, by_game = _replay_and_count(missing, rules)
+        found.update(zip(missing, (each.sum(axis=0) for each in by_game), strict=True))
+    return [found[game][:: -1 if game.swapped else 1] for game in games]
 
 
 def chances(game: GameRecord, rules: Rules, earlier: Sequence[EarlierGame] = ()) -> dict[str, Any]:

@@ -29,22 +29,21 @@ class Network:
 
         `styles` is a table from `from_styles`, and each example's row in it.
         """
-        (first, *rest), size = self.weights, inputs.shape[1]
-        floors, last_bias = self._floors
-        found = np.empty((len(last_bias), size + -size % _BLOCK), np.float32)
+        size, (floors, layers, last_bias) = inputs.shape[1], self._prepared
+        found = np.empty((len(last_bias), size), np.float32)
         for start in range(0, size, _BLOCK):
             block = slice(start, start + _BLOCK)
             given, used = inputs[:, block], min(_BLOCK, size - start)
             if used < _BLOCK:
                 given = np.hstack([given, np.zeros((len(given), _BLOCK - used), np.float32)])
-            hidden = given.T @ first[: len(given)]
+            hidden = given.T @ self.weights[0][: len(given)]
             if styles:
                 hidden[:used] += styles[0].take(styles[1][block], axis=0)
-            for floor, weights in zip(floors, rest[:-1], strict=False):
+            for floor, weights in zip(floors, layers, strict=True):
                 hidden = np.maximum(hidden, floor, out=hidden) @ weights
-            np.matmul(rest[-1].T, np.maximum(hidden, floors[-1], out=hidden).T, out=found[:, block])
+            found[:, block] = hidden[:used, : len(found)].T
         found += last_bias[:, None]
-        return found[:, :size]
+        return found
 
     def from_styles(self, styles: Array) -> Array:
         """Return what the last inputs, which many examples share, add to the first layer."""
@@ -54,13 +53,18 @@ class Network:
         return np.concatenate(parts)
 
     @cached_property
-    def _floors(self) -> tuple[list[Array], Array]:
-        """max(x + b, 0) is max(x, -b) + b, so each bias can be passed on to the next layer."""
-        floors, bias = [], self.biases[0]
+    def _prepared(self) -> tuple[list[Array], list[Array], Array]:
+        """Return the floor and the weights of each layer after the first, and the last bias.
+
+        max(x + b, 0) is max(x, -b) + b, so each bias can be passed on to the next layer. BLAS
+        rounds a width that does not fill its vectors by the row's place, so the last is widened.
+        """
+        floors, layers, bias = [], [], self.biases[0]
         for weights, own in zip(self.weights[1:], self.biases[1:], strict=True):
             floors.append(np.tile(-bias, (_BLOCK, 1)))
+            layers.append(np.pad(weights, [(0, 0), (0, -len(own) % 16)]))
             bias = own + bias @ weights
-        return floors, bias
+        return floors, layers, bias
 
 
 class Model(NamedTuple):

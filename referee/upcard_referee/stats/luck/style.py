@@ -125,7 +125,7 @@ def describe_knocks(at: Positions, left: Array, played: Played) -> Array:
     after ^= cards.highest(after)
     deadwood, size = cards.points(left), len(left)
     gain = deadwood.take(source) - cards.points(after)
-    features = [
+    features: list[ArrayLike] = [
         np.minimum(deadwood, 25),
         cards.count(left),
         np.bincount(source, after == 0, size),
@@ -180,9 +180,14 @@ def describe_takes(at: Positions, played: Played) -> Array:
     return inputs_of(features, len(limit))
 
 
+def _starts(source: Array) -> Array:
+    """Return where each position's choices begin, given the position of every choice."""
+    return np.flatnonzero(np.diff(source, prepend=-1))
+
+
 def chances_by_group(logits: Array, source: Array) -> Array:
     """Turn the logits of each position's choices, which lie along the first axis, into chances."""
-    starts = np.flatnonzero(np.diff(source, prepend=-1))
+    starts = _starts(source)
     odds = np.exp((logits - logits.take(starts.take(source), axis=0)).clip(-35, 35))
     chances: Array = odds / np.add.reduceat(odds, starts).take(source, axis=0)
     return chances
@@ -320,14 +325,14 @@ class Styles:
 
     def knock_chances(self, at: Positions, left: Array) -> Array:
         logits = self.model.knock.outputs(describe_knocks(at, left, self.played))
-        return _mixed(sigmoid(logits), self._knock_ways.take(at.row, axis=1))
+        return column_sums(sigmoid(logits) * self._knock_ways.take(at.row, axis=1))
 
     def take_chances(self, at: Positions) -> Array:
         chances = np.zeros(len(at.row))
         index = np.flatnonzero(worth_a_look(at, self._takes_no_meld.take(at.row)))
         at = at.select(index)
         logits = self.model.take.outputs(describe_takes(at, self.played))
-        chances[index] = _mixed(sigmoid(logits), self._take_ways.take(at.row, axis=1))
+        chances[index] = column_sums(sigmoid(logits) * self._take_ways.take(at.row, axis=1))
         return chances
 
     def discards(self, at: Positions, loose: Array, wanted: Array) -> tuple[Array, Array, Array]:
@@ -356,7 +361,7 @@ class Styles:
             left = left ^ found[place]
         index, source, bit, chances = self._weigh(at, loose, loose)
         if len(index):
-            keys, starts = _keys(chances, bit), np.flatnonzero(np.diff(source, prepend=-1))
+            keys, starts = _keys(chances, bit), _starts(source)
             sure[index] = np.maximum.reduceat(chances, starts)
             for place in range(3):
                 best = np.maximum.reduceat(keys, starts)
@@ -367,8 +372,7 @@ class Styles:
     def _weigh(
         self, at: Positions, loose: Array, choices: Array
     ) -> tuple[Array, Array, Array, Array]:
-        """Return the positions that need the network, and their choices as `describe_discards`
-        lists them, each with its chance."""
+        """Return the positions that need the network, and each choice's position, bit, chance."""
         index = np.flatnonzero(~self.plain.take(at.row) & (choices & choices - 1 != 0))
         if not len(index):
             return index, index, index, index
@@ -384,10 +388,6 @@ class Styles:
         return index, source, bit, chances
 
 
-def _mixed(chances: Array, shares: Array) -> Array:
-    return column_sums(chances * shares)
-
-
 def _keys(chances: Array, bit: Array) -> Array:
     """Pack each choice into a positive integer that sorts by chance, with its bit at the end."""
     keys: Array = chances.view(np.int32).astype(np.int64) << 6 | bit
@@ -395,4 +395,4 @@ def _keys(chances: Array, bit: Array) -> Array:
 
 
 def _likeliest(keys: Array, source: Array) -> Array:
-    return _BITS.take(np.maximum.reduceat(keys, np.flatnonzero(np.diff(source, prepend=-1))) & 63)
+    return _BITS.take(np.maximum.reduceat(keys, _starts(source)) & 63)

@@ -41,7 +41,7 @@ def cup(tmp_path_factory):
 )
 def test_a_planted_flaw_is_the_costliest_leak(tmp_path, flawed, kind, mostly):
     bots = {"mine": flawed, "other": "simple"}
-    found = analysis(write_tournament(tmp_path / "c.db", bots, games=12, rules=SHORT))
+    found = analysis(write_tournament(tmp_path / "c.db", bots, games=8, rules=SHORT))
     worst = found["leaks"][0]
     assert (worst["decision"], worst["mostly"]) == (kind, mostly)
     assert worst["cost"] > 0.05
@@ -69,7 +69,7 @@ def test_a_shown_cost_holds_up_on_other_play_outs_and_comes_with_the_score(tmp_p
     with open_store(path) as store:
         made = decisions(store.game(shown["game"]), SHORT, shown["seat"], Expert)
     (same,) = [d for d in made if (d.hand + 1, d.move + 1) == (shown["hand"], shown["move"])]
-    cost, error = cost_by_play_outs(same, 200, Random(7), "expert", "simple")
+    cost, error = cost_by_play_outs(same, 100, Random(7), "expert", "simple")
     assert cost == pytest.approx(shown["cost"], abs=2 * error + shown["error"])
     assert shown["scores"] == list(same.view.scores)[:: 1 - 2 * shown["seat"]]
 

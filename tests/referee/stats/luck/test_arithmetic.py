@@ -1,13 +1,11 @@
 from random import Random
+from types import SimpleNamespace as Game
 
 import numpy as np
 
-from upcard import Outcome
 from upcard.rules import masks, melds
 from upcard_referee.stats.luck import cards
-from upcard_referee.stats.skill import contest_luck
-
-WIN, LOSS = Outcome.WIN, Outcome.LOSS
+from upcard_referee.stats.skill import series_luck
 
 
 def test_arrays_of_cards_agree_with_the_engine():
@@ -25,13 +23,12 @@ def test_arrays_of_cards_agree_with_the_engine():
 
 
 def test_in_a_series_a_game_counts_by_how_much_it_could_decide():
-    def weights(*outcomes):
-        other = {WIN: LOSS, LOSS: WIN}
+    def weights(*winners):
         return [
-            contest_luck([(o, other[o], at == game) for at, o in enumerate(outcomes)], 3)
-            for game in range(len(outcomes))
+            series_luck([Game(winner=won, luck=at == game) for at, won in enumerate(winners)], 3)
+            for game in range(len(winners))
         ]
 
-    assert weights(WIN, LOSS, WIN) == [0.5, 0.5, 1]
-    assert weights(LOSS, LOSS) == [0.5, 0.5]
-    assert contest_luck([(WIN, LOSS, 0.3)], 1) == 0.3
+    assert weights(0, 1, 0) == [0.5, 0.5, 1]
+    assert weights(1, 1) == [0.5, 0.5]
+    assert series_luck([Game(winner=0, luck=0.3)], 1) == 0.3

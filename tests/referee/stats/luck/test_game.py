@@ -7,7 +7,7 @@ import pytest
 from benchmarks.luck import games_of, results_and_luck, with_earlier_games
 from benchmarks.luck_bots import Hopeful, Quitter
 from upcard import Rules
-from upcard.bots import Expert, GinOnly, Simple
+from upcard.bots import GinOnly, Simple
 from upcard.bots import Random as RandomBot
 from upcard.rules.moves import DRAW, DRAWN, unpack
 from upcard_referee.errors import InputError
@@ -22,7 +22,7 @@ FIRST_IN_STOCK = 21
 
 @pytest.fixture(scope="module")
 def games():
-    return list(games_of((Hopeful, Expert), replace(RULES, target=60), 4))
+    return list(games_of((Hopeful, GinOnly), replace(RULES, target=60), 4))
 
 
 def measured(hands, earlier=()):
@@ -34,7 +34,7 @@ def draws_in(hand):
     return [move for move, byte in enumerate(hand.moves) if unpack(byte)[0] == DRAW]
 
 
-@pytest.mark.parametrize("draw", [0, 7])
+@pytest.mark.parametrize("draw", [0, 5])
 def test_the_luck_of_a_draw_averages_exactly_zero_over_the_cards_that_could_come(games, draw):
     hand = max(games[2].hands, key=lambda hand: len(hand.moves))
     earlier = [*with_earlier_games(games)][2][1]

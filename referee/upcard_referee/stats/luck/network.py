@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike
 from upcard_referee.stats.luck.cards import Array
 
 WEIGHTS_FILE = "weights.npz"
-_BLOCK = 256
-"""Examples are taken in blocks of exactly this many. The hidden layers then stay in the CPU's
-cache, and no result is rounded differently for being worked out together with other games'."""
+_BLOCK = 384
+"""This many examples are taken at a time, so that the hidden layers stay in the CPU's cache."""
 
 
 @dataclass
@@ -24,47 +23,39 @@ class Network:
     weights: list[Array]
     biases: list[Array]
 
-    def outputs(self, inputs: Array, styles: tuple[Array, Array] | None = None) -> Array:
+    def outputs(
+        self, inputs: Array, game: Array, styles: tuple[Array, Array] | None = None
+    ) -> Array:
         """Both the inputs and the outputs have a column for each example.
 
-        `styles` is a table from `from_styles`, and each example's row in it.
-        """
-        size, (floors, layers, last_bias) = inputs.shape[1], self._prepared
-        found = np.empty((len(last_bias), size), np.float32)
-        for start in range(0, size, _BLOCK):
-            block = slice(start, start + _BLOCK)
-            given, used = inputs[:, block], min(_BLOCK, size - start)
-            if used < _BLOCK:
-                given = np.hstack([given, np.zeros((len(given), _BLOCK - used), np.float32)])
-            hidden = given.T @ self.weights[0][: len(given)]
-            if styles:
-                hidden[:used] += styles[0].take(styles[1][block], axis=0)
-            for floor, weights in zip(floors, layers, strict=True):
-                hidden = np.maximum(hidden, floor, out=hidden) @ weights
-            found[:, block] = hidden[:used, : len(found)].T
-        found += last_bias[:, None]
-        return found
+        BLAS rounds a product by its place in the matrix. So each `game` is taken by itself, and
+        its luck does not depend on which others are measured with it.
 
-    def from_styles(self, styles: Array) -> Array:
-        """Return what the last inputs, which many examples share, add to the first layer."""
-        padded = np.zeros((len(styles) + -len(styles) % 64, styles.shape[1]), np.float32)
-        padded[: len(styles)] = styles
-        parts = padded.reshape(-1, 64, styles.shape[1]) @ self.weights[0][-styles.shape[1] :]
-        return np.concatenate(parts)
+        `styles` is a table of what the remaining inputs add to the first layer, and each example's
+        row in it.
+        """
+        (floors, last_bias), order = self._floors, np.argsort(game, kind="stable")
+        found = np.empty((len(game), len(last_bias)), np.float32)
+        for whole in np.split(order, np.flatnonzero(np.diff(game.take(order))) + 1):
+            for start in range(0, len(whole), _BLOCK):
+                block = whole[start : start + _BLOCK]
+                hidden = inputs.take(block, axis=1).T @ self.weights[0][: len(inputs)]
+                if styles:
+                    hidden += styles[0].take(styles[1].take(block), axis=0)
+                for floor, weights in zip(floors, self.weights[1:], strict=True):
+                    hidden = np.maximum(hidden, floor[: len(block)], out=hidden) @ weights
+                found[block] = hidden
+        outputs: Array = np.add(found.T, last_bias[:, None], order="C")
+        return outputs
 
     @cached_property
-    def _prepared(self) -> tuple[list[Array], list[Array], Array]:
-        """Return the floor and the weights of each layer after the first, and the last bias.
-
-        max(x + b, 0) is max(x, -b) + b, so each bias can be passed on to the next layer. BLAS
-        rounds a width that does not fill its vectors by the row's place, so the last is widened.
-        """
-        floors, layers, bias = [], [], self.biases[0]
+    def _floors(self) -> tuple[list[Array], Array]:
+        """max(x + b, 0) is max(x, -b) + b, so each bias can be passed on to the next layer."""
+        floors, bias = [], self.biases[0]
         for weights, own in zip(self.weights[1:], self.biases[1:], strict=True):
             floors.append(np.tile(-bias, (_BLOCK, 1)))
-            layers.append(np.pad(weights, [(0, 0), (0, -len(own) % 16)]))
             bias = own + bias @ weights
-        return floors, layers, bias
+        return floors, bias
 
 
 class Model(NamedTuple):

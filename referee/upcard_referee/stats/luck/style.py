@@ -259,11 +259,12 @@ def count_habits(played: Played, model: Model) -> Array:
     chances = np.zeros((_DISCARDS.stop, len(discards.row)), np.float32)
     chances[:PLAIN_RULES] = fits_plain
     if len(source):
-        by_choice = chances_by_group(model.discard.outputs(discards.inputs).T.copy(), source)
+        logits = model.discard.outputs(discards.inputs, played.game_of(discards.row[source]))
+        by_choice = chances_by_group(logits.T.copy(), source)
         chances[PLAIN_RULES:, source[discards.chosen]] = by_choice[discards.chosen].T
     habits[_DISCARDS] = fit(discards.row, chances)
     for columns, network, made in (_KNOCKS, model.knock, knocks), (_TAKES, model.take, takes):
-        logits = network.outputs(made.inputs)
+        logits = network.outputs(made.inputs, played.game_of(made.row))
         habits[columns] = fit(made.row, sigmoid(np.where(made.chosen, logits, -logits)))
     no_meld = takes.inputs[0] == 0
     habits[_THROWN] = np.bincount(discards.row, minlength=rows)
@@ -288,7 +289,7 @@ _DOUBT = 0.5
 _PLAIN_HEAD_START = np.array([0.2, 0.1, 0.1] + [0.0] * DISCARD_WAYS)
 _PLAIN_ALLOWANCE = 0.03
 """A plain rule is preferred unless a network's log-likelihood is better by this much a discard."""
-_POSITIONS_AT_ONCE = 2000
+_GAMES_AT_ONCE = 2
 """The choices of more would outgrow the CPU's cache."""
 
 
@@ -324,14 +325,17 @@ class Styles:
         """What the networks that predict endings are told about each row."""
 
     def knock_chances(self, at: Positions, left: Array) -> Array:
-        logits = self.model.knock.outputs(describe_knocks(at, left, self.played))
+        inputs = describe_knocks(at, left, self.played)
+        logits = self.model.knock.outputs(inputs, self.played.game_of(at.row))
         return column_sums(sigmoid(logits) * self._knock_ways.take(at.row, axis=1))
 
     def take_chances(self, at: Positions) -> Array:
         chances = np.zeros(len(at.row))
         index = np.flatnonzero(worth_a_look(at, self._takes_no_meld.take(at.row)))
         at = at.select(index)
-        logits = self.model.take.outputs(describe_takes(at, self.played))
+        logits = self.model.take.outputs(
+            describe_takes(at, self.played), self.played.game_of(at.row)
+        )
         chances[index] = column_sums(sigmoid(logits) * self._take_ways.take(at.row, axis=1))
         return chances
 
@@ -376,15 +380,17 @@ class Styles:
         index = np.flatnonzero(~self.plain.take(at.row) & (choices & choices - 1 != 0))
         if not len(index):
             return index, index, index, index
-        parts = []
-        for start in range(0, len(index), _POSITIONS_AT_ONCE):
-            some = index[start : start + _POSITIONS_AT_ONCE]
+        parts: list[tuple[Array, Array, Array, Array]] = []
+        game = self.played.game_of(at.row)
+        for few in np.unique(game[index] // _GAMES_AT_ONCE):
+            some = index[game[index] // _GAMES_AT_ONCE == few]
             part = at.select(some)
             source, bit, inputs = describe_discards(part, loose[some], choices[some], self.played)
             way = self._discard_way.take(part.row).take(source) - PLAIN_RULES
-            logits = self.model.discard.outputs(inputs)[way, np.arange(len(bit))]
-            parts.append((start + source, bit, chances_by_group(logits, source)))
-        source, bit, chances = map(np.concatenate, zip(*parts, strict=True))
+            logits = self.model.discard.outputs(inputs, game[some].take(source))
+            chances = chances_by_group(logits[way, np.arange(len(bit))], source)
+            parts.append((some, sum(len(each[0]) for each in parts) + source, bit, chances))
+        index, source, bit, chances = map(np.concatenate, zip(*parts, strict=True))
         return index, source, bit, chances
 
 

@@ -108,6 +108,10 @@ class Played(NamedTuple):
     first_hands: list[int]
     """The number of each game's first hand, and then the number of hands."""
 
+    def game_of(self, row: Array) -> Array:
+        games = np.arange(len(self.first_hands) - 1, dtype=np.int16)
+        return np.repeat(games, 2 * np.diff(self.first_hands)).take(row)
+
     def holding(self) -> Positions:
         """Return the table of each turn once its card was picked up."""
         took = self.moves.picked * (self.moves.action == TAKE)

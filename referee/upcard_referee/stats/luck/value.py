@@ -212,9 +212,10 @@ class Valuation:
         self.played, self.styles = played, Styles(habits, played, model)
         self._plain = both_plain(self.styles)
         # Styles change only from hand to hand, so their part of the first layer is done once.
-        given = style_inputs(self.styles)
+        by_game = np.split(style_inputs(self.styles), 2 * np.array(played.first_hands[1:-1], int))
         self._networks = [
-            (network, network.from_styles(given)) for network in (model.ending, model.plain_ending)
+            (network, np.vstack([each @ network.weights[0][-each.shape[1] :] for each in by_game]))
+            for network in (model.ending, model.plain_ending)
         ]
 
         self.races = self._races()
@@ -342,7 +343,8 @@ class Valuation:
             if len(index := np.flatnonzero(needed & (plain == tier))):
                 some = at.select(index)
                 inputs = describe(some, self.styles, group.take(index))
-                chances = softmax(network.outputs(inputs, (offsets, some.row)))
+                game = self.played.game_of(some.row)
+                chances = softmax(network.outputs(inputs, game, (offsets, some.row)))
                 values[index] = column_sums(chances * self._by_class.take(some.row, axis=1))
         return values.take(stand_in)
 
@@ -354,7 +356,8 @@ class Valuation:
         for tier, (network, offsets) in enumerate(self._networks):
             if len(games := np.flatnonzero(self._plain[first_rows] == tier)):
                 rows = np.repeat(first_rows[games, None] + [0, 1], sample.shape[1])
-                found = softmax(network.outputs(np.tile(sample, 2 * len(games)), (offsets, rows)))
+                inputs, game = np.tile(sample, 2 * len(games)), self.played.game_of(rows)
+                found = softmax(network.outputs(inputs, game, (offsets, rows)))
                 chances[games] = (
                     found.reshape(CLASSES, -1, 2, sample.shape[1]).mean(3).transpose(1, 2, 0)
                 )

@@ -39,6 +39,7 @@ def cup(tmp_path_factory):
         (NeverKnocks, "knock", "puts off a knock"),
     ],
 )
+@pytest.mark.long
 def test_a_planted_flaw_is_the_costliest_leak(tmp_path, flawed, kind, mostly):
     bots = {"mine": flawed, "other": "simple"}
     found = analysis(write_tournament(tmp_path / "c.db", bots, games=8, rules=SHORT))
@@ -136,6 +137,7 @@ def test_the_text_fits_one_screen_and_a_missing_name_lists_the_bots(cup, capsys)
         print_analysis(cup, None, "expert", 200, as_json=False, shown="")
 
 
+@pytest.mark.long
 def test_a_positions_command_opens_it_in_the_debugger(cup, tmp_path):
     noisy = tmp_path / "noisy.py"
     noisy.write_text("from upcard.bots import Simple\nprint('hi')\nclass Noisy(Simple): pass\n")

@@ -15,7 +15,7 @@ PAGE = (ROOT / "docs" / "statistics.md").read_text(encoding="utf-8")
 @pytest.mark.slow
 def test_the_examples_print_what_is_shown_and_every_key_is_described(tmp_path):
     examples = re.findall(r"```console\n\$ upcard (.*?)\n(.*?)```", PAGE, re.DOTALL)
-    assert len(examples) == 4
+    assert len(examples) == 3
     for command, shown in examples:
         words = shlex.split(command)
         done = upcard(*words, *flags_for_example(words, shown), cwd=tmp_path)

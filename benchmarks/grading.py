@@ -108,7 +108,8 @@ def find_copies(scratch: Path, students: int, flags: list[str]) -> None:
     for number, like in flagged:
         other = designs[int(like[1:])] if like[1:].isdigit() else {}
         differences = [key for key, value in other.items() if designs[number][key] != value]
-        print(f"  s{number:04} plays like {like}{(other and ', but for: ') or ''}", *differences)
+        how = f" (choices that differ: {', '.join(differences) or 'none'})" if other else ""
+        print(f"  s{number:04} plays like {like}{how}")
     renamed, changed = likes[students : -len(copied)], likes[-len(copied) :]
     print(f"Renamed copies: {sum(map(bool, renamed))} of {len(copied)} flagged")
     print(f"Copies with 1% of discards changed: {sum(map(bool, changed))} of {len(copied)} flagged")

@@ -30,7 +30,7 @@ from upcard_referee.store.writer import create_store, open_writer
 GAMES = 100_000
 FIELDS = 5, 100, 256
 """The numbers of bots: a few long pairings, and many short ones."""
-VERIFIED_GAMES = 4000
+VERIFIED_GAMES = 552
 GAME = GAMES // 2 + 1
 PAGES = {
     "standings, at once": "summary",
@@ -108,9 +108,9 @@ def time_everything(path: Path) -> dict[str, str]:
 
 
 def time_verify(folder: Path) -> None:
-    """Verify as many games in one pairing, and in pairings of one game each."""
+    """Verify as many games in one pairing, and in pairings of two games each."""
     rows = []
-    for bots in 2, 64:
+    for bots in 2, 24:
         path, pairings = folder / f"verify-{bots}.db", bots * (bots - 1) // 2
         field = {f"bot-{number}": "simple" for number in range(bots)}
         write_tournament(path, field, games=max(2, VERIFIED_GAMES // pairings))

@@ -62,8 +62,6 @@ def test_the_table_of_settings_is_true(column, preset):
     assert [json.loads(row[column]) for row in rows] == list(asdict(PRESETS[preset]).values())
 
 
-def test_the_table_of_equal_arrangements_is_true():
-    rows = table_under("Equal arrangements", RULES)
-    assert rows
-    for cards, melds, _ in rows:
-        assert list(map(str, best_melds(Cards(*code_in(cards))))) == code_in(melds)
+def test_the_example_of_equal_arrangements_is_true():
+    (cards,) = re.findall(r"`(.*?)` melds the three threes", RULES)
+    assert list(best_melds(Cards(cards))) == [Cards("3s 3c 3d")]

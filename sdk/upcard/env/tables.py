@@ -116,6 +116,7 @@ class Table:
         # The opponents have a generator of their own, so that no move changes a later deal.
         self._rng, choices = FastRandom(seed), FastRandom(seed >> 96)
         self._deck_source: Any = Shuffler(self._rng).deck
+        self._deck_source(0)  # A seed's deals start at its second deck, and users rely on seeds.
         opponent, seats = self._opponent, range(1, self._rules.players)
         if isinstance(opponent, str):
             self._policies = [house_policy(opponent, choices) for _ in seats]

@@ -174,20 +174,15 @@ class Accounts:
 
     async def restore(self, entrant: Entrant, version: int) -> None:
         """Submit an earlier version's code again, as a new version."""
-        bot, layout, asked_at = (
-            await self.version(entrant, version),
-            self._folder.layout,
-            time.time(),
-        )
+        bot, asked_at = await self.version(entrant, version), time.time()
         if bot.kind == "remote":
             raise ArenaError("That version played from your own machine, so its code is not here.")
 
         async def receive(unpacker: upload.Unpacker) -> float:
-            if not await asyncio.to_thread(layout.has_intact_code, bot):
+            if not (files := await asyncio.to_thread(self._folder.layout.intact_code, bot)):
                 raise ArenaError("The arena's copy of that version is damaged. Upload it again.")
-            await asyncio.to_thread(
-                shutil.copytree, layout.code_of(bot), unpacker.folder, dirs_exist_ok=True
-            )
+            unpacker.folder.rmdir()
+            await asyncio.to_thread(files.copy_to, unpacker.folder)
             return asked_at
 
         job = self._submissions.begin(entrant, self._ladder.label_of(bot), asked_at)

@@ -173,8 +173,9 @@ def _describe(layout: Layout, current: CurrentBot, zone: str | None) -> dict[str
 def _change_name(path: Path, name: str, field: str, value: str | None) -> Entrant:
     with _changing(path) as folder:
         (entrant,) = folder.named([name])
-        if value and (use := folder.names_in_use(but=entrant).get(value.casefold())):
-            raise InputError(f"The name {value} is {use}. Choose another.")
+        shown = value or entrant.name
+        if use := folder.names_in_use(but=entrant).get(shown.casefold()):
+            raise InputError(f"The name {shown} is {use}. Choose another.")
         folder.entrants.change(entrant.id, **{field: value})
     return entrant
 

@@ -64,7 +64,7 @@ def for_entrant(error: Exception) -> ArenaError:
 def fault_detail(fault: FaultRecord) -> str:
     """Return what an entrant needs to fix a fault: the traceback or output, and the position."""
     parts = [
-        fault.detail.rstrip(),
+        fault.detail.rstrip() if fault.detail.strip() not in fault.message else "",
         fault.position and f"Position: {fault.position}",
         fault.legal_moves and f"Legal moves: {fault.legal_moves}",
     ]

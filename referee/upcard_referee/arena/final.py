@@ -26,7 +26,7 @@ def plan_final(path: Path, chosen: Settings, top: int | None, say: Callable[[str
             conditions = chosen.over(store.conditions)
         bots, roster = [], sorted(folder.current_bots(), key=lambda each: each.entrant.public_name)
         if absent := [entrant.name for entrant, bot, _ in roster if not bot]:
-            say(f"Left out, with no bot in play: {', '.join(absent)}.")
+            say(f"Left out, with no bot in play: {'; '.join(absent)}.")
         for entrant, bot, _ in roster:
             name = entrant.public_name
             if bot and (bot.kind != "remote" or execution.listen):

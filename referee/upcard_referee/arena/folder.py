@@ -26,7 +26,7 @@ from upcard_referee.bots.program import Program, folder_program
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.net.identity import Identity
 from upcard_referee.records.game import Entry, checked_name
-from upcard_referee.store import versions
+from upcard_referee.store import audit, versions
 from upcard_referee.store.entrants import RESTORE, Entrant, EntrantStore, open_entrants
 from upcard_referee.store.reader import ARENA_FILE, Store, open_store
 from upcard_referee.store.writer import Writer
@@ -53,12 +53,19 @@ class Layout:
     def code_of(self, bot: Entry) -> Path:
         return self.versions / str(bot.id)
 
-    def has_intact_code(self, bot: Entry) -> bool:
-        return self.code_of(bot).is_dir() and upload_files(self.code_of(bot)).digest == bot.digest
+    def intact_code(self, bot: Entry) -> BotFiles | None:
+        """Return a bot's files as they were submitted, or None if they have changed.
 
-    def copy_for_play(self, code: Path) -> Path:
+        What a tool added when the organizer read them, such as Jupyter's checkpoints, is no change.
+        """
+        if not (code := self.code_of(bot)).is_dir():
+            return None
+        readings = (read(code) for read in (upload_files, BotFiles.of))
+        return next((files for files in readings if files.digest == bot.digest), None)
+
+    def copy_for_play(self, files: BotFiles) -> Path:
         """A bot plays from a copy, so that neither it nor its stored code can change the other."""
-        return upload_files(code).copy_to(self.scratch / f"bot-{secrets.token_hex(8)}").root
+        return files.copy_to(self.scratch / f"bot-{secrets.token_hex(8)}").root
 
     def keep_code(self, bot: Entry, upload: Path) -> None:
         """Move an upload into place. What a killed arena may have left there is set aside."""
@@ -180,16 +187,21 @@ class Folder:
     def current_bots(self) -> list[CurrentBot]:
         """Return the roster, after checking that each bot's code is what was submitted."""
         roster = self.roster()
-        for entrant, bot, _ in roster:
-            if bot and bot.kind in UPLOADED and not self.layout.has_intact_code(bot):
-                out = command_line("upcard", "arena", "withdraw", self.layout.path, entrant.name)
-                raise InputError(
-                    f"The code in {self.layout.code_of(bot)} is missing or has changed since "
-                    f"{entrant.name} submitted it as version {bot.version}.",
-                    hint="Restore that folder from a backup. Or take the bot out, so that they "
-                    f"can submit it again: {out}",
-                )
+        for _, bot, _ in roster:
+            if bot and bot.kind in UPLOADED:
+                self.checked_code(bot)
         return roster
+
+    def checked_code(self, bot: Entry) -> BotFiles:
+        if files := self.layout.intact_code(bot):
+            return files
+        out = command_line("upcard", "arena", "withdraw", self.layout.path, bot.name)
+        raise InputError(
+            f"The code in {self.layout.code_of(bot)} is missing or has changed since "
+            f"{bot.name} submitted it as version {bot.version}.",
+            hint="Restore that folder from a backup. Or take the bot out, so that they "
+            f"can submit it again: {out}",
+        )
 
 
 class Changes(NamedTuple):
@@ -290,14 +302,15 @@ def _damage(layout: Layout, entrants: EntrantStore) -> str | None:
     try:
         with open_store(layout.games) as store:
             last, everyone = max(store.bots(), default=0), entrants.all()
-            owners = bots_by_entrant(store, everyone).keys()
+            owners, is_sealed = bots_by_entrant(store, everyone).keys(), audit.is_sealed(store)
     except InputError as error:
         return error.message.removesuffix(".")
     if max(newest, max(stored, default=0) - 1) > last:  # A kill may leave one upload unrecorded.
         return "arena.db lacks bots that were accepted, so it is older than the other files"
     if owners - {each.id for each in everyone}:
         return "entrants.db lacks entrants who have bots, so it is older than arena.db"
-    return None
+    # The arena's next write would seal the file again, and `verify` would then vouch for it.
+    return None if is_sealed else "another program has changed the bots or pairings in arena.db"
 
 
 def _create(layout: Layout, wanted: bool) -> None:

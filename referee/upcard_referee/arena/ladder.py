@@ -193,8 +193,8 @@ class Ladder(Observer):
 
     def _prepare(self, bots: list[Entry]) -> None:
         """Get stored bots ready to launch. Each passed its check, so none may forfeit for this."""
-        layout = self.folder.layout
-        copies = [uploaded_program(bot, layout.copy_for_play(layout.code_of(bot))) for bot in bots]
+        copy = self.folder.layout.copy_for_play
+        copies = [uploaded_program(bot, copy(self.folder.checked_code(bot))) for bot in bots]
         for program in prepare_programs(copies, self.launcher, self.conditions, lambda _: None):
             if program.problem:
                 raise InputError(

@@ -51,7 +51,7 @@ def serve(
         if has_writer(layout.games):
             raise InputError(f"The arena in {site.folder} is running already. Stop it first.")
         conditions, all_sandboxed = _conditions(folder, chosen)
-        folder.current_bots()
+        folder.current_bots()  # Damaged code is refused before anything is written.
         _check_house_names(folder, remembered.get("house", ()))
         launcher = prepare_launcher(folder, conditions, chosen)
         remembered["install"] = launcher.install

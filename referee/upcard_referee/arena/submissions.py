@@ -28,7 +28,7 @@ from upcard_referee.arena.errors import (
     for_entrant,
     log,
 )
-from upcard_referee.arena.folder import uploaded_entry, uploaded_program
+from upcard_referee.arena.folder import upload_files, uploaded_entry, uploaded_program
 from upcard_referee.arena.ladder import Ladder, Upload
 from upcard_referee.arena.upload import Unpacker, flush_to_disk
 from upcard_referee.bots.program import Program
@@ -191,6 +191,27 @@ class UploadChecker:
                 check.over.set()
 
 
+class _NewestOnly:
+    """A stage of a submission, in which an entrant's newer upload cancels their older one."""
+
+    def __init__(self) -> None:
+        self._running: dict[int, asyncio.Timeout] = {}
+
+    @asynccontextmanager
+    async def of(self, entrant: Entrant) -> AsyncIterator[None]:
+        if (older := self._running.get(entrant.id)) and not older.expired():
+            older.reschedule(0)
+        try:
+            async with asyncio.timeout(None) as own:
+                self._running[entrant.id] = own
+                yield
+        except TimeoutError:
+            raise SupersededError("A newer upload with your token took over.") from None
+        finally:
+            if self._running.get(entrant.id) is own:
+                del self._running[entrant.id]
+
+
 class Submissions:
     def __init__(self, ladder: Ladder, checker: UploadChecker) -> None:
         self.ladder = ladder
@@ -198,7 +219,7 @@ class Submissions:
         self._folder = ladder.folder
         self._rate = RateLimit("submissions")
         self._jobs: dict[int, Job] = {}
-        self._uploads: dict[int, asyncio.Timeout] = {}
+        self._transfers, self._checks = _NewestOnly(), _NewestOnly()
 
     def latest(self, entrant: Entrant) -> Job | None:
         """Return the entrant's last submission since the start, or one that a stop cut short."""
@@ -217,11 +238,19 @@ class Submissions:
         return job
 
     async def submit(self, entrant: Entrant, job: Job, receive: Receiver) -> Entry | None:
-        """Return the new version, or None if it fails the check. The job gets the result too."""
+        """Return the new version, or None if it fails the check. The job gets the result too.
+
+        The deadline applies to the upload's arrival, so a queue for the check costs nothing. Only
+        an upload that has arrived in time stops the check of an earlier one.
+        """
         try:
             with recording_failure(job):
-                async with self._sole_upload(entrant):
-                    return await self._check_and_add(entrant, job, receive)
+                async with self._folder.layout.scratch_folder() as code:
+                    async with self._transfers.of(entrant):
+                        arrived_at = await receive(Unpacker(code, self._folder.upload_limits))
+                    self.check_open(entrant, arrived_at)
+                    async with self._checks.of(entrant):
+                        return await self._check_and_add(entrant, job, code, arrived_at)
         finally:
             if job["state"] == "running":
                 job.update(state="failed", reason=_INTERRUPTED)
@@ -247,14 +276,14 @@ class Submissions:
             raise ClosedError(reason, hint=stays)
         self.ladder.check_room(entrant)
 
-    async def _check_and_add(self, entrant: Entrant, job: Job, receive: Receiver) -> Entry | None:
-        """The deadline applies to the upload's arrival, so a queue for the check costs nothing."""
-        layout = self._folder.layout
-        async with layout.scratch_folder() as code, AsyncExitStack() as unless_accepted:
-            arrived_at = await receive(Unpacker(code, self._folder.upload_limits))
-            self.check_open(entrant, arrived_at)
-            draft = replace(await asyncio.to_thread(uploaded_entry, code), entered_at=arrived_at)
-            copy = await asyncio.to_thread(layout.copy_for_play, code)
+    async def _check_and_add(
+        self, entrant: Entrant, job: Job, code: Path, arrived_at: float
+    ) -> Entry | None:
+        draft = replace(await asyncio.to_thread(uploaded_entry, code), entered_at=arrived_at)
+        copy = await asyncio.to_thread(
+            lambda: self._folder.layout.copy_for_play(upload_files(code))
+        )
+        async with AsyncExitStack() as unless_accepted:
             unless_accepted.push_async_callback(asyncio.to_thread, shutil.rmtree, copy, True)
             program = await self.checker.prepare(draft, copy, job["remarks"])
             if fault := await self.checker.fault_of(program, job["remarks"]):
@@ -270,18 +299,3 @@ class Submissions:
         log(f"{entrant.name}: version {bot.version} is in play.")
         job.update(state="accepted", version=bot.version)
         return bot
-
-    @asynccontextmanager
-    async def _sole_upload(self, entrant: Entrant) -> AsyncIterator[None]:
-        """Cancel the entrant's older upload, which could otherwise finish last."""
-        if (older := self._uploads.get(entrant.id)) and not older.expired():
-            older.reschedule(0)
-        try:
-            async with asyncio.timeout(None) as own:
-                self._uploads[entrant.id] = own
-                yield
-        except TimeoutError:
-            raise SupersededError("A newer upload with your token took over.") from None
-        finally:
-            if self._uploads.get(entrant.id) is own:
-                del self._uploads[entrant.id]

@@ -211,7 +211,7 @@ def verify(path: Path, progress: Callable[[int, int], object] = lambda *_: None)
 
 
 def _altered_field(store: Store, pairings: Sequence[Pairing]) -> str | None:
-    """Say what is wrong with the bots that the standings rank. Only format 3 has a seal."""
+    """Say what is wrong with the bots that the standings rank."""
     bots = store.bots()
     if lost := {bot for pairing in pairings for bot in pairing.bots} - bots.keys():
         return f"Bot {min(lost)} is in the schedule, and was removed from the list of bots."
@@ -219,7 +219,7 @@ def _altered_field(store: Store, pairings: Sequence[Pairing]) -> str | None:
     # Only an arena and a grading can take a bot out with no new version in its place.
     if store.kind not in ("arena", "grading") and (gone := [b for b in latest if not b.current]):
         return f"{gone[0].name} was taken out of the standings."
-    if store.meta(audit.SEAL_KEY) not in (None, audit.seal(store)):
+    if not audit.is_sealed(store):
         return "The bots, the schedule or the way of ranking do not match their checksum."
     return None
 

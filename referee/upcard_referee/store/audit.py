@@ -18,6 +18,11 @@ def seal(store: Store) -> str:
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
 
 
+def is_sealed(store: Store) -> bool:
+    """Return whether those facts are as Upcard left them. Only format 3 has a seal."""
+    return store.meta(SEAL_KEY) in (None, seal(store))
+
+
 def damage(store: Store) -> str | None:
     """Return what SQLite finds wrong with the file, if anything."""
     (finding,) = store.db.execute("PRAGMA quick_check(1)").fetchone()

@@ -27,6 +27,12 @@ def execute(path, query):
         db.execute(query)
 
 
+def edit(path, query):
+    """Change a file that this release has written to."""
+    admin.set_alias(path.parent, "ann", "Red Fox")
+    execute(path, query)
+
+
 def halve(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
@@ -49,6 +55,8 @@ def uses(folder):
         ("arena.db", lambda path: path.write_bytes(b""), "arena.db is missing or empty"),
         ("arena.db", halve, "arena.db is damaged"),
         ("arena.db", lambda path: execute(path, "DELETE FROM bots WHERE id > 2"), "lacks bots"),
+        ("arena.db", lambda path: edit(path, "UPDATE bots SET current = 0"), "another program"),
+        ("arena.db", lambda path: edit(path, "DELETE FROM bots WHERE id = 3"), "another program"),
         ("entrants.db", lambda path: path.unlink(), "entrants.db is missing or empty"),
         ("entrants.db", lambda path: path.write_bytes(b""), "entrants.db is missing or empty"),
         ("entrants.db", halve, "entrants.db is damaged"),
@@ -89,12 +97,23 @@ def test_changed_code_never_plays_and_its_bot_can_be_withdrawn(folder, harm):
     assert [bool(each.bot) for each in current_bots(folder)] == [False, True]
 
 
-def test_what_a_kill_or_python_leaves_behind_is_no_damage(folder):
+def test_what_a_kill_python_or_jupyter_leaves_behind_is_no_damage(folder):
     shutil.copytree(folder / "versions/4", folder / "versions/5")
     (folder / "versions/4/__pycache__").mkdir()
     (folder / "versions/4/__pycache__/mybot.pyc").touch()
+    (folder / "versions/3/.ipynb_checkpoints").mkdir()
+    (folder / "versions/3/.ipynb_checkpoints/mybot-checkpoint.py").touch()
     admin.back_up(folder, folder.with_name("copy"))
     assert [each.bot.version for each in current_bots(folder.with_name("copy"))] == [2, 1]
+
+
+def test_an_alias_cannot_be_cleared_if_a_house_bot_has_the_real_name(folder):
+    admin.set_alias(folder, "ann", "Red Fox")
+    admin.rename(folder, "ann", "Expert")
+    with open_folder(folder) as opened:
+        opened.entrants.change_setting("house", ["expert"])
+    with pytest.raises(InputError, match="Expert is a house bot's"):
+        admin.set_alias(folder, "Red Fox", "none")
 
 
 def test_the_rules_of_an_arena_with_games_cannot_change(folder):

@@ -151,7 +151,7 @@ def play_unfinished(
         replaced = {program.entry.name for program in new}
         old = [b for b in stored if b.current and b.name not in replaced]
         old = [bot for bot in old if new or additions.games or bot.id in busy]
-        programs = [_unchanged_copy(bot, path, copy) for bot in old]
+        programs = [unchanged_copy(bot, path, copy) for bot in old]
         moved = [p.entry for p, bot in zip(programs, old, strict=True) if p.entry != bot]
         if moved:
             where = Path(os.path.commonpath([Path(bot.source).parent for bot in moved]))
@@ -267,7 +267,7 @@ def _end_pairings_of(writer: Writer, bots: set[int], pairings: Sequence[Pairing]
         writer.publish_seed(seed_id)
 
 
-def _unchanged_copy(bot: Entry, tournament_file: Path, copy: Callable[[Entry], Program]) -> Program:
+def unchanged_copy(bot: Entry, tournament_file: Path, copy: Callable[[Entry], Program]) -> Program:
     """Copy a stored bot's code from where it was, or from where it has moved."""
     program = copy(bot)
     if program.entry.digest == bot.digest:

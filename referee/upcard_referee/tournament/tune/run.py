@@ -1,13 +1,14 @@
 """Play the stages that the search asks for, all in one tournament file.
 
 Each candidate is a bot in the file, and each stage is a set of pairings that share their deals. To
-resume, the search starts again from the top, and reads the stages that are stored already.
+resume, the search starts again from the top, and reads the stages that are stored already. The
+code is copied and prepared once, since the candidates differ only in their parameters.
 """
 
 import json
 import secrets
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, groupby
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any
 from upcard import FaultKind
 from upcard.rules.deals import seed_from_text
 from upcard_referee import console
+from upcard_referee.bots.program import Program
 from upcard_referee.bots.spec import as_json, parse_bot, settings_of, split_parameters
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
@@ -24,15 +26,16 @@ from upcard_referee.schedule.pairing import NewPairing, Pairing
 from upcard_referee.settings.run_options import Settings
 from upcard_referee.stats.skill import RESULTS, series_luck
 from upcard_referee.store.files import check_destination, write_file
+from upcard_referee.store.lock import refuse_if_written
 from upcard_referee.store.luck import with_luck
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.store.writer import open_writer
 from upcard_referee.text import command_line, plural, skill_percent
+from upcard_referee.tournament import run
 from upcard_referee.tournament.duel.run import check_own_bots, with_opponents
 from upcard_referee.tournament.plan import make_plan
 from upcard_referee.tournament.progress import BotNewsPrinter
-from upcard_referee.tournament.resume import play_unfinished, resumed_execution
-from upcard_referee.tournament.run import run_tournament
+from upcard_referee.tournament.resume import resumed_execution, unchanged_copy
 from upcard_referee.tournament.tune.page import tuning_page
 from upcard_referee.tournament.tune.search import (
     LEAST_GAMES,
@@ -74,7 +77,7 @@ def start_tuning(bot: str, vary: Sequence[str], pool: Sequence[str], settings: S
     details = {"bot": split_parameters(bot)[0], "vary": list(vary), "opponents": len(pool)}
     details["seed"] = secrets.token_hex(32) if settings.seed is None else settings.seed
     plan = replace(make_plan(settings, entries), out=path, kind="tune", details=details)
-    run_tournament(replace(plan, pairings=[]), BotNewsPrinter())
+    run.run_tournament(replace(plan, pairings=[]), BotNewsPrinter())
     try:
         return resume_tuning(path, settings)
     except UpcardError as error:
@@ -86,8 +89,9 @@ def start_tuning(bot: str, vary: Sequence[str], pool: Sequence[str], settings: S
 
 
 def resume_tuning(path: Path, settings: Settings) -> Tuning:
-    with console.progress_bar() as bar:
-        stages = _Stages(path, settings, bar)
+    refuse_if_written(path)
+    with console.progress_bar() as bar, run.code_copier() as copy:
+        stages = _Stages(path, settings, copy, bar)
         names = ", ".join(bot.name for bot in stages.opponents)
         searched = "; ".join(map(str, stages.parameters))
         console.say(f"Searching {searched}. The games against {names} go into {path}.")
@@ -132,13 +136,25 @@ class _Stages(BotNewsPrinter):
 
     needs_every_bot = True
 
-    def __init__(self, path: Path, settings: Settings, bar: console.ProgressLine) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        copy: Callable[[Entry], Program],
+        bar: console.ProgressLine,
+    ) -> None:
         super().__init__()
         with open_store(path) as store:
             details, bots = store.meta("details"), list(store.bots().values())
-            self._execution = resumed_execution(store, settings)
-            self.budget = store.conditions.games
-        self.defaults, *self.opponents = bots[: 1 + details["opponents"]]
+            self._conditions, self._execution = store.conditions, resumed_execution(store, settings)
+        copies = [unchanged_copy(bot, path, copy) for bot in bots[: 1 + details["opponents"]]]
+        # What there is to say about these bots was said when the file was made.
+        self._launcher, programs = run.prepare_launch(
+            self._conditions, copies, self._execution, path.resolve().parent, lambda _: None
+        )
+        self._programs = {program.entry.id: program for program in programs}
+        self.defaults, *self.opponents = (program.entry for program in programs)
+        self.budget = self._conditions.games
         self.parameters = [parse_parameter(each) for each in details["vary"]]
         self.typed: str = details["bot"]
         self._seed: str = details["seed"]
@@ -166,29 +182,43 @@ class _Stages(BotNewsPrinter):
         first = self._stage * len(self.opponents)
         deals = dict(enumerate(self.opponents, first))
         with open_store(self._path) as store:
-            is_new = not any(each.shared_deals in deals for each in store.pairings())
-        if is_new:
-            self._schedule(candidates, games, deals)
-        play_unfinished(self._path, self._execution, self)
+            pairings = [each for each in store.pairings() if each.shared_deals in deals]
+        pairings = pairings or self._schedule(candidates, games, deals)
+        with open_store(self._path) as store:
+            bots, done = store.bots(), store.contests_done()
+        if left := sum(each.contests - done.get(each.id, 0) for each in pairings):
+            seated = sorted({bot for each in pairings for bot in each.bots})
+            self._play_games([bots[bot] for bot in seated], left)
         scores: dict[Values, list[float]] = defaultdict(list)
         with open_store(self._path) as store:
-            bots = store.bots()
-            for pairing in store.pairings():
-                if pairing.shared_deals in deals:
-                    values = self._values_of(bots[pairing.bots[0]])
-                    scores[values] += self._skill_scores(store, pairing)
+            for pairing in pairings:
+                scores[self._values_of(bots[pairing.bots[0]])] += self._skill_scores(store, pairing)
         self._stage += 1
         return scores
+
+    def _play_games(self, bots: Sequence[Entry], games: int) -> None:
+        code = self._programs[self.defaults.id]
+        programs = [
+            # The source is new if the code has moved.
+            self._programs.get(bot.id)
+            or replace(code, entry=replace(bot, source=code.entry.source))
+            for bot in bots
+        ]
+        prepared = run.PreparedRun(
+            self._conditions, programs, games, self._launcher, self._execution, lambda: self._path
+        )
+        run.play(prepared, self)
 
     def _values_of(self, bot: Entry) -> Values:
         if bot.id == self.defaults.id:
             return ()
         return tuple(dict(bot.params)[each.name] for each in self.parameters)
 
-    def _schedule(self, candidates: Sequence[Values], games: int, deals: dict[int, Entry]) -> None:
+    def _schedule(
+        self, candidates: Sequence[Values], games: int, deals: dict[int, Entry]
+    ) -> list[Pairing]:
         with open_writer(self._path) as writer, writer.transaction():
-            bots = writer.bots()
-            defaults = bots[self.defaults.id]  # Its source is new if the code has moved.
+            bots, defaults = writer.bots(), self.defaults
             entered = [defaults, *list(bots.values())[1 + len(self.opponents) :]]
             ids = {self._values_of(bot): bot.id for bot in entered}
             for id_, values in enumerate([c for c in candidates if c not in ids], len(bots) + 1):
@@ -201,7 +231,7 @@ class _Stages(BotNewsPrinter):
                 for number, opponent in deals.items()
             ]
             seed = seed_from_text(f"{self._seed} {self._stage}")
-            writer.schedule(pairings, writer.add_seed(seed))
+            return writer.schedule(pairings, writer.add_seed(seed))
 
     def _skill_scores(self, store: Store, pairing: Pairing) -> list[float]:
         best_of = store.conditions.rules.best_of

@@ -19,27 +19,6 @@ from upcard_referee.store.results import SPEED_KEY, read_progress, stored_result
 from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.open_pairing import OpenPairing
 
-WINDOW_SECONDS = 300.0
-"""Hundreds of tables start together and end in bursts, so a short window would mislead."""
-
-
-class SpeedMeter:
-    def __init__(self) -> None:
-        self._samples: deque[tuple[float, int]] = deque()
-        self._speed: float | None = None
-
-    def measure(self, now: float, ended: int) -> float | None:
-        """Return contests a second, given how many have ended. It changes at most once a second."""
-        samples = self._samples
-        if not samples or now - samples[-1][0] >= 1:
-            samples.append((now, ended))
-            while len(samples) > 2 and now - samples[1][0] >= WINDOW_SECONDS:
-                samples.popleft()
-            then, ended_then = samples[0]
-            self._speed = (ended - ended_then) / (now - then) if ended > ended_then else None
-        return self._speed
-
-
 COMMIT_SECONDS = 0.1
 IDLE_SECONDS = 3600.0
 BLOCK = 9600
@@ -48,6 +27,27 @@ ALL_BLOCKS = 500_000
 """Blocks shrink when many pairings are open, so that together they have about this many."""
 SMALLEST_BLOCK = 48
 LUCK_WORTH_A_REMARK = 2000
+WINDOW_SECONDS = 300.0
+"""Hundreds of tables start together and end in bursts, so a short window would mislead."""
+DECISIONS_A_POINT = 2
+"""A game has roughly this many decisions for each point of its target."""
+
+
+class SpeedMeter:
+    def __init__(self) -> None:
+        self._samples: deque[tuple[float, float]] = deque()
+        self._speed: float | None = None
+
+    def measure(self, now: float, played: Callable[[], float]) -> float | None:
+        """Return contests a second. It asks how many have been played at most once a second."""
+        samples = self._samples
+        if not samples or now - samples[-1][0] >= 1:
+            samples.append((now, played()))
+            while len(samples) > 2 and now - samples[1][0] >= WINDOW_SECONDS:
+                samples.popleft()
+            (then, before), (_, after) = samples[0], samples[-1]
+            self._speed = (after - before) / (now - then) if after - before >= 1 else None
+        return self._speed
 
 
 class Executor(Protocol):
@@ -109,6 +109,8 @@ class Coordinator:
         It runs in the transaction that stores the last game and would publish the seed. So a kill
         cannot leave a file between two rounds, and a seed stays secret while it can still deal.
         """
+        self.open_decisions: Callable[[], int] = int
+        """Returns how many decisions have been made in the games that are still open."""
         self._writer = writer
         self._observer = observer
         self._largest_block = BLOCK * runners
@@ -157,7 +159,8 @@ class Coordinator:
         """Executors send their reports here."""
         if isinstance(report, Finished):
             found = self._open.get(report.pairing)
-            if found and found[0].add(report.place, report.games):
+            # After a failure nothing is stored, so no fault is announced either.
+            if found and not self._failure and found[0].add(report.place, report.games):
                 self._changed.add(report.pairing)
                 self._count_ended(1)
                 for game in report.games:
@@ -227,12 +230,18 @@ class Coordinator:
         if not self._unfinished:
             self._commit_now.set()
 
+    def _played(self) -> float:
+        """Count open games in part, since a slow bot plays many for minutes before one ends."""
+        rules = self._writer.conditions.rules
+        begun = self.open_decisions() / (DECISIONS_A_POINT * rules.target * rules.best_of)
+        return self._done + min(begun, self._unfinished)
+
     def _commit(self) -> None:
         changed = [self._open[id_] for id_ in sorted(self._changed) if id_ in self._open]
         self._changed = set()
         if not self._open:
             self._meter = SpeedMeter()  # The time that an arena stands idle does not count.
-        speed = self._meter.measure(time.monotonic(), self._done)
+        speed = self._meter.measure(time.monotonic(), self._played)
         if not changed and speed == self._speed:
             return
         with self._writer.transaction():

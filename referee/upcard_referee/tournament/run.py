@@ -230,21 +230,19 @@ def set_mode(path: Path, mode: int) -> None:
 async def execute(run: PreparedRun, observer: Observer) -> Path:
     early: list[Report] = []
     coordinator: Coordinator | None = None
-
-    awaited = {p.entry.id: p.entry for p in run.programs if p.entry.id in run.must_start}
+    bots = {program.entry.id: program.entry for program in run.programs}
+    awaited = set(run.must_start)
 
     def report(report: Report) -> None:
         if isinstance(report, Printed) and run.execution.bot_output:
             return  # The user has said where it goes.
         if isinstance(report, CannotStart) and observer.needs_every_bot:
-            name = next(p.entry.name for p in run.programs if p.entry.id == report.bot)
-            report = Failed(UpcardError(describe_fault(name, report.fault)))
+            report = Failed(UpcardError(describe_fault(bots[report.bot].name, report.fault)))
         elif isinstance(report, CannotStart) and report.bot in awaited:
-            report = Failed(_no_longer_starts(awaited[report.bot], report.fault))
+            report = Failed(_no_longer_starts(bots[report.bot], report.fault))
         elif isinstance(report, Finished) and awaited:
-            for seat in report.games[0].seats:
-                if seat.answers:  # It has started, so a later failure is its own.
-                    awaited.pop(seat.bot, None)
+            # A bot that has answered has started, so a later failure is its own.
+            awaited.difference_update(seat.bot for seat in report.games[0].seats if seat.answers)
         (coordinator.report if coordinator else early.append)(report)
 
     tokens: dict[str, int] = {}
@@ -263,6 +261,7 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
         path = run.make_file()
         writer = stack.enter_context(open_writer(path))
         coordinator = Coordinator(writer, observer, runners=runners)
+        coordinator.open_decisions = lambda: sum(map(referee.answers, bots))
 
         def executor_of(pairing: Pairing) -> Executor:
             # Remote bots dial this process, so their games stay here.
@@ -271,10 +270,9 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
         add_unfinished(writer, coordinator, executor_of, run.interrupted)
         progress = read_progress(writer)
         observer.began(path, writer.bots(), progress.done, progress.planned)
-        for program in run.programs:
-            if program.entry.kind == "remote":
-                tokens[token := listener.new_token()] = program.entry.id
-                observer.invite(program.entry, listener.connect_line(token))
+        for bot in sorted(referee.remote_bots):
+            tokens[token := listener.new_token()] = bot
+            observer.invite(bots[bot], listener.connect_line(token))
         for each in early:
             coordinator.report(each)
         try:

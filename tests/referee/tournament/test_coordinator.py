@@ -4,6 +4,7 @@ import asyncio
 import random
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -15,6 +16,7 @@ from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import read_progress
 from upcard_referee.store.writer import create_store, open_writer
+from upcard_referee.tournament import coordinator
 from upcard_referee.tournament.coordinator import BLOCK, Coordinator, Observer, SpeedMeter
 from upcard_referee.web.listings import summarize
 
@@ -151,6 +153,17 @@ def test_blocks_start_small_and_grow_if_the_run_may_end_early(tmp_path):
 
 def test_the_speed_evens_out_bursts_and_forgets_the_distant_past():
     meter = SpeedMeter()
-    speeds = [meter.measure(second, second // 20 * 500) for second in range(400)]
+    speeds = [meter.measure(second, lambda s=second: s // 20 * 500) for second in range(400)]
     assert speeds[19] is None and all(20 <= speed <= 30 for speed in speeds[100:])
-    assert [meter.measure(second, 9500) for second in range(400, 800)][-1] is None
+    assert [meter.measure(second, lambda: 9500) for second in range(400, 800)][-1] is None
+
+
+def test_the_time_left_counts_the_games_that_are_under_way(tmp_path, monkeypatch):
+    now = 0
+    monkeypatch.setattr(coordinator, "time", SimpleNamespace(monotonic=lambda: now))
+    with open_writer(new_file(tmp_path, games=100, deals="fresh")) as writer:
+        run = ByHand(writer)
+        # After a minute, the shortest game has ended, and the others are a third through.
+        now, run.coordinator.open_decisions = 60, lambda: 99 * 67
+        run.finish([0])
+    assert 120 <= run.shown.seconds_left <= 180

@@ -117,6 +117,6 @@ def test_a_tuning_that_was_stopped_ends_as_an_unbroken_one(bot, tmp_path):
 @pytest.mark.slow
 def test_a_misspelt_parameter_is_named_and_leaves_no_file(bot, tmp_path):
     done = upcard("tune", bot, "--vary", "slps=0.0:1.0", *PATIENT, cwd=tmp_path, expect=1)
-    assert "Did you mean slips?" in done.stderr
+    assert done.stderr.count("Did you mean slips?") == 1
     assert "resume" not in done.stderr
     assert not list(tmp_path.glob("tune*"))

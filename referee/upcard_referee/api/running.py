@@ -4,12 +4,17 @@ A referee owns its process: it takes the signals, tunes the garbage collector an
 descendant at the end. So it runs in a child process, and the caller's process is left alone.
 """
 
+import _thread
 import atexit
+import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -19,17 +24,20 @@ from queue import SimpleQueue
 from typing import IO, Any
 
 from upcard import Bot
-from upcard_referee.api.child import main
 from upcard_referee.api.class_export import export_class
 from upcard_referee.api.results import DuelResults, Results, TuningResults, with_standings_read
-from upcard_referee.errors import InputError, UpcardError, called_from_python
-from upcard_referee.host.child import Child
+from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, called_from_python
+from upcard_referee.host.child import Channel, Child
 from upcard_referee.records.game import checked_name, unique_names
 from upcard_referee.settings.run_options import Settings, read_settings
 from upcard_referee.submissions.sites import UNPACKED_FOLDER
 from upcard_referee.temporary import temporary_folder
+from upcard_referee.tournament import run
 from upcard_referee.tournament.duel import ELO
+from upcard_referee.tournament.duel.run import start_duel
 from upcard_referee.tournament.duel.state import Question
+from upcard_referee.tournament.plan import make_plan
+from upcard_referee.tournament.progress import ProgressBar
 
 BotLike = str | os.PathLike[str] | type[Bot]
 
@@ -47,7 +55,7 @@ def run_tournament(bots: Iterable[BotLike] | Mapping[str, BotLike] = (), **optio
     arguments, settings, classes = _prepared("run", named, options)
     with called_from_python():
         settings = replace(settings, bots=read_settings("run", options, arguments).bots)
-    path = _in_child("tournament", settings, classes, heading, out=settings.out)
+    path = _in_child(_tournament, settings, classes, heading, out=settings.out)
     return with_standings_read(Results(path))
 
 
@@ -70,7 +78,7 @@ def run_duel(
     assert settings.out
     with called_from_python():
         question = Question(float(elo), bool(normalized), bool(no_worse))
-    summary, text = _in_child("duel", arguments, question, settings, out=settings.out)
+    summary, text = _in_child(_duel, arguments, question, settings, out=settings.out)
     return with_standings_read(DuelResults(settings.out, summary, text))
 
 
@@ -95,7 +103,7 @@ def run_tuning(
     bots = [(None, each) for each in (bot, *_listed(against))]
     arguments, settings, _ = _prepared("tune", bots, options)
     assert settings.out
-    summary, text = _in_child("tune", arguments, ranges, settings, out=settings.out)
+    summary, text = _in_child(_tune, arguments, ranges, settings, out=settings.out)
     return TuningResults(settings.out, summary, text)
 
 
@@ -153,14 +161,16 @@ def _temporary_folder() -> Path:
 
 
 def _in_child(*job: Any, out: Path | None) -> Any:
-    """Run a job of `child.py`, show its progress on stderr, and return or raise its outcome."""
+    """Call a function in a child, show its progress on stderr, and return or raise its outcome."""
     on_terminal = sys.stderr is sys.__stderr__ and os.isatty(2)
     environment = {"GRPC_VERBOSITY": "NONE", **os.environ}
     if not on_terminal:
         # Jupyter sets this, and the child would then animate a bar that a cell cannot show.
         environment.pop("FORCE_COLOR", None)
         environment["PYTHONIOENCODING"] = "utf-8:backslashreplace"
-    child = Child(main, *job, stderr=None if on_terminal else subprocess.PIPE, env=environment)
+    child = Child(
+        _child_main, *job, stderr=None if on_terminal else subprocess.PIPE, env=environment
+    )
     lines: SimpleQueue[bytes] = SimpleQueue()
     # Each pipe is read in a thread, so that the child never waits on a full one.
     with closing(child), child.process, ThreadPoolExecutor(2) as readers:
@@ -203,3 +213,47 @@ def _show_progress(lines: SimpleQueue[bytes], *reads: Future[Any]) -> None:
                 print(line, file=sys.stderr, flush=True)
         if finished:
             return
+
+
+def _tournament(settings: Settings, classes: list[str], heading: bool) -> Path:
+    with ProgressBar(heading=heading) as progress:
+        return run.run_tournament(make_plan(settings, say=progress.say, own_code=classes), progress)
+
+
+def _duel(bots: list[str], question: Question, settings: Settings) -> object:
+    duel = start_duel(bots, question, settings)
+    return json.loads(json.dumps(duel.to_json())), duel.text()
+
+
+def _tune(bots: list[str], vary: list[str], settings: Settings) -> object:
+    from upcard_referee.tournament.tune.run import start_tuning  # It needs an extra.
+
+    tuning = start_tuning(bots[0], vary, bots[1:], settings)
+    return tuning.summary, tuning.text
+
+
+def _stop_when_told(parent: Channel, main_thread: int) -> None:
+    parent.receive()
+    if sys.platform == "win32":
+        _thread.interrupt_main()
+    else:
+        signal.pthread_kill(main_thread, signal.SIGINT)
+
+
+def _child_main(parent: Channel, job: Callable[..., object], *arguments: object) -> None:
+    """When the parent closes the link or exits, the job stops as it would at Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        watcher = parent, threading.get_ident()
+        threading.Thread(target=_stop_when_told, args=watcher, daemon=True).start()
+        with called_from_python():
+            outcome = job(*arguments)
+    except KeyboardInterrupt:
+        outcome = InterruptedRunError("Stopped.")
+    except (UpcardError, OSError) as error:
+        outcome = error
+    except Exception as error:
+        traceback.print_exc()
+        outcome = UpcardError(f"The referee failed: {error!r}")
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent.send(outcome)

@@ -11,9 +11,9 @@ import sys
 def main() -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # its errors reach users as ours
     if sys.platform == "win32":
-        from upcard_referee.cli.windows_arguments import repair_arguments
+        from upcard_referee.cli.app import repair_windows_arguments
 
-        repair_arguments()
+        repair_windows_arguments()
     command = "".join(sys.argv[1:2])
     has_reference = command == "analyze" and any(w.startswith("--reference") for w in sys.argv)
     if command in ("connect", "debug") or has_reference:  # These run a bot in this process.

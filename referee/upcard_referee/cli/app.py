@@ -1,5 +1,7 @@
-"""The commands, and the headings under which `--help` lists them and their options."""
+"""Read the command line, and list the commands under their headings in `--help`."""
 
+import re
+import sys
 from typing import Annotated, Any
 
 import typer
@@ -8,8 +10,7 @@ from typer.core import TyperGroup
 from upcard_referee.cli import (
     analyze,
     arena,
-    devtools,
-    duel,
+    authoring,
     grade,
     logs,
     play,
@@ -26,6 +27,7 @@ READERS = {
     "Enter an arena": "submit connect",
     "Run an arena": "serve invite arena",
 }
+_WORD = re.compile(r'(?:"[^"]*"?|[^\s"])+')
 
 
 class _GroupedByReader(TyperGroup):
@@ -53,7 +55,7 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_options)
-    modules = tournaments, standings, logs, report, play, devtools, analyze, duel, grade, arena
+    modules = tournaments, standings, logs, report, play, authoring, analyze, grade, arena
     for module in modules:
         for command in module.COMMANDS:
             app.command(cls=CommandWithSections)(command)
@@ -76,3 +78,34 @@ def _options(
     ] = False,
 ) -> None:
     pass
+
+
+def repair_windows_arguments() -> None:
+    """Correct `sys.argv`, and `sys.orig_argv` for the commands that restart themselves."""
+    count = len(sys.argv) - 1
+    if sys.platform == "win32" and any('"' in word for word in sys.argv[1:]):
+        import ctypes
+
+        command_line = ctypes.WINFUNCTYPE(ctypes.c_wchar_p)(
+            ("GetCommandLineW", ctypes.windll.kernel32)
+        )
+        words = repaired(command_line(), sys.argv[1:], len(sys.orig_argv) - count)
+        sys.argv[1:] = sys.orig_argv[-count:] = words
+
+
+def repaired(line: str, arguments: list[str], skipped: int) -> list[str]:
+    r"""Return the arguments that follow the first `skipped` words of a command line.
+
+    PowerShell's Tab key ends a folder with a backslash, so the line has `".\my bot\"`. Windows
+    takes `\"` for a quote within the word, and joins the rest of the line to it.
+    """
+    words = _WORD.findall(line)[skipped:]
+    # A line that escapes a quote on purpose, as in "say \"hi\"", was read correctly.
+    on_purpose = any('\\"' in word[:-1] for word in words)
+    if not on_purpose and any(map(_ends_a_quoted_folder, words)):
+        return [word.replace('"', "") for word in words]
+    return arguments
+
+
+def _ends_a_quoted_folder(word: str) -> bool:
+    return word.count('"') == 2 and word.endswith('\\"') and not word.endswith('\\\\"')

@@ -25,10 +25,10 @@ class CommandWithSections(TyperCommand):
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for each in self.get_params(ctx):
             if record := each.get_help_record(ctx):
-                is_option = isinstance(each, TyperOption)
-                usual = "Options" if is_option else "Arguments"
-                heading = getattr(each, "rich_help_panel", None) or usual
-                sections.setdefault(heading, []).append(record)
+                if isinstance(each, TyperOption):
+                    sections.setdefault(each.rich_help_panel or "Options", []).append(record)
+                else:  # Typer would add the argument's Python type to its name.
+                    sections["Arguments"].append((each.metavar or record[0], record[1]))
         for heading, records in sections.items():
             if records:
                 with formatter.section(heading):

@@ -1,5 +1,6 @@
 """`run` and `resume`."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,8 +8,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from upcard_referee.cli import options as o
-from upcard_referee.cli.duel import print_duel, print_tuning
+from upcard_referee.cli.authoring import print_duel, print_tuning
 from upcard_referee.settings.run_options import read_settings
+from upcard_referee.text import command_line, one_line
 
 
 @o.with_options("run")
@@ -16,10 +18,11 @@ def run(
     bots: Annotated[
         list[str] | None,
         Argument(
-            metavar="[BOT... | FILE.toml]",
+            metavar="BOT",
             help="A .py file, a folder with bot.py or bot.toml, a house bot (random, simple, "
             "gin-only, expert) or remote:NAME. NAME=BOT names it, and BOT:Class,KEY=VALUE "
-            "chooses its class and sets parameters. With none, the house bots play.",
+            "chooses its class and sets parameters. With none, the house bots play. "
+            "A .toml file is read as with --config.",
             show_default=False,
         ),
     ] = None,
@@ -82,10 +85,7 @@ def resume(
 
 
 def print_results(path: Path, as_json: bool) -> None:
-    import sys
-
     from upcard_referee.reports.standings.terminal import print_standings
-    from upcard_referee.text import command_line, one_line
 
     print_standings(path, as_json)
     line = f"Saved in {path}. To replay the games: {command_line('upcard', 'watch', path, '--web')}"

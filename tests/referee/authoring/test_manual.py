@@ -15,8 +15,8 @@ from upcard import Rules
 from upcard.rules.deals import Deal
 from upcard.rules.masks import NAMES
 from upcard_referee.authoring.check.checklist import CHECKS
-from upcard_referee.authoring.check.findings import Finding, Findings
 from upcard_referee.authoring.check.harness import Times
+from upcard_referee.authoring.check.run import Finding, Findings
 from upcard_referee.records.game import Entry
 from upcard_referee.tournament.duel.state import Duel, Question
 

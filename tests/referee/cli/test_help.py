@@ -20,4 +20,5 @@ def test_the_help_of_run_starts_with_the_five_options_that_a_student_needs():
     first = next(each for each in sections if each.startswith("Options:"))
     flags = re.findall(r"(?m)^  (--[a-z-]+)", first)
     assert sorted(flags) == ["--config", "--games", "--out", "--rules", "--seed"]
+    assert "list[str]" not in "".join(sections)
     assert any(each.startswith("Clocks and faults:") and "--strikes" in each for each in sections)

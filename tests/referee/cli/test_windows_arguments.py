@@ -1,6 +1,6 @@
 import pytest
 
-from upcard_referee.cli.windows_arguments import repaired
+from upcard_referee.cli.app import repaired
 from upcard_referee.text import quoted_for_windows
 
 

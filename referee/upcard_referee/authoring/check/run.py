@@ -1,13 +1,15 @@
-"""Run the checks on a bot, one after another."""
+"""Run the checks on a bot, one after another, and say what they found."""
 
 import asyncio
-import sys
-import tempfile
-from collections.abc import Callable, Sequence
+import re
+import textwrap
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from dataclasses import replace
-from functools import partial
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any, Literal
+
+from rich.console import Console
 
 from upcard import Rules
 from upcard_referee import console, limits
@@ -17,7 +19,6 @@ from upcard_referee.authoring.check.checklist import (
     adapter_advice,
     checks_for,
 )
-from upcard_referee.authoring.check.findings import Finding, Findings, Status, speed_finding
 from upcard_referee.authoring.check.harness import (
     AdviceError,
     CheckReferee,
@@ -25,21 +26,73 @@ from upcard_referee.authoring.check.harness import (
     Harness,
     NotReachedError,
     Times,
+    mean_time,
 )
-from upcard_referee.bots.files import copy_code
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.match.bot import describe_shared_state
 from upcard_referee.match.messages import Failed, Report
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
-from upcard_referee.temporary import temporary_folder
+from upcard_referee.text import lines, one_line, plural
+from upcard_referee.tournament.run import code_copier, prepare_launch
+
+Status = Literal["ok", "warning", "failed", "skipped"]
 
 _GAME_TIME = 86_400
+_STYLES = {"warning": "yellow", "failed": "bold red"}
+_OUTPUT_LINES = 30
+_CARD = re.compile(r"\b[2-9TJQKA][scdh]\b")
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Status
+    message: str
+    """What the bot did. It is printed after the bot's name, unless the check was skipped."""
+    fault: str | None = None
+    """The kind of fault, if there was one."""
+    position: str = ""
+    legal_moves: str = ""
+    output: str = ""
+    """Its traceback, or the last that it printed."""
+    advice: str = ""
+
+
+@dataclass(frozen=True)
+class Findings:
+    bot: str
+    checks: list[Finding]
+    times: Times
+
+    @property
+    def passed(self) -> bool:
+        return not self.count("failed")
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether more checks would only repeat a fault: it cannot start, or keeps failing."""
+        tried = [each.status for each in self.checks if each.status != "skipped"]
+        return tried == ["failed"] or tried[-3:] == ["failed"] * 3
+
+    def count(self, status: Status) -> int:
+        return sum(each.status == status for each in self.checks)
+
+    def to_json(self) -> dict[str, Any]:
+        seats = self.times.whole_games
+        return {
+            "bot": self.bot,
+            "passed": self.passed,
+            "checks": [asdict(each) for each in self.checks],
+            "start_seconds": self.times.start,
+            "decisions": sum(seat.answers for seat in seats),
+            "mean_seconds": mean_time(seats) if seats else None,
+            "worst_seconds": max((seat.longest_wait for seat in seats), default=None),
+        }
 
 
 def check_bot(
@@ -50,14 +103,10 @@ def check_bot(
     if entry.kind == "remote":
         raise InputError("A check launches the bot itself. Give its .py file, or its folder.")
     conditions = replace(conditions, grace=limits.AWAY_SECONDS)
-    with temporary_folder() as folder:
-        private = [Path(folder), Path(tempfile.gettempdir())]
-        private += [Path(entry.source).parent] if entry.kind != "house" else []
-        launcher = Launcher.prepare(
-            conditions, execution.python, private, install=execution.install
+    with code_copier() as copy:
+        launcher, (program,) = prepare_launch(
+            conditions, [copy(entry)], execution, Path.cwd(), console.say
         )
-        copy = copy_code(entry, Path(folder, "bot"))
-        (program,) = prepare_programs([copy], launcher, conditions, partial(print, file=sys.stderr))
         return run_referee(lambda: run_checks(checks_for(rules), program, conditions, launcher))
 
 
@@ -88,41 +137,41 @@ async def run_checks(
                 referee = CheckReferee(conditions, launcher, report)
                 await referees.enter_async_context(referee)
                 harness = Harness(referee, conditions, program, findings.times)
-            task = asyncio.create_task(_try(check, harness, findings.checks.append))
+            task = asyncio.create_task(_try(check, harness))
             try:
                 await asyncio.wait([task, referee_failure], return_when=asyncio.FIRST_COMPLETED)
             finally:
                 task.cancel()
                 await asyncio.wait([task])
-            (referee_failure if referee_failure.done() else task).result()
+            if referee_failure.done():
+                referee_failure.result()
+            findings.checks.append(task.result())
             shared_state = shared_state or harness.session.bot.shared_state
             if findings.checks[-1].fault or harness.referee.sends_additions:
                 harness = None
-    if shared_state and not findings.cut_short:
-        message, advice = describe_shared_state(shared_state)
-        findings.checks.append(Finding("shared state", "warning", message, advice=advice))
     if findings.cut_short:
         findings.checks.append(Finding("speed", "skipped", "not tried"))
-    else:
-        findings.checks.append(speed_finding(findings.times, given.move_time))
+        return findings
+    if shared_state:
+        message, advice = describe_shared_state(shared_state)
+        findings.checks.append(Finding("shared state", "warning", message, advice=advice))
+    findings.checks.append(_speed_finding(findings.times, given.move_time))
     return findings
 
 
-async def _try(check: Check, harness: Harness, keep: Callable[[Finding], object]) -> None:
-    program = harness.program
-
-    def own_paths(output: str) -> str:
-        return harness.referee.launcher.with_own_paths(program, output)
-
+async def _try(check: Check, harness: Harness) -> Finding:
+    name, program, launcher = check.name, harness.program, harness.referee.launcher
     try:
-        keep(Finding(check.name, "ok", await check.run(harness)))
+        return Finding(name, "ok", await check.run(harness))
     except NotReachedError as reason:
-        keep(Finding(check.name, "skipped", str(reason)))
+        return Finding(name, "skipped", str(reason))
     except AdviceError as error:
         message, output = error.args
-        keep(Finding(check.name, "warning", message, output=own_paths(output), advice=check.advice))
+        output = launcher.with_own_paths(program, output)
+        return Finding(name, "warning", message, output=output, advice=check.advice)
     except FaultError as error:
         _, kind, message, output, position, legal_moves, _ = error.fault
+        output = launcher.with_own_paths(program, output)
         status: Status = "failed" if check.required else "warning"
         advice = check.advice_on(kind, python=not program.command)
         if error.at_game_end:
@@ -131,8 +180,67 @@ async def _try(check: Check, harness: Harness, keep: Callable[[Finding], object]
                 advice += f" {GAME_END_ADVICE}"
         if program.adapter:
             advice = adapter_advice(program.adapter.protocol, kind)
-        keep(
-            Finding(
-                check.name, status, message, kind, position, legal_moves, own_paths(output), advice
-            )
-        )
+        return Finding(name, status, message, kind, position, legal_moves, output, advice)
+
+
+def _speed_finding(times: Times, move_time: float) -> Finding:
+    seats = times.whole_games
+    if not seats:
+        return Finding("speed", "skipped", "it finished no ordinary game")
+    worst = max(seat.longest_wait for seat in seats)
+    message = f"took {_span(mean_time(seats))} a decision, and {_span(worst)} at worst"
+    if times.start is not None:
+        message += f"; {_span(times.start)} to start"
+    if worst <= move_time / 2:
+        return Finding("speed", "ok", message)
+    advice = (
+        f"That is over half of the {move_time:g} s for a move, so a slower machine may time it "
+        "out. Do slow preparation before play: in setup, or before Hello."
+    )
+    return Finding("speed", "warning", message, advice=advice)
+
+
+def _span(seconds: float) -> str:
+    return f"{seconds * 1000:.2g} ms" if seconds < 0.0995 else f"{seconds:.2f} s"
+
+
+def print_findings(findings: Findings) -> None:
+    """Print what to fix, failures before warnings, and then all that went well in two lines."""
+    out = console.results()
+    alike: dict[tuple[str, str], list[Finding]] = {}
+    for finding in sorted(findings.checks, key=lambda each: each.status != "failed"):
+        if finding.advice:
+            # Cards are ignored, since one bug names different ones in each deal.
+            bug = _CARD.sub("", finding.message), _CARD.sub("", finding.output)
+            alike.setdefault(bug, []).append(finding)
+    for finding, *others in alike.values():
+        headline = f"{finding.status.capitalize()}: {findings.bot} {finding.message}"
+        out.print(one_line(headline), style=_STYLES[finding.status], soft_wrap=True)
+        for line in lines(finding.output).splitlines()[-_OUTPUT_LINES:]:
+            out.print(f"  | {line}", soft_wrap=True)
+        _print_fact(out, "Position", finding.position)
+        _print_fact(out, "Legal", finding.legal_moves)
+        _print_fact(out, "Advice", finding.advice)
+        _print_fact(out, "Found in", ", ".join(each.name for each in (finding, *others)))
+        out.print()
+    *checks, speed = findings.checks
+    if passed := sum(each.status == "ok" for each in checks):
+        out.print(f"Passed {plural(passed, 'check')} of the rules and the protocol.")
+    if speed.status == "ok":
+        out.print(f"It {speed.message}.")
+    out.print(one_line(_verdict(findings)), style="bold", soft_wrap=True)
+
+
+def _print_fact(out: Console, label: str, text: str) -> None:
+    if text:
+        wrapper = textwrap.TextWrapper(min(out.width, 100), f"  {label}:".ljust(12), " " * 12)
+        out.print(wrapper.fill(text))
+
+
+def _verdict(findings: Findings) -> str:
+    if findings.passed:
+        warnings = findings.count("warning")
+        but = f", with {plural(warnings, 'warning')}" if warnings else ""
+        return f"{findings.bot} is ready to play{but}."
+    rest = " The rest wait until that is fixed." if findings.cut_short else ""
+    return f"{findings.bot} failed {plural(findings.count('failed'), 'check')}.{rest}"

@@ -84,6 +84,16 @@ def test_poor_candidates_are_dropped_and_choices_stay_text_in_the_page():
     assert "is best at &lt;b&gt;" in tuning_page("bot", "", parameters, found)
 
 
+def test_the_page_names_no_best_value_for_a_parameter_that_does_nothing():
+    def play(candidates, games):
+        return {each: [0.9 if "bold" in each else 0.1] * games for each in candidates}
+
+    parameters = [Choice("style", ["calm", "bold"]), Range("unused", 0, 1)]
+    page = tuning_page("bot", "", parameters, search(parameters, 200, 1, play))
+    assert "<b>style</b> is best at bold" in page
+    assert "<b>unused</b> has no clear effect" in page
+
+
 def games_in(path):
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
         return db.execute("SELECT count(*) FROM games").fetchone()[0]

@@ -223,7 +223,7 @@ class Duel:
             lines.append(
                 f"  Against {opponent.name}: {skill_percent(both.new.score)} and "
                 f"{skill_percent(both.old.score)}, a difference of "
-                f"{100 * both.difference:+z.1f} ± {100 * both.error:.1f} points."
+                f"{both.difference:+z.1%} ± {100 * both.error:.1f}."
             )
         return "\n".join(lines)
 

@@ -6,11 +6,11 @@ from importlib.resources import files
 
 from upcard_referee.tournament.tune.search import Choice, Found, Parameter, Range
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 48, 460, 12, 200
-"""The edges of the plot, in a picture of 480 by 240."""
+_LEFT, _RIGHT, _TOP, _BOTTOM = 40, 335, 12, 170
+"""The edges of the plot, in a picture of 360 by 220."""
 _STYLE = """
 main > p { margin: 0.6rem 0; max-width: 50rem; overflow-wrap: anywhere; }
-.effects { display: grid; grid-template-columns: repeat(auto-fill, minmax(22rem, 1fr)); gap: 1rem; }
+.effects { display: grid; grid-template-columns: repeat(auto-fill, minmax(20rem, 1fr)); gap: 1rem; }
 figure { margin: 0; padding: 1rem; background: var(--panel); border-radius: 0.5rem; }
 svg text { fill: var(--soft); font-size: 12px; }
 .grid { stroke: var(--rule); }
@@ -21,7 +21,7 @@ circle { fill: var(--accent); }
 """
 _KEY = (
     "Each chart changes one parameter, and keeps the others at their best values. It shows the "
-    "estimated change in the skill score, in points, with its 95% interval. The large dot is the "
+    "estimated change in the skill score, with its 95% interval. The large dot is the "
     "best value, and the ticks on the axis are the values that were tried."
 )
 
@@ -61,7 +61,7 @@ def _chart(parameter: Parameter, at: int, found: Found) -> str:
     gap = next((each for each in (1, 2, 5, 10, 20) if highest - lowest < 7 * each), 50)
     for level in range(gap * int(lowest / gap), int(highest) + 1, gap):
         parts.append(f'<path class="grid" d="M{_LEFT},{y(level):.1f}H{_RIGHT}"/>')
-        parts.append(_label(_LEFT - 6, y(level) + 4, f"{level:+}" if level else "0", "end"))
+        parts.append(_label(_LEFT - 6, y(level) + 4, f"{level:+}%" if level else "0", "end"))
     middle, tops, bottoms = points(effects), points(effects + errors), points(effects - errors)
     if isinstance(parameter, Range):
         parts.append(f'<polygon class="band" points="{" ".join(tops + bottoms[::-1])}"/>')
@@ -72,15 +72,19 @@ def _chart(parameter: Parameter, at: int, found: Found) -> str:
             parts.append(f'<path class="curve" d="M{top}L{bottom}"/>')
             parts.append(f'<circle cx="{x(step):.1f}" cy="{y(effect):.1f}" r="3"/>')
         labelled = steps
-    parts += (_label(x(step), _BOTTOM + 28, step, "middle") for step in dict.fromkeys(labelled))
+    for number, step in enumerate(dict.fromkeys(labelled)):
+        lower = 16 * (number % 2) if len("".join(labelled)) > 30 else 0  # Long labels alternate.
+        parts.append(_label(x(step), _BOTTOM + 26 + lower, step, "middle"))
     parts += (
         f'<path class="tried" d="M{x(each[at]):.1f},{_BOTTOM + 4}v8"/>' for each in model.tried
     )
     parts.append(f'<circle cx="{x(best[at]):.1f}" cy="{y(0):.1f}" r="6"/>')
     name = escape(parameter.name)
+    matters = any(abs(effects) > errors + 1e-6)
+    caption = f"is best at {escape(best[at])}" if matters else "has no clear effect"
     return (
-        f"<figure><figcaption><b>{name}</b> is best at {escape(best[at])}</figcaption>"
-        f'<svg viewBox="0 0 480 240" role="img" aria-label="The effect of {name}">'
+        f"<figure><figcaption><b>{name}</b> {caption}</figcaption>"
+        f'<svg viewBox="0 0 360 220" role="img" aria-label="The effect of {name}">'
         f"{''.join(parts)}</svg></figure>"
     )
 

@@ -101,7 +101,7 @@ def resume_tuning(path: Path, settings: Settings) -> Tuning:
             way_on = f"Go on with: {command_line('upcard', 'resume', path)}"
             raise InterruptedRunError("Stopped.", hint=way_on) from None
     final, best = found.final, stages.argument(stages.typed, found.best)
-    gain = f"{100 * final.difference:+z.1f} ± {100 * final.error:.1f} points"
+    gain = f"{final.difference:+z.1%} ± {100 * final.error:.1f}"
     lines = [
         f"The best of {plural(len(found.model.tried), 'candidate')} is {best}",
         f"In {2 * final.new.count:,} games that the search did not use, it scored "

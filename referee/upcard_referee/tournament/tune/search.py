@@ -160,9 +160,10 @@ class Model:
             return misfit, height, width, inverse
 
         # Take the likeliest size of the parameters' effect, and the likeliest smoothness.
-        fits = (fit(*each) for each in product((0.02, 0.05, 0.12, 0.3), (0.15, 0.3, 0.6, 1.2)))
-        _, *self._shape, self._inverse = min(fits, key=lambda each: each[0])
-        self._weights = self._inverse @ (means - self._level)
+        fits = [fit(*each) for each in product((0.02, 0.05, 0.12, 0.3), (0.15, 0.3, 0.6, 1.2))]
+        least, *self._shape, inverse = min(fits, key=lambda each: each[0])
+        self._weights = inverse @ (means - self._level)
+        self._plausible = [each[1:] for each in fits if each[0] < least + Z95**2]
 
     def scores(self, candidates: Sequence[Values]) -> Array:
         near = _kernel(self._coordinates(candidates), self._points, *self._shape)
@@ -172,13 +173,18 @@ class Model:
         return [candidates[at] for at in np.argsort(-self.scores(candidates), kind="stable")]
 
     def errors(self, candidates: Sequence[Values], best: Values) -> Array:
-        """Return half the 95% interval of each candidate's difference from `best`."""
+        """Return half the 95% interval of each candidate's difference from `best`.
+
+        Few games cannot show that the effect is small, so every size that they allow counts.
+        """
         points, origin = self._coordinates(candidates), self._coordinates([best])
-        prior = 2 * (self._shape[0] ** 2 - _kernel(points, origin, *self._shape)[:, 0])
-        near = _kernel(points, self._points, *self._shape)
-        near -= _kernel(origin, self._points, *self._shape)
-        variances = prior - (near @ self._inverse * near).sum(axis=1)
-        return np.asarray(Z95 * np.sqrt(np.maximum(variances, 0)))
+        variances = []
+        for height, width, inverse in self._plausible:
+            prior = 2 * (height**2 - _kernel(points, origin, height, width)[:, 0])
+            near = _kernel(points, self._points, height, width)
+            near -= _kernel(origin, self._points, height, width)
+            variances.append(prior - (near @ inverse * near).sum(axis=1))
+        return np.asarray(Z95 * np.sqrt(np.maximum(np.mean(variances, axis=0), 0)))
 
     def _coordinates(self, candidates: Sequence[Values]) -> Array:
         pairs = (zip(self._parameters, each, strict=True) for each in candidates)

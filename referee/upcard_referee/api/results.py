@@ -6,7 +6,7 @@ from functools import cached_property
 from html import escape
 from io import StringIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.console import Console
 
@@ -20,8 +20,6 @@ from upcard_referee.store.reader import Store, open_store
 from upcard_referee.text import lines, plural
 from upcard_referee.tournament.progress import describe_fault
 
-_Results = TypeVar("_Results", bound="Results")
-
 
 def load(path: str | os.PathLike[str]) -> "Results":
     """Open a tournament file, finished or still running. The file is never changed."""
@@ -31,10 +29,13 @@ def load(path: str | os.PathLike[str]) -> "Results":
 class Results:
     """A tournament's standings, and its games as records that `pandas.DataFrame` accepts."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, read_now: bool = False) -> None:
+        """Standings that are read now stay the same if a later run overwrites the file."""
         with open_store(path) as store:
             self.rules: Rules = store.conditions.rules
         self.path = path.absolute()
+        if read_now:
+            _ = self._standings, self._faults
 
     @cached_property
     def _standings(self) -> Standings:
@@ -88,17 +89,11 @@ class Results:
         return _html_table(rows, footnotes(result).plain, self._faults)
 
 
-def with_standings_read(results: _Results) -> _Results:
-    """Read the standings now, so that they stay the same if a later run overwrites the file."""
-    _ = results._standings, results._faults
-    return results
-
-
 class DuelResults(Results):
     """A duel's verdict. Its games can be read as a tournament's can."""
 
     def __init__(self, path: Path, summary: dict[str, Any], sentence: str) -> None:
-        super().__init__(path)
+        super().__init__(path, read_now=True)
         self.summary = summary
         self.verdict: str = summary["verdict"]
         """It is "better" or "not_better", or "no_worse" or "worse", or else "undecided"."""

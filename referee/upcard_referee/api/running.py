@@ -25,7 +25,7 @@ from typing import IO, Any
 
 from upcard import Bot
 from upcard_referee.api.class_export import export_class
-from upcard_referee.api.results import DuelResults, Results, TuningResults, with_standings_read
+from upcard_referee.api.results import DuelResults, Results, TuningResults
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, called_from_python
 from upcard_referee.host.child import Channel, Child
 from upcard_referee.records.game import checked_name, unique_names
@@ -56,7 +56,7 @@ def run_tournament(bots: Iterable[BotLike] | Mapping[str, BotLike] = (), **optio
     with called_from_python():
         settings = replace(settings, bots=read_settings("run", options, arguments).bots)
     path = _in_child(_tournament, settings, classes, heading, out=settings.out)
-    return with_standings_read(Results(path))
+    return Results(path, read_now=True)
 
 
 def run_duel(
@@ -79,12 +79,12 @@ def run_duel(
     with called_from_python():
         question = Question(float(elo), bool(normalized), bool(no_worse))
     summary, text = _in_child(_duel, arguments, question, settings, out=settings.out)
-    return with_standings_read(DuelResults(settings.out, summary, text))
+    return DuelResults(settings.out, summary, text)
 
 
 def run_tuning(
     bot: BotLike,
-    vary: Mapping[str, str | tuple[Any, ...] | list[Any]],
+    vary: Mapping[str, Iterable[Any]],
     *,
     against: BotLike | Iterable[BotLike] = (),
     **options: Any,
@@ -98,7 +98,7 @@ def run_tuning(
     ranges = []
     for name, values in vary.items():
         between = ":" if isinstance(values, tuple) else ","
-        is_many = isinstance(values, tuple | list)
+        is_many = isinstance(values, Iterable) and not isinstance(values, str)
         ranges.append(f"{name}={between.join(map(str, values)) if is_many else values}")
     bots = [(None, each) for each in (bot, *_listed(against))]
     arguments, settings, _ = _prepared("tune", bots, options)

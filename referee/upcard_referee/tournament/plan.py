@@ -89,7 +89,7 @@ def make_plan(
         settings.force,
         is_contest=is_contest,
         sandbox_is_optional=by_default and not settings.entries,
-        rules_were_chosen="rules" in settings.given,
+        rules_were_chosen=settings.names_rules,
     )
 
 

@@ -292,14 +292,16 @@ def possible_sources(bot: Entry, tournament_file: Path) -> Iterator[Path]:
     for base in tournament_file.resolve().parents[: _FOLDERS_UP + 1]:
         for start in range(len(parts) + 1):
             path = base.joinpath(*parts[start:])
-            if str(path) != bot.source and _could_be(bot, path):
+            if str(path) != bot.source and _could_be(bot, path, is_renamed=start == len(parts)):
                 yield path
 
 
-def _could_be(bot: Entry, path: Path) -> bool:
+def _could_be(bot: Entry, path: Path, *, is_renamed: bool) -> bool:
     try:
         if bot.kind == "file":
             return path.is_file()
+        if not is_renamed:
+            return path.is_dir()
         return any(each.name.lower() in ("bot.py", "bot.toml") for each in path.iterdir())
     except OSError:
         return False

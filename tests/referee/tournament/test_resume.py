@@ -17,8 +17,10 @@ from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
 from upcard_referee.errors import InputError
+from upcard_referee.records.game import Entry
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
+from upcard_referee.tournament.resume import possible_sources
 
 pytestmark = pytest.mark.slow
 
@@ -220,3 +222,10 @@ def test_a_run_that_was_stopped_after_its_last_game_gets_its_luck_stored(tmp_pat
     upcard("resume", path)
     with open_store(path) as store:
         assert [game.luck is None for game in store.games()] == [False, False]
+
+
+def test_a_moved_folder_is_looked_for_whatever_kind_of_code_it_holds(tmp_path):
+    (tmp_path / "bots" / "java").mkdir(parents=True)
+    (tmp_path / "bots" / "java" / "Player.java").touch()
+    bot = Entry(1, "java", "folder", "/old/place/bots/java")
+    assert list(possible_sources(bot, tmp_path / "cup.db")) == [tmp_path / "bots" / "java"]

@@ -114,11 +114,12 @@ def test_without_bubblewrap_two_programs_play_and_say_so_but_a_class_is_refused(
     assert "The bots are not sandboxed" in done.stderr and "sandbox was off" in done.stdout
 
 
-def test_an_eaai_bot_is_refused_under_rules_that_nobody_chose(tmp_path, monkeypatch):
+@pytest.mark.parametrize("options", [[], ["--set=target=50"]])
+def test_an_eaai_bot_is_refused_under_rules_that_nobody_chose(options, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_files(tmp_path, {"old/bot.toml": 'protocol = "eaai"\nclasspath = "."\nclass = "Old"'})
     with pytest.raises(InputError, match=r"old is an EAAI bot.*--rules eaai"):
-        output_of("run", "old", "simple")
+        output_of("run", "old", "simple", *options)
 
 
 @pytest.mark.slow

@@ -114,7 +114,7 @@ async def run_checks(
     checks: Sequence[Check], program: Program, given: Conditions, launcher: Launcher
 ) -> Findings:
     findings = Findings(program.entry.name, [], Times())
-    referee_failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+    referee_failure: asyncio.Future[Finding] = asyncio.get_running_loop().create_future()
 
     def report(report: Report) -> None:
         if isinstance(report, Failed) and not referee_failure.done():
@@ -143,9 +143,7 @@ async def run_checks(
             finally:
                 task.cancel()
                 await asyncio.wait([task])
-            if referee_failure.done():
-                referee_failure.result()
-            findings.checks.append(task.result())
+            findings.checks.append((referee_failure if referee_failure.done() else task).result())
             shared_state = shared_state or harness.session.bot.shared_state
             if findings.checks[-1].fault or harness.referee.sends_additions:
                 harness = None

@@ -78,7 +78,7 @@ def test_an_empty_rules_file_is_refused(tmp_path):
 
 def test_python_keywords_mean_what_the_flags_mean():
     keywords = {"rules": Rules(players=2), "set": {"target": 7}, "out": "x.db", "seed": 1}
-    flags = {"set": ["target=7"], "out": Path("x.db"), "seed": "1"}
+    flags = {"rules": "basic", "set": ["target=7"], "out": Path("x.db"), "seed": "1"}
     assert read_settings("run", keywords | {"format": "Knock-out"}) == read_settings(
         "run", flags | {"format": "knockout"}
     )

@@ -17,13 +17,11 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGES = ["sdk/upcard", "referee/upcard_referee"]
 MODULES = [
-    "upcard/answers.py",
     "upcard/bots/policies.py",
     "upcard/bots/strategy.py",
     "upcard/client/session.py",
     "upcard/env/encoder.py",
     "upcard/env/tables.py",
-    "upcard/inference/dealer.py",
     "upcard/inference/model.py",
     "upcard/rules/cards.py",
     "upcard/rules/deals.py",
@@ -31,7 +29,6 @@ MODULES = [
     "upcard/rules/hand.py",
     "upcard/rules/masks.py",
     "upcard/rules/melds.py",
-    "upcard/rules/replay.py",
     "upcard/rules/showdown.py",
     "upcard/wire/bot_driver.py",
     "upcard/wire/table.py",

@@ -9,19 +9,18 @@ from random import Random
 from statistics import NormalDist, fmean
 from typing import Any, Literal
 
-from upcard.answers import to_answer
 from upcard.bot import Bot, Choice, overrides
 from upcard.bots import HOUSE_BOTS, HOUSE_NAMES, Simple, bot_class_of
 from upcard.bots.policies import house_policy
 from upcard.events import HandEnd, hand_end_of, hand_start_of
-from upcard.inference.dealer import LayoutDealer, house_rollouts
+from upcard.inference.model import LayoutDealer, house_rollouts
 from upcard.inference.weights import weights_for
 from upcard.layout import Layout, hand_at, layout_of
 from upcard.playing import as_bot, play_hand
 from upcard.rules.cards import Card
 from upcard.rules.deals import FastRandom
 from upcard.view import View
-from upcard.wire.bot_driver import BotDriver
+from upcard.wire.bot_driver import BotDriver, to_answer
 
 _CALLBACKS = "on_game_start", "on_hand_start", "on_move"
 _FIRST_LOOK = 24

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from typing import Any, final
 
-from upcard.answers import to_answer
 from upcard.bot import Choice, Knock, Pile
 from upcard.events import GameEnd, HandEnd, game_end_of, hand_end_of, hand_start_of
 from upcard.layout import Layout, hand_at, layout_of
@@ -17,6 +16,7 @@ from upcard.rules.masks import select
 from upcard.rules.moves import ASK_DISCARD, DRAW, FORCED_DRAW, IllegalMoveError, unpack
 from upcard.rules.settings import Rules, rules_of
 from upcard.view import Setting, View
+from upcard.wire.bot_driver import to_answer
 
 _PILES: list[Choice] = [Pile.STOCK, Pile.DISCARD]
 _KNOCKS = [Knock(card) for card in CARD_OR_NONE]

@@ -4,9 +4,8 @@ from hypothesis import strategies as st
 
 import upcard
 from upcard import Rules
-from upcard.answers import to_answer
 from upcard.rules.deals import Deal, seed_from_text
-from upcard.wire.bot_driver import BotDriver
+from upcard.wire.bot_driver import BotDriver, to_answer
 from upcard.wire.table import Seat, Table
 
 any_rules = st.builds(

@@ -17,13 +17,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upcard import Bot, Cards, IllegalMoveError, View, best_melds
-from upcard.answers import Answer, decide_all, to_answer
 from upcard.bot import overrides
 from upcard.bots import house_bot
 from upcard.client.loading import LoadError, bot_traceback
 from upcard.rules.masks import NAMES, NO_CARD
 from upcard.rules.moves import ASK_DISCARD, DISCARD, DRAW, KNOCK, PASS, TAKE
-from upcard.wire.bot_driver import BotDriver
+from upcard.wire.bot_driver import Answer, BotDriver, decide_all, to_answer
 from upcard.wire.table import Seat
 from upcard_referee.bots.program import Program, program_in_place
 from upcard_referee.bots.spec import parse_bot, settings_of, with_defaults

@@ -91,7 +91,7 @@ def _needs_probe(program: Program) -> bool:
 def _probe(program: Program, launcher: Launcher, seconds: float) -> dict[str, Any]:
     """Load the bot as a game would. If that fails, its real start will report why."""
     with tempfile.TemporaryFile() as file, suppress(OSError, ValueError, RecursionError):
-        launcher.run_once(program, "upcard.client.probe", file, seconds)
+        launcher.run_once(program, "upcard.client.loading", file, seconds)
         file.seek(0)
         report = json.loads(file.read(limits.OUTPUT_BYTES))
         if isinstance(report, dict) and isinstance(report.get("others", []), list):

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from upcard import Fault, IllegalMoveError, Rules
 from upcard.rules.game import Game
-from upcard.rules.hand import Hand
+from upcard.rules.hand import Hand, play_kept
 from upcard.rules.masks import BIT, DECK, NO_CARD
 from upcard.rules.moves import DISCARD, DRAW, TAKE, unpack
-from upcard.rules.replay import play_kept
 from upcard.wire.table import Seat, Table
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord, HandRecord

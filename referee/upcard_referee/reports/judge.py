@@ -16,10 +16,9 @@ from typing import Any, TypeVar
 
 from upcard import IllegalMoveError, Result, Rules
 from upcard.rules.cards import parse_card, parse_cards
-from upcard.rules.hand import Hand
+from upcard.rules.hand import Hand, play_kept
 from upcard.rules.masks import BIT, DECK, NAMES, NO_CARD, spell
 from upcard.rules.moves import DISCARD, PASS, VERBS
-from upcard.rules.replay import play_kept
 from upcard_referee.errors import InputError
 from upcard_referee.limits import MIB
 from upcard_referee.records.as_json import hand_json

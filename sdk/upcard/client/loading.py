@@ -1,17 +1,40 @@
-"""Load a bot: run its file, choose its class, set its parameters and call its `setup`."""
+"""Load a bot: run its file, choose its class, set its parameters and call its `setup`.
 
+Before the first game, the referee runs this module with the arguments of `upcard.client`, to learn
+which class would play.
+"""
+
+import ast
+import json
+import os
+import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping
+from contextlib import suppress
+from difflib import get_close_matches
+from enum import Enum
+from inspect import getattr_static
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from upcard.bot import Bot, overrides
 from upcard.bots import house_bot
-from upcard.client.parameters import set_parameters, suggestion
 from upcard.client.script import SAVED, restore_notebook, run_script
 
 # Tracebacks leave out the frames of these files. Those of the compiled core have relative paths.
 _SDK_FILES = str(Path(__file__).parent.parent), "upcard/", "upcard\\", "<frozen"
+
+_SWITCHES = dict.fromkeys(["true", "yes", "on", "1"], True)
+_SWITCHES |= dict.fromkeys(["false", "no", "off", "0"], False)
+_WANTED = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    list: "a list, such as [1,2]",
+    tuple: "a list, such as [1,2]",
+    dict: "a dictionary, such as {1:2}",
+}
 
 
 class LoadError(Exception):
@@ -51,7 +74,7 @@ def find_bot(
                 module = run_script(path, Path(original or source))
             bot_class = _choose_class(module, path.name.removesuffix(SAVED), class_name)
             others = sorted(each.__name__ for each in _own_bots(module) - {bot_class})
-        _set_parameters(bot_class, [each for each in settings if "=" in each])
+        set_parameters(bot_class, dict(each.split("=", 1) for each in settings if "=" in each))
     return bot_class, others
 
 
@@ -84,13 +107,6 @@ class _AsLoadError:
         if isinstance(error, Exception | SystemExit) and not isinstance(error, LoadError):
             text, advice = bot_traceback(error).rstrip(), advice_for(error)
             raise LoadError(f"{text.rstrip('.')}. {advice}" if advice else text) from error
-
-
-def _set_parameters(bot_class: type[Bot], assignments: Sequence[str]) -> None:
-    try:
-        set_parameters(bot_class, dict(each.split("=", 1) for each in assignments))
-    except ValueError as error:
-        raise SettingError(str(error)) from None
 
 
 def _bots(module: ModuleType) -> dict[str, type[Bot]]:
@@ -130,3 +146,114 @@ def _most_derived(classes: set[type[Bot]], file_name: str) -> type[Bot]:
             f"name one, as in {file_name}:{names[0]}, or keep one in each file"
         )
     return leaves[0]
+
+
+def set_parameters(bot_class: type[Bot], given: Mapping[str, str]) -> None:
+    """Set class attributes from text, as in `mybot.py:hope=0.2`. Raises SettingError."""
+    defaults = _defaults(bot_class)
+    for key, text in given.items():
+        if key not in defaults:
+            advice = suggestion(key, sorted(defaults))
+            advice = advice or "It has none, since a parameter is a class attribute."
+            raise SettingError(f"{bot_class.__name__} has no parameter {key!r}. {advice}")
+        default = defaults[key]
+        try:
+            value = _convert(text, default)
+        except Exception:  # The default's type may be the bot's own, and raise anything.
+            raise SettingError(
+                f"{key} must be {_describe(default)}, as its default {default!r:.60} is, "
+                f"and not {text[:60]!r}."
+            ) from None
+        setattr(bot_class, key, value)
+        _set_dataclass_default(bot_class, key, value)
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    """Return a sentence that offers the known words, or nothing if there are none."""
+    by_lower_case = {each.lower(): each for each in known}
+    if close := get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"Did you mean {by_lower_case[close[0]]}?"
+    return f"Choose from {', '.join(known[:30])}." if known else ""
+
+
+def _defaults(bot_class: type[Bot]) -> dict[str, object]:
+    """Return the class attributes that are plain data, rather than methods or properties."""
+    names = [name for name in dir(bot_class) if not name.startswith(("__", "_upcard", "_abc"))]
+    values = {name: getattr_static(bot_class, name, None) for name in names}
+    return {
+        name: value
+        for name, value in values.items()
+        if name != "shared_caches" and not callable(value) and not hasattr(type(value), "__get__")
+    }
+
+
+def _convert(text: str, default: Any) -> object:
+    kind = type(default)
+    if kind is bool:
+        return _SWITCHES[text.lower()]
+    if isinstance(default, Enum):
+        members = kind.__members__.items()
+        return next(m for name, m in members if text.lower() in (name.lower(), str(m.value)))
+    if kind is int:
+        with suppress(ValueError):
+            return int(text)
+        if not float(text).is_integer():
+            raise ValueError(text)
+        return int(float(text))
+    if kind is str:
+        return text[1:-1] if len(text) > 1 and text[0] == text[-1] in "'\"" else text
+    if default is None:
+        return _guess(text)
+    if kind is dict:
+        return dict(ast.literal_eval(text))
+    if kind in (list, tuple, set, frozenset):
+        items = _guess(text)
+        if isinstance(items, str):
+            items = [_guess(item.strip()) for item in items.strip("[]()").split(",") if item]
+        return kind(items if isinstance(items, list | tuple | set) else [items])
+    return kind(text)
+
+
+def _guess(text: str) -> object:
+    """Read a value that has no type to go by: as a Python literal if it is one."""
+    with suppress(ValueError, SyntaxError, TypeError):
+        return ast.literal_eval(text)
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)
+
+
+def _describe(default: object) -> str:
+    if isinstance(default, Enum):
+        return f"one of {', '.join(type(default).__members__)}"
+    return _WANTED.get(type(default), f"a {type(default).__name__}")
+
+
+def _set_dataclass_default(bot_class: type[Bot], key: str, value: object) -> None:
+    """A dataclass's __init__ would otherwise put the old default back on each instance."""
+    init: Any = bot_class.__init__
+    if key not in getattr(bot_class, "__dataclass_fields__", ()) or not hasattr(init, "__code__"):
+        return
+    if key in (init.__kwdefaults__ or ()):
+        init.__kwdefaults__[key] = value
+    elif init.__defaults__:
+        names = init.__code__.co_varnames[: init.__code__.co_argcount][-len(init.__defaults__) :]
+        pairs = zip(names, init.__defaults__, strict=True)
+        init.__defaults__ = tuple(value if name == key else old for name, old in pairs)
+
+
+def probe(*arguments: str) -> None:
+    """Load a bot without its `setup`, and print as JSON which class would play."""
+    report = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # What the bot prints must not mix with the report.
+    try:
+        bot_class, others = find_bot(*arguments)
+        print(json.dumps({"plays": bot_class.__name__, "others": others}), file=report)
+    except SettingError as error:
+        print(json.dumps({"refused": str(error)}), file=report)
+    except LoadError:
+        print("{}", file=report)  # The bot's real start will report the failure.
+    report.flush()
+    os._exit(0)  # The bot may have left threads running.
+
+
+if __name__ == "__main__":
+    probe(*sys.argv[1:])

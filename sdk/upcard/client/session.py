@@ -6,14 +6,13 @@ from random import Random
 from time import perf_counter
 from typing import Any, Final
 
-from upcard.answers import decide_all, to_answer
 from upcard.bot import Bot, overrides
 from upcard.client.loading import advice_for, bot_traceback
 from upcard.rules.masks import NO_CARD
 from upcard.rules.moves import ASK_DISCARD, ASK_NOTHING, PASS, IllegalMoveError
 from upcard.v1 import referee_pb2 as pb
 from upcard.view import View
-from upcard.wire.bot_driver import BotDriver
+from upcard.wire.bot_driver import BotDriver, decide_all, to_answer
 from upcard.wire.codes import read_rules, request_columns
 
 TRACEBACK_LENGTH = 3000  # so that a whole batch of failures fits in one message

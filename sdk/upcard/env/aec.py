@@ -6,12 +6,12 @@ import operator
 import secrets
 from typing import Any
 
-from gymnasium.spaces import Dict, Space
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import AECEnv
 
 from upcard.bot import Knock, Pile
-from upcard.env import spaces
-from upcard.env.arrays import as_arrays, describe
+from upcard.env.arrays import as_arrays, describe, highest_observation
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, Encoder, play_action
 from upcard.env.tables import game_reward, is_whole_game, net_points, seed_text
 from upcard.rules.deals import Deal, seed_from_text
@@ -38,10 +38,15 @@ class GinRummyEnv(AECEnv):  # type: ignore[misc]
         self.render_mode = render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self.observation_spaces = {
-            agent: Dict(observation=spaces.observation_space(), action_mask=spaces.mask_space())
+            agent: Dict(
+                observation=Box(0, highest_observation(), dtype=np.uint8),
+                action_mask=Box(0, 1, (ACTION_COUNT,), np.int8),
+            )
             for agent in self.possible_agents
         }
-        self.action_spaces = {agent: spaces.action_space() for agent in self.possible_agents}
+        self.action_spaces: dict[str, Space[Any]] = {
+            agent: Discrete(ACTION_COUNT) for agent in self.possible_agents
+        }
         self.agents: list[str] = []
         self._episode = episode
         self._whole_game = is_whole_game(episode)

@@ -23,6 +23,15 @@ from upcard.view import View
 
 _CHOICES: list[Choice] = [*CARDS, *map(Knock, CARD_OR_NONE), Pile.STOCK, Pile.DISCARD]
 _ACTIONS = {choice: action for action, choice in enumerate(_CHOICES)}
+_MOST_IN_NUMBER = {
+    "stock_size": 31,
+    "deadwood": 110,
+    "least_deadwood": 100,
+    "knock_limit": 100,
+    "score": 99,
+    "best_other_score": 99,
+    "players": 4,
+}
 
 
 def encode(view: View) -> NDArray[np.uint8]:
@@ -68,6 +77,16 @@ def split(observations: Any) -> tuple[dict[str, NDArray[Any]], dict[str, NDArray
     planes = {name: observations[..., 52 * at : 52 * at + 52] for at, name in enumerate(PLANES)}
     numbers = {name: observations[..., at] for at, name in enumerate(NUMBERS, 52 * len(PLANES))}
     return planes, numbers
+
+
+def highest_observation() -> NDArray[np.uint8]:
+    """Return the most that each value of an observation can be, for Gymnasium's spaces."""
+    high = np.ones(OBSERVATION_SIZE, np.uint8)
+    planes, numbers = split(high)
+    planes["deadwood_after"][...] = 100
+    for name, most in _MOST_IN_NUMBER.items():
+        numbers[name][...] = most
+    return high
 
 
 def to_choice(action: SupportsIndex) -> Choice:

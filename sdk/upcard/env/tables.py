@@ -5,7 +5,6 @@ from typing import Any, Final
 
 from mypy_extensions import i64
 
-from upcard.answers import decide_all, to_answer
 from upcard.bot import Bot
 from upcard.bots.policies import Policy, house_policy
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, STOCK, Encoder, play_action
@@ -18,7 +17,7 @@ from upcard.rules.moves import DRAW, FORCED_DRAW, IllegalMoveError
 from upcard.rules.settings import Rules
 from upcard.rules.showdown import NOBODY
 from upcard.view import View
-from upcard.wire.bot_driver import BotDriver
+from upcard.wire.bot_driver import BotDriver, decide_all, to_answer
 
 _LEARNER: Final = 0
 """The learner's seat. The first dealer is random, so no seat has an advantage."""

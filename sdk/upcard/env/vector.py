@@ -1,4 +1,4 @@
-"""`VectorEnv`: many games in one call, for a single learner."""
+"""A learner against an opponent, in Gymnasium's two forms: many tables in one call, or one."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from upcard.bot import Bot
 from upcard.bots import HOUSE_NAMES, bot_class_of
-from upcard.env.arrays import as_arrays, describe
+from upcard.env.arrays import as_arrays, describe, highest_observation
 from upcard.env.encoder import ACTION_COUNT
 from upcard.env.tables import Tables, is_whole_game, seed_text
 from upcard.playing import set_up
@@ -21,8 +21,9 @@ from upcard.rules.moves import IllegalMoveError
 from upcard.rules.settings import Rules, rules_of
 
 try:
-    from gymnasium import register
+    from gymnasium import Env, register
     from gymnasium import vector as gymnasium_vector
+    from gymnasium.spaces import Box, Discrete
     from gymnasium.vector import AutoresetMode
 except ImportError:  # Gymnasium is missing, or older than 1.1.
     gymnasium_vector = None  # type: ignore[assignment]
@@ -30,7 +31,7 @@ else:
     # `make` adds no wrapper then, which would hide `action_masks`.
     register(
         "GinRummy-v0",
-        entry_point="upcard.env.single:SingleEnv",
+        entry_point="upcard.env.vector:SingleEnv",
         vector_entry_point="upcard.env.vector:VectorEnv",
         order_enforce=False,
         disable_env_checker=True,
@@ -39,8 +40,10 @@ else:
 # Gymnasium's wrappers accept only its own subclasses. Without Gymnasium, NumPy is enough.
 if TYPE_CHECKING:
     _Base = object
+    _SingleBase = Env[Any, np.int64]
 else:
     _Base = gymnasium_vector.VectorEnv if gymnasium_vector else object
+    _SingleBase = Env if gymnasium_vector else object
 
 _SPACES = "single_observation_space", "single_action_space", "observation_space", "action_space"
 
@@ -178,11 +181,9 @@ class VectorEnv(_Base):
         return observations.copy(), info
 
     def _add_spaces(self) -> None:
-        from upcard.env import spaces
-
         self.metadata["autoreset_mode"] = AutoresetMode.NEXT_STEP
-        self.single_observation_space = spaces.observation_space()
-        self.single_action_space = spaces.action_space()
+        self.single_observation_space = Box(0, highest_observation(), dtype=np.uint8)
+        self.single_action_space: Discrete[np.int64] = Discrete(ACTION_COUNT)
         batch = gymnasium_vector.utils.batch_space
         self.observation_space = batch(self.single_observation_space, self.num_envs)
         self.action_space = batch(self.single_action_space, self.num_envs)
@@ -192,3 +193,50 @@ class VectorEnv(_Base):
         def __getattr__(self, name: str) -> Any:
             hint = ": spaces need Gymnasium, so install upcard[rl]" if name in _SPACES else ""
             raise AttributeError(f"VectorEnv has no attribute {name!r}{hint}")
+
+
+class SingleEnv(_SingleBase):
+    """One table, which `gymnasium.make` returns. Its options and rewards are `VectorEnv`'s."""
+
+    def __init__(
+        self,
+        opponent: type[Bot] | str = "simple",
+        rules: Rules | str | None = None,
+        episode: Literal["hand", "game"] = "hand",
+        render_mode: None = None,
+    ) -> None:
+        self._table = VectorEnv(1, opponent, rules=rules, episode=episode)
+        self.observation_space = self._table.single_observation_space
+        self.action_space = self._table.single_action_space
+        self._mask = np.zeros(ACTION_COUNT, np.bool_)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Info]:
+        super().reset(seed=seed)
+        observations, info = self._table.reset(seed=seed)
+        return observations[0], self._info(info, ended=False)
+
+    def step(self, action: Any) -> tuple[Observations, float, bool, bool, Info]:
+        """Play an action. An illegal one raises `IllegalMoveError` and changes nothing."""
+        number = operator.index(action)
+        if not self._mask.any():
+            raise RuntimeError("call reset() before step(), and again after each episode")
+        if not 0 <= number < ACTION_COUNT or not self._mask[number]:
+            raise IllegalMoveError(
+                f"{describe(number)} is illegal: choose among those that action_masks() allows"
+            )
+        observations, [reward], [ended], _, info = self._table.step([number])
+        return observations[0], float(reward), bool(ended), False, self._info(info, ended)
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Return which actions are legal now, as sb3-contrib's `MaskablePPO` asks."""
+        return self._mask.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # As with `VectorEnv`, a copy keeps the options and needs a reset.
+        return {**vars(self), "_mask": np.zeros_like(self._mask)}
+
+    def _info(self, info: Info, ended: bool) -> Info:
+        self._mask = (info["action_mask"][0] == 1) & (not ended)
+        return {"action_mask": self._mask.astype(np.int8), "points": info["points"][0]}

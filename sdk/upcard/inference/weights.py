@@ -14,10 +14,9 @@ from upcard.bots import HOUSE_BOTS, Expert, GinOnly, Simple
 from upcard.inference.model import WEIGHT_COUNT, Evidence, HandSampler
 from upcard.playing import run_game, set_up
 from upcard.rules.deals import Deal, FastRandom
-from upcard.rules.hand import Hand
+from upcard.rules.hand import Hand, steps
 from upcard.rules.masks import DECK
 from upcard.rules.moves import DISCARD, KNOCK
-from upcard.rules.replay import steps
 from upcard.rules.settings import Rules
 from upcard.wire.bot_driver import BotDriver
 

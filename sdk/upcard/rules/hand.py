@@ -1,8 +1,8 @@
-"""One hand, from the deal to the showdown."""
+"""One hand, from the deal to the showdown, played or replayed."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 from mypy_extensions import i64
@@ -35,6 +35,7 @@ from upcard.rules.moves import (
     TAKEN,
     IllegalMoveError,
     Request,
+    unpack,
 )
 from upcard.rules.settings import Rules
 from upcard.rules.showdown import (
@@ -354,3 +355,20 @@ def _check_melds(named: Sequence[int], hand: int) -> None:
         if meld & ~free:
             raise IllegalMoveError(f"named {spell(meld & ~free)} in two melds")
         free ^= meld
+
+
+def play_kept(hand: Hand, action: int, card: int, melds: Sequence[int] | None = None) -> None:
+    """Make a move as a record gives it. Where it names the card picked up, that must be true."""
+    hand.play(action, card, melds)
+    if action in (TAKE, DRAW) and card not in (NO_CARD, hand.drawn):
+        verb, source = ("took", "pile") if action == TAKE else ("drew", "stock")
+        name = NAMES[card] if card < NO_CARD else "no card"
+        raise IllegalMoveError(f"{verb} {name}, but the {source}'s top was {NAMES[hand.drawn]}")
+
+
+def steps(hand: Hand, moves: bytes, melds: Sequence[int] | None) -> Iterator[tuple[int, int, int]]:
+    """Yield each (seat, action, card) just before it is played on `hand`."""
+    for move in moves:
+        action, card = unpack(move)
+        yield hand.turn, action, card
+        play_kept(hand, action, card, melds)

@@ -113,7 +113,7 @@ def test_install_builds_one_cached_environment_from_wheels_and_runs_none_of_it(t
     for each in launcher, Launcher():
         assert not (tmp_path / "ran").exists()
         with (tmp_path / "report").open("wb") as report:
-            each.run_once(a, "upcard.client.probe", report, 120)
+            each.run_once(a, "upcard.client.loading", report, 120)
         assert '"plays": "Mine"' in (tmp_path / "report").read_text()
     assert (tmp_path / "ran").exists()
 

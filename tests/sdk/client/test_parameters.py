@@ -6,7 +6,7 @@ import pytest
 
 from upcard import Card, Rules, play
 from upcard.bots import Simple
-from upcard.client.parameters import set_parameters
+from upcard.client.loading import SettingError, set_parameters
 
 
 class Mood(Enum):
@@ -55,13 +55,13 @@ def test_a_value_takes_the_type_of_its_default(default, text, value):
     ],
 )
 def test_a_value_of_another_type_is_refused(default, text, wanted):
-    with pytest.raises(ValueError, match=f"value must be {wanted}"):
+    with pytest.raises(SettingError, match=f"value must be {wanted}"):
         converted(default, text)
 
 
 @pytest.mark.parametrize("key", ["hoep", "HOPE", "draw", "rng", "setup", "_upcard_note"])
 def test_only_plain_class_attributes_are_parameters(key):
-    with pytest.raises(ValueError, match=r"has no parameter .* hope"):
+    with pytest.raises(SettingError, match=r"has no parameter .* hope"):
         set_parameters(type("Mine", (Simple,), {"hope": 0.5}), {key: "1"})
 
 

@@ -16,7 +16,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from upcard import Bot, Card, Knock, Pile, Rules, View, rollouts
-from upcard.answers import decide_all, to_answer
 from upcard.rules.cards import CARD_OR_NONE, CARDS
 from upcard.rules.masks import NO_CARD
 from upcard.rules.moves import (
@@ -29,7 +28,7 @@ from upcard.rules.moves import (
     IllegalMoveError,
     Request,
 )
-from upcard.wire.bot_driver import BotDriver
+from upcard.wire.bot_driver import BotDriver, decide_all, to_answer
 from upcard.wire.table import Seat
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord

@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from upcard import Rules
-from upcard.rules.hand import Hand, mask_of_range
+from upcard.rules.hand import Hand, mask_of_range, steps
 from upcard.rules.masks import NO_CARD
 from upcard.rules.moves import DISCARD, KNOCK, TAKE
-from upcard.rules.replay import steps
 from upcard.rules.showdown import Verdict
 from upcard_referee.records.game import HandRecord
 from upcard_referee.stats.luck.cards import BIT_OF_CARD, Array, from_engine

@@ -17,8 +17,9 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGES = ["sdk/upcard", "referee/upcard_referee"]
 MODULES = [
+    "upcard/bots/expert_strategy.py",
     "upcard/bots/policies.py",
-    "upcard/bots/strategy.py",
+    "upcard/bots/reading.py",
     "upcard/client/session.py",
     "upcard/env/encoder.py",
     "upcard/env/tables.py",

@@ -6,6 +6,8 @@ from pathlib import Path
 import upcard
 import upcard.env
 
+STORED = Path(__file__).with_name("pickles-2")
+
 
 def make():
     """Return objects that every release makes alike."""
@@ -18,7 +20,15 @@ def make():
     return values, state, upcard.env.VectorEnv(2, "expert", rules="eaai", episode="game")
 
 
+def make_bots():
+    """Return the house bots' classes, and an expert with the view at which it has just drawn."""
+    view, expert = make()[0][0], upcard.bots.Expert()
+    expert.draw(view)
+    return [getattr(upcard.bots, name) for name in upcard.bots.__all__], expert, view
+
+
 if __name__ == "__main__":
     for protocol in 2, 4:
-        path = Path(__file__).with_name("pickles-2") / f"protocol-{protocol}.pickle"
+        path = STORED / f"protocol-{protocol}.pickle"
         path.write_bytes(pickle.dumps(make(), protocol))
+    (STORED / "bots.pickle").write_bytes(pickle.dumps(make_bots()))

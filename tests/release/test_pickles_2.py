@@ -1,13 +1,10 @@
 """What release 2's compiled core pickled still loads, whole."""
 
 import pickle
-from pathlib import Path
 
 import pytest
 
-from tests.release.make_pickles_2 import make
-
-STORED = Path(__file__).with_name("pickles-2")
+from tests.release.make_pickles_2 import STORED, make, make_bots
 
 
 def played_on(state):
@@ -24,3 +21,10 @@ def test_a_pickle_of_release_2_loads_and_plays_on(protocol):
     assert (values[0].hand, values[0].moves) == (new_values[1], new_values[0].moves)
     assert played_on(state) == played_on(new_state)
     assert (games.reset(seed=1)[0] == new_games.reset(seed=1)[0]).all()
+
+
+def test_house_bots_that_release_2_pickled_load_and_decide_as_new_ones():
+    classes, expert, view = pickle.loads((STORED / "bots.pickle").read_bytes())
+    new_classes, new_expert, new_view = make_bots()
+    assert classes == new_classes
+    assert expert.draw(view) == new_expert.draw(new_view)

@@ -1,7 +1,11 @@
-"""The house bots. Extend one to change a single decision."""
+"""The house bots. Extend one to change a single decision.
+
+A pickled bot names the modules of its class and of expert's cached strategy, so those must stay.
+"""
 
 from upcard.bot import Bot
-from upcard.bots.house import Expert, GinOnly, Random, Simple
+from upcard.bots.basic import GinOnly, Random, Simple
+from upcard.bots.expert import Expert
 
 __all__ = ["Expert", "GinOnly", "Random", "Simple"]
 

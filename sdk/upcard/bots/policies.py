@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from mypy_extensions import i64
 
-from upcard.bots.strategy import Strategy
+from upcard.bots.expert_strategy import Strategy
 from upcard.rules.deals import FastRandom
 from upcard.rules.hand import Hand
 from upcard.rules.masks import NO_CARD, count, nth_card

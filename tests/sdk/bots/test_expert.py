@@ -9,7 +9,7 @@ import upcard
 from tests.support.watching import any_rules, turns
 from upcard import DECK, Card, Cards, Knock, Rules, View, meldable
 from upcard.bots import Expert
-from upcard.bots.strategy import Reading, after_discard
+from upcard.bots.expert_strategy import Reading, after_discard
 from upcard.rules.cards import cards_of
 from upcard.rules.melds import outs
 from upcard.rules.moves import DISCARD, TAKE

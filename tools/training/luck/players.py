@@ -8,7 +8,7 @@ from typing import Any
 from upcard import Bot, Card, Knock, Pile, Rules, View, rollouts
 from upcard.bots import Expert, GinOnly, Simple
 from upcard.bots import Random as RandomBot
-from upcard.bots.strategy import after_discard
+from upcard.bots.expert_strategy import after_discard
 from upcard.rules.cards import CARDS
 from upcard.rules.deals import Deal
 from upcard.rules.game import Game

@@ -17,6 +17,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGES = ["sdk/upcard", "referee/upcard_referee"]
 MODULES = [
+    "upcard/analysis.py",
     "upcard/bots/expert_strategy.py",
     "upcard/bots/policies.py",
     "upcard/bots/reading.py",
@@ -31,6 +32,7 @@ MODULES = [
     "upcard/rules/masks.py",
     "upcard/rules/melds.py",
     "upcard/rules/showdown.py",
+    "upcard/view.py",
     "upcard/wire/bot_driver.py",
     "upcard/wire/table.py",
     "upcard_referee/stats/luck/turns.py",

@@ -1,28 +1,38 @@
-"""What a bot sees when it must decide."""
+"""What a bot sees when it must decide. It is compiled, since bots read it for every card."""
 
 from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from typing import SupportsIndex
+from typing import Any, SupportsIndex, cast
+
+from mypy_extensions import mypyc_attr
 
 from upcard.events import HandStart, Move, hand_start_of, moves_in
-from upcard.rules.cards import CARD_OR_NONE, CARDS, Card, Cards, CardsLike, cards_of
+from upcard.rules.cards import (
+    CARD_OR_NONE,
+    CARDS,
+    Card,
+    Cards,
+    CardsLike,
+    cards_of,
+    get_state,
+    set_state,
+)
 from upcard.rules.history import example_hand, known_cards
 from upcard.rules.masks import DECK, NO_CARD
 from upcard.rules.moves import ASK_OFFER, DISCARD, TAKE, Request
 from upcard.rules.settings import Rules, rules_of
 
-Setting = tuple[int, Rules, HandStart]
-"""What stays the same through a hand: the seat, the rules and the deal."""
+Setting = tuple[Any, ...]
+"""What stays the same through a hand: the seat, the `Rules` and the `HandStart`.
+
+Expert tells hands apart by this tuple's identity. Compiled code would rebuild one of a fixed type.
+"""
 
 
+@mypyc_attr(allow_interpreted_subclasses=True, acyclic=True)
 class View:
-    """One seat's view of the table at one decision. It never changes, so it may be kept.
-
-    The SDK makes views. For a unit test, make one with `View.example`.
-    """
-
     # A view is made for every decision, so it only stores the raw request. Each property converts
     # its own part when it is read.
     __slots__ = ("_log", "_request", "_seconds_left", "_setting")
@@ -108,12 +118,13 @@ class View:
     @property
     def seat(self) -> int:
         """This bot's seat, from 0."""
-        return self._setting[0]
+        return int(self._setting[0])
 
     @property
     def rules(self) -> Rules:
         """The rules in force."""
-        return self._setting[1]
+        rules: Rules = self._setting[1]
+        return rules
 
     @property
     def dealer(self) -> int:
@@ -177,7 +188,8 @@ class View:
         return self._seconds_left
 
     def _start(self) -> HandStart:
-        return self._setting[2]
+        start: HandStart = self._setting[2]
+        return start
 
     def _seen(self) -> int:
         mask = self._request[1] | 1 << self.upcard.index
@@ -200,8 +212,25 @@ class View:
     def __hash__(self) -> int:
         return hash(self._key()) if type(self) is View else id(self)
 
+    def __getstate__(self) -> object:
+        names = "_log", "_request", "_seconds_left", "_setting"
+        return get_state(self, {name: getattr(self, name) for name in names})
+
+    def __setstate__(self, state: Any) -> None:
+        set_state(self, state)
+
     def __repr__(self) -> str:
         return (
             f"<View seat {self.seat}: hand {self.hand}, top discard {self.top_discard}, "
             f"drawn {self.drawn}, stock {self.stock_size}>"
         )
+
+
+# mypyc leaves docstrings out, so the one that `help` shows is set here.
+cast(
+    Any, View
+).__doc__ = """One seat's view of the table at one decision. It never changes, so it may be kept.
+
+    The SDK makes views. For a unit test, make one with `View.example`. docs/sdk.md describes that
+    method and each field.
+    """

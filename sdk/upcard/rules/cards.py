@@ -1,7 +1,7 @@
 """A set of cards, as bots handle it.
 
-This is the one public class that is compiled, because bots make a set for each card that they
-consider. The end of the module restores what mypyc leaves out of a class.
+It is compiled, because bots make a set for each card that they consider. The end of the module
+restores what mypyc leaves out of a class.
 """
 
 from __future__ import annotations
@@ -101,14 +101,11 @@ class Cards:
     def __hash__(self) -> int:
         return self._mask
 
-    # A compiled class has no slots to pickle, so these use the form that Python gives for slots.
     def __getstate__(self) -> object:
-        return getattr(self, "__dict__", None), {"_mask": self._mask}
+        return get_state(self, {"_mask": self._mask})
 
     def __setstate__(self, state: Any) -> None:
-        attributes, slots = state
-        for name, value in {**(attributes or {}), **slots}.items():
-            object.__setattr__(self, name, value)
+        set_state(self, state)
 
     def __str__(self) -> str:
         return masks.spell(self._mask)
@@ -149,6 +146,24 @@ def mask_to_arrange(cards: Any) -> i64:
             f"give at most {_MOST_TO_ARRANGE}, or use .points for their sum"
         )
     return mask
+
+
+def get_state(instance: object, fields: dict[str, Any]) -> object:
+    """Return a compiled class's state to pickle, in the form that Python gives a class with slots.
+
+    So a pickle loads whether or not the class is compiled, and a subclass keeps its attributes.
+    """
+    state: Any = object.__getstate__(instance)
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    return attributes, slots | fields
+
+
+def set_state(instance: object, state: Any) -> None:
+    attributes, slots = state
+    if attributes:
+        vars(instance).update(attributes)
+    for name, value in slots.items():
+        object.__setattr__(instance, name, value)
 
 
 def _finish_class(cls: Any) -> None:

@@ -9,7 +9,8 @@ import upcard
 from tests.support.watching import any_rules, turns
 from upcard import DECK, Card, Cards, Knock, Rules, View, meldable
 from upcard.bots import Expert
-from upcard.bots.expert_strategy import Reading, after_discard
+from upcard.bots.expert_strategy import after_discard
+from upcard.bots.reading import Reading
 from upcard.rules.cards import cards_of
 from upcard.rules.melds import outs
 from upcard.rules.moves import DISCARD, TAKE
@@ -83,3 +84,19 @@ def danger(card, *moves):
 def test_a_discard_is_safer_near_what_the_seat_threw_and_riskier_near_what_it_took():
     assert danger("9s", (DISCARD, "9h")) < danger("9s") < danger("9s", (TAKE, "9h"))
     assert danger("9s", (TAKE, "9h"), (TAKE, "9d")) == 1
+
+
+def test_expert_reads_a_hand_once_and_not_again_at_each_decision():
+    strategies = []
+
+    class Watched(Expert):
+        def on_hand_start(self, start):
+            strategies.append([])
+
+        def discard(self, view):
+            choice = super().discard(view)
+            strategies[-1].append(self._upcard_cache[2])
+            return choice
+
+    upcard.play(Watched, "gin-only", seed=1)
+    assert max(len(set(each)) for each in strategies) == 1 < max(map(len, strategies))

@@ -35,8 +35,8 @@ from upcard_referee.arena.submissions import Job, RateLimit, Submissions, new_jo
 from upcard_referee.bots.program import Program
 from upcard_referee.records.game import Entry
 from upcard_referee.referee import Referee
-from upcard_referee.store import versions
-from upcard_referee.store.entrants import Entrant
+from upcard_referee.store import arenas
+from upcard_referee.store.arenas import Entrant
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
 from upcard_referee.tournament.coordinator import Coordinator, Observer
@@ -303,7 +303,7 @@ async def _play_practice(
 def _publish_practice(played: Path, out: Path) -> dict[str, Any]:
     """Copy the match without the opponent's notes, output and tracebacks. Return its result."""
     with open_store(played) as store:
-        versions.copy_for_entrant(store, out, [_OWN_BOT], [each.id for each in store.pairings()])
+        arenas.copy_for_entrant(store, out, [_OWN_BOT], [each.id for each in store.pairings()])
         games = list(store.games())
     outcomes = [s.contest_outcome for game in games for s in game.seats if s.bot == _OWN_BOT]
     faults = [f for game in games for f in game.faults if game.seats[f.seat].bot == _OWN_BOT]

@@ -26,13 +26,13 @@ from upcard_referee.arena.folder import (
 from upcard_referee.arena.invitations import Invitation
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import checked_name
-from upcard_referee.store import versions
-from upcard_referee.store.entrants import Entrant, open_entrants
+from upcard_referee.store import arenas
+from upcard_referee.store.arenas import Entrant, open_entrants
 from upcard_referee.store.files import replacing
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
-from upcard_referee.text import command_line, one_line, plural
+from upcard_referee.text import one_line, plural
 
 NONE = "none"
 """What the organizer types to clear a deadline, an extension, an alias or the house bots."""
@@ -87,7 +87,7 @@ def set_closed(path: Path, closed: bool) -> list[str]:
         if closed:
             return ["Entries are closed. The bots in play finish their games."]
         if (deadline := folder.deadline()) and not deadline.allows(time.time()):
-            clear = command_line("upcard", "arena", "deadline", path, NONE)
+            clear = folder.command("deadline", NONE)
             return [f"The deadline of {deadline} still keeps entries closed. To lift it: {clear}"]
         return ["Entries are open."]
 
@@ -108,7 +108,7 @@ def extend(path: Path, name: str, text: str) -> list[str]:
             folder.entrants.change(entrant.id, extension=None)
             return [f"{entrant.name} has no extension now."]
         if not (deadline := folder.deadline()):
-            start = command_line("upcard", "arena", "deadline", path)
+            start = folder.command("deadline")
             raise InputError(f"There is no deadline to extend. Set one first: {start} {EXAMPLE}")
         extension = Deadline.parse(text, deadline.zone)
         if extension.at <= deadline.at:
@@ -145,11 +145,11 @@ def back_up(path: Path, target: Path) -> None:
         if source.games.exists():
             with open_store(source.games) as store:
                 bots = store.bots()
-                versions.copy_whole(store, copy.games)
+                arenas.copy_file(store.db, copy.games)
         for bot in bots.values():
             if bot.kind in UPLOADED and source.code_of(bot).exists():
                 shutil.copytree(source.code_of(bot), copy.code_of(bot), symlinks=True)
-        folder.entrants.copy_to(copy.entrants)
+        arenas.copy_file(folder.entrants.db, copy.entrants)
         with open_entrants(copy.entrants) as entrants:
             entrants.change_setting(NEWEST_BOT, max(bots, default=0))
 
@@ -215,7 +215,7 @@ def _time_left(deadline: Deadline) -> str:
 
 
 def _closed_anyway(folder: Folder) -> list[str]:
-    start = command_line("upcard", "arena", "open", folder.layout.path)
+    start = folder.command("open")
     return [f"Entries are closed to everyone until you run: {start}"] if folder.closed else []
 
 

@@ -26,8 +26,8 @@ from upcard_referee.bots.program import Program, folder_program
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.net.identity import Identity
 from upcard_referee.records.game import Entry, checked_name
-from upcard_referee.store import audit, versions
-from upcard_referee.store.entrants import RESTORE, Entrant, EntrantStore, open_entrants
+from upcard_referee.store import arenas, audit
+from upcard_referee.store.arenas import RESTORE, Entrant, EntrantStore, open_entrants
 from upcard_referee.store.reader import ARENA_FILE, Store, open_store
 from upcard_referee.store.writer import Writer
 from upcard_referee.text import command_line
@@ -99,6 +99,10 @@ class CurrentBot(NamedTuple):
 class Folder:
     layout: Layout
     entrants: EntrantStore
+
+    def command(self, name: str, *arguments: str) -> str:
+        """Return an `upcard arena` command for this folder, to be shown as advice."""
+        return command_line("upcard", "arena", name, self.layout.path, *arguments)
 
     def identity(self) -> Identity:
         """Return the arena's TLS key and certificate. They never change, as tokens pin them."""
@@ -195,7 +199,7 @@ class Folder:
     def checked_code(self, bot: Entry) -> BotFiles:
         if files := self.layout.intact_code(bot):
             return files
-        out = command_line("upcard", "arena", "withdraw", self.layout.path, bot.name)
+        out = self.command("withdraw", bot.name)
         raise InputError(
             f"The code in {self.layout.code_of(bot)} is missing or has changed since "
             f"{bot.name} submitted it as version {bot.version}.",
@@ -225,13 +229,13 @@ class Changes(NamedTuple):
             for bot in self.withdrawn:
                 writer.retire_bot(bot.id)
             for bot, entrant in self.renamed:
-                versions.set_owner(writer, bot.id, entrant.id)
-                versions.rename(writer, bot.id, entrant.public_name)
+                arenas.set_owner(writer, bot.id, entrant.id)
+                arenas.rename_bot(writer, bot.id, entrant.public_name)
 
 
 def bots_by_entrant(store: Store, entrants: Sequence[Entrant]) -> dict[int, list[Entry]]:
     """Return every entrant's versions, oldest first, by the entrant's id. 0 stands for nobody."""
-    owners, found = versions.owners(store, entrants), defaultdict(list)
+    owners, found = arenas.owners(store, entrants), defaultdict(list)
     for bot in store.bots().values():
         if bot.kind != "house":
             found[owners.get(bot.id, 0)].append(bot)
@@ -276,12 +280,9 @@ def upload_files(code: Path) -> BotFiles:
 def uploaded_entry(code: Path) -> Entry:
     """Describe an upload as a bot: either a single Python file, or a folder."""
     files = upload_files(code)
-    if (
-        len(files.code) == 1
-        and (lone := files.code[0]).suffix.lower() == ".py"
-        and not lone.parent.name
-    ):
-        return Entry(0, "", "file", lone.name, files.digest)
+    match files.code:
+        case [lone] if lone.suffix.lower() == ".py" and not lone.parent.name:
+            return Entry(0, "", "file", lone.name, files.digest)
     return Entry(0, "", "folder", "", files.digest)
 
 

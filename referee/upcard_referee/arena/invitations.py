@@ -6,14 +6,15 @@ from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.arena.folder import open_folder
+from upcard_referee.arena.folder import Folder, open_folder
 from upcard_referee.errors import InputError
 from upcard_referee.net.identity import new_token
 from upcard_referee.records.game import checked_name
-from upcard_referee.store.entrants import Entrant, token_hash
+from upcard_referee.store.arenas import Entrant, token_hash
 from upcard_referee.submissions import class_list
 from upcard_referee.submissions.class_list import Student
-from upcard_referee.text import command_line
+
+Say = Callable[[str], object]
 
 _COLOURS = (
     "Amber Azure Bronze Cobalt Copper Coral Crimson Emerald Golden Hazel Indigo Jade Lilac Maroon "
@@ -39,12 +40,7 @@ class Invitation(NamedTuple):
 
 
 def invite(
-    path: Path,
-    given: Sequence[str],
-    column: str | None,
-    say: Callable[[str], object],
-    *,
-    aliases: bool | None = None,
+    path: Path, given: Sequence[str], column: str | None, say: Say, *, aliases: bool | None = None
 ) -> list[Invitation]:
     """If a class list is given again, only its new names get tokens. The rest are updated.
 
@@ -52,51 +48,39 @@ def invite(
     """
     typed, listed = _read_names(given, column, say)
     with open_folder(path, create=True) as folder, folder.entrants.transaction():
-        identity, entrants = folder.identity(), folder.entrants
-        before = folder.active_entrants()
+        identity, before = folder.identity(), folder.active_entrants()
         known = {name.casefold(): e for e in before for name in (e.invited_as, e.name)}
         known |= {entrant.name.casefold(): entrant for entrant in before}
         taken = folder.names_in_use()
         wanted = {student.name.casefold() for student in (*typed, *listed)}
         invitations = []
-        for student in *typed, *listed:
+        for student, is_typed in [(s, True) for s in typed] + [(s, False) for s in listed]:
             key = student.name.casefold()
-            details = {"email": student.email, "members": _members(student)}
             entrant = _same_student(student, before) or known.get(key)
-            if (
-                entrant
-                and student in typed
-                and key == entrant.name.casefold()
-                and entrant in before
-            ):
-                again = command_line("upcard", "arena", "reissue", path, student.name)
+            if is_typed and entrant and key != entrant.name.casefold():
+                entrant = None  # The name became free when its owner was renamed.
+            if is_typed and entrant in before:
+                again = folder.command("reissue", student.name)
                 raise InputError(f"{student.name} is invited already. For a new token: {again}")
-            if entrant and (student not in typed or key == entrant.name.casefold()):
-                entrants.change(entrant.id, **{k: v for k, v in details.items() if v})
-                renamed = "" if key == entrant.name.casefold() else f", as {entrant.name}"
-                say(f"Skipped {student.name}, who is invited already{renamed}.")
-                old, given_now = entrant.email.casefold(), student.email.casefold()
-                if old and given_now and old != given_now and not student.members:
-                    say(
-                        f"Their address changes from {entrant.email} to {student.email}. "
-                        "If these are two students, give a list that has both."
-                    )
+            if entrant:
+                _update(folder, entrant, student, say)
                 continue
             if key in taken:
                 raise InputError(f"The name {student.name} is {taken[key]}. Choose another.")
-            hidden = student not in typed if aliases is None else aliases
+            hidden = not is_typed if aliases is None else aliases
             alias = new_alias(taken.keys() | wanted) if hidden else None
             token = new_token(identity)
-            known[key] = entrants.add(student.name, token_hash(token), alias=alias, **details)
+            details = {"alias": alias, **_details(student)}
+            known[key] = folder.entrants.add(student.name, token_hash(token), **details)
             taken |= dict.fromkeys([key, (alias or key).casefold()], "in use")
             invitations.append(Invitation(known[key], token))
     new = [each.entrant.name for each in invitations]
-    _warn_of_lookalikes(path, [each.name for each in before], new, listed, say)
+    _warn_of_lookalikes(folder, [each.name for each in before], new, listed, say)
     public = [each for each in invitations if not each.entrant.alias]
     if aliases is None and len(public) < len(new):
         say("The public pages show these entrants under aliases. --real-names would show names.")
     if public and before and all(each.alias for each in before):
-        alias = command_line("upcard", "arena", "alias", path, "NAME", "ALIAS")
+        alias = folder.command("alias", "NAME", "ALIAS")
         say(f"Everyone else has an alias, but these names will be public. To hide one: {alias}")
     return invitations
 
@@ -110,6 +94,25 @@ def reissue(path: Path, names: Iterable[str]) -> list[Invitation]:
     return invitations
 
 
+def _details(student: Student) -> dict[str, object]:
+    """Return the fields of an entrant for which the list has a value."""
+    details = {"email": student.email, "members": [(m.name, m.email) for m in student.members]}
+    return {field: value for field, value in details.items() if value}
+
+
+def _update(folder: Folder, entrant: Entrant, student: Student, say: Say) -> None:
+    folder.entrants.change(entrant.id, **_details(student))
+    same_name = student.name.casefold() == entrant.name.casefold()
+    renamed = "" if same_name else f", as {entrant.name}"
+    say(f"Skipped {student.name}, who is invited already{renamed}.")
+    old, new = entrant.email.casefold(), student.email.casefold()
+    if old and new and old != new and not student.members:
+        say(
+            f"Their address changes from {entrant.email} to {student.email}. "
+            "If these are two students, give a list that has both."
+        )
+
+
 def _same_student(student: Student, entrants: Sequence[Entrant]) -> Entrant | None:
     """Find a student whose name has gained or lost its brackets, as a namesake came or went."""
     for entrant in entrants:
@@ -121,23 +124,19 @@ def _same_student(student: Student, entrants: Sequence[Entrant]) -> Entrant | No
 
 
 def _warn_of_lookalikes(
-    path: Path,
-    before: list[str],
-    new: list[str],
-    listed: Sequence[Student],
-    say: Callable[[str], object],
+    folder: Folder, before: list[str], new: list[str], listed: Sequence[Student], say: Say
 ) -> None:
     pairs = class_list.lookalikes([*before, *new])
     # With no address to go by, an earlier "Wei Chen" may be either of two namesakes.
     pairs += [(s.listed_name, s.name) for s in listed if not s.email and s.listed_name in before]
     for first, second in pairs:
         if second in new:
-            remove = command_line("upcard", "arena", "remove", path, second)
+            remove = folder.command("remove", second)
             say(f'"{first}" and "{second}" may be one person. If so: {remove}')
 
 
 def _read_names(
-    given: Sequence[str], column: str | None, say: Callable[[str], object]
+    given: Sequence[str], column: str | None, say: Say
 ) -> tuple[list[Student], list[Student]]:
     """Return the names that were typed, and those in the class lists."""
     lists = [each for each in given if each.lower().endswith(class_list.SUFFIXES)]
@@ -148,7 +147,3 @@ def _read_names(
     for warning in (warning for each in read for warning in each.warnings):
         say(warning)
     return typed, [student for each in read for student in each.students]
-
-
-def _members(team: Student) -> list[tuple[str, str]]:
-    return [(member.name, member.email) for member in team.members]

@@ -28,8 +28,8 @@ from upcard_referee.records.game import Entry
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import NewPairing, Pairing, Results, dealt_again
 from upcard_referee.settings.conditions import Conditions
-from upcard_referee.store import versions
-from upcard_referee.store.entrants import Entrant
+from upcard_referee.store import arenas
+from upcard_referee.store.arenas import Entrant
 from upcard_referee.store.writer import Writer
 from upcard_referee.tournament.coordinator import Coordinator, Observer
 
@@ -85,8 +85,8 @@ class Ladder(Observer):
             conditions, launcher, self.coordinator.report, processes=processes, absent_forfeit=False
         )
         self.bots: dict[int, Entry] = {}
-        self.changes = self.renames = 0
-        """These go up whenever a bot is added, removed or renamed, and only when it is renamed."""
+        self.renames = 0
+        """How many bots have been renamed since the start."""
         self._writer = writer
         self._owned: dict[int, list[Entry]] = {}
         self._programs: dict[int, Program] = {}
@@ -105,7 +105,7 @@ class Ladder(Observer):
 
     def label_of(self, bot: Entry) -> str:
         """Return the name of what was uploaded, or else that of its main file."""
-        label = versions.label(self._writer, bot.id)
+        label = arenas.label_of(self._writer, bot.id)
         if label or bot.kind not in UPLOADED:
             return label
         program = uploaded_program(bot, self.folder.layout.code_of(bot))
@@ -134,9 +134,7 @@ class Ladder(Observer):
 
     def games_left(self, bot: Entry) -> int:
         unfinished = [each for each in self.coordinator.pairings if bot.id in each.bots]
-        return sum(
-            each.contests - versions.contests_done(self._writer, each) for each in unfinished
-        )
+        return sum(each.contests - arenas.contests_done(self._writer, each) for each in unfinished)
 
     def check_room(self, entrant: Entrant) -> None:
         bots = len(self.in_play) + (self.current(entrant) is None)
@@ -153,11 +151,11 @@ class Ladder(Observer):
         if upload:
             layout.keep_code(bot, upload.code)
             self._programs[bot.id] = upload.program
-        with versions.durably(self._writer):
+        with arenas.durably(self._writer):
             if old:
                 self._writer.retire_bot(old.id)
             self._writer.add_bots([bot])
-            versions.set_owner(self._writer, bot.id, entrant.id, upload.label if upload else "")
+            arenas.set_owner(self._writer, bot.id, entrant.id, upload.label if upload else "")
             pairings = self._schedule([each.id for each in [*self.in_play, bot] if each != old])
         self._reload()
         if old:
@@ -189,7 +187,6 @@ class Ladder(Observer):
     def _reload(self) -> None:
         self.bots = self._writer.bots()
         self._owned = bots_by_entrant(self._writer, self.folder.entrants.all())
-        self.changes += 1
 
     def _prepare(self, bots: list[Entry]) -> None:
         """Get stored bots ready to launch. Each passed its check, so none may forfeit for this."""

@@ -15,7 +15,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.privacy import Reader, visible_to
-from upcard_referee.store import versions
+from upcard_referee.store import arenas
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.submissions.unpack import unpack_bot
 from upcard_referee.text import one_line, some_of
@@ -46,21 +46,21 @@ def download(path: Path, own_bots: list[int], game_id: int | None, out: Path) ->
     with open_store(path) as store:
         if game_id is not None:
             pairing = _stored(store, game_id).pairing
-            return versions.copy_for_entrant(store, out, own_bots, [pairing]), 0
-        games = versions.games_by_pairing(store, own_bots)
+            return arenas.copy_for_entrant(store, out, own_bots, [pairing]), 0
+        games = arenas.games_by_pairing(store, own_bots)
         before = accumulate(games.values(), initial=0)
         chosen = [p for p, n in zip(games, before, strict=False) if n < DOWNLOAD_GAMES]
         left_out = sum(games.values()) - sum(games[pairing] for pairing in chosen)
-        return versions.copy_for_entrant(store, out, own_bots, chosen), left_out
+        return arenas.copy_for_entrant(store, out, own_bots, chosen), left_out
 
 
 def own_output(path: Path, bot: int) -> dict[str, Any]:
     """Return one bot's latest faults and notes, which only its owner may see."""
     with open_store(path) as store:
-        bots, pairings = store.bots(), list(versions.games_by_pairing(store, [bot]))
+        bots, pairings = store.bots(), list(arenas.games_by_pairing(store, [bot]))
 
         def latest(table: Literal["faults", "notes"]) -> Iterator[tuple[GameRecord, Any]]:
-            for id_ in versions.latest_games_with(store, table, bot, pairings, _SHOWN_GAMES):
+            for id_ in arenas.latest_games_with(store, table, bot, pairings, _SHOWN_GAMES):
                 record = visible_to(Reader([bot]), _stored(store, id_))
                 opponents = [bots[seat.bot].name for seat in record.seats if seat.bot != bot]
                 yield record, {"game": id_, "opponents": opponents}
@@ -103,9 +103,8 @@ def find_bot(
     roots = dropped.resolve(), scratch.resolve()
     if not all(any(map(path.resolve().is_relative_to, roots)) for path in files.values()):
         raise BadRequestError("The bot names a file that is not in the upload. Send it as a zip.")
-    remarks = [found.remark or f"The bot is {found.main}."] * (
-        found.path != source or source.is_dir()
-    )
+    is_obvious = found.path == source and not source.is_dir()
+    remarks = [] if is_obvious else [found.remark or f"The bot is {found.main}."]
     if found.left_out:
         remarks.append(f"Left out: {some_of(found.left_out, 20)}.")
     return files, remarks

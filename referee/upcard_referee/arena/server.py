@@ -1,9 +1,9 @@
-"""`upcard serve`: work out the conditions, start each part of the arena, and play."""
+"""Put an arena's bots into play, under its conditions: `upcard serve`, and `upcard arena final`."""
 
 import asyncio
 import shutil
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from upcard_referee.arena.service import Service
 from upcard_referee.arena.site import SiteConfig
 from upcard_referee.arena.submissions import Submissions, UploadChecker
 from upcard_referee.bots.runtime import find_python
+from upcard_referee.bots.spec import numbered
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.host.dependencies import find_uv
 from upcard_referee.host.event_loop import run_referee
@@ -29,15 +30,17 @@ from upcard_referee.host.launcher import Launcher
 from upcard_referee.net.address import Address
 from upcard_referee.net.identity import Identity
 from upcard_referee.net.listener import Listener, listening
+from upcard_referee.records.game import Entry
+from upcard_referee.reports.standings.compute import standings
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions, Settings
+from upcard_referee.store.arenas import RESTORE
 from upcard_referee.store.audit import damage
-from upcard_referee.store.entrants import RESTORE
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import Writer, create_store, open_writer
 from upcard_referee.text import command_line, plural
-from upcard_referee.tournament.plan import listen_settings
+from upcard_referee.tournament.plan import Plan, listen_settings
 
 
 def serve(
@@ -53,7 +56,7 @@ def serve(
         conditions, all_sandboxed = _conditions(folder, chosen)
         folder.current_bots()  # Damaged code is refused before anything is written.
         _check_house_names(folder, remembered.get("house", ()))
-        launcher = prepare_launcher(folder, conditions, chosen)
+        launcher = _launcher(folder, conditions, chosen)
         remembered["install"] = launcher.install
         if chosen.execution.python:
             remembered["python"] = str(launcher.python)
@@ -71,7 +74,7 @@ def serve(
     log("Stopped. Start it again to play on.")
 
 
-def prepare_launcher(folder: Folder, conditions: Conditions, chosen: Settings) -> Launcher:
+def _launcher(folder: Folder, conditions: Conditions, chosen: Settings) -> Launcher:
     """Unless they are chosen, the Python and `--install` are what the arena was last given."""
     python, install = map(folder.entrants.setting, ("python", "install"))
     stored = ExecutionOptions(python=python and Path(python), install=bool(install))
@@ -96,9 +99,8 @@ def _checked(house: Sequence[str], upload_limit: int | None) -> dict[str, Any]:
         settings["house"] = [name for name in dict.fromkeys(names) if name not in (NONE, "")]
         for name in settings["house"]:
             if name not in HOUSE_BOTS:
-                raise InputError(
-                    f"There is no house bot {name}.", hint=suggestion(name, HOUSE_BOTS)
-                )
+                hint = suggestion(name, HOUSE_BOTS)
+                raise InputError(f"There is no house bot {name}.", hint=hint)
     if upload_limit is not None:
         most = limits.BOT_FOLDER_BYTES // limits.MIB
         if not 1 <= upload_limit <= most:
@@ -110,9 +112,7 @@ def _checked(house: Sequence[str], upload_limit: int | None) -> dict[str, Any]:
 def _check_house_names(folder: Folder, names: Collection[str]) -> None:
     for entrant in folder.active_entrants():
         if entrant.public_name.casefold() in names:
-            alias = command_line(
-                "upcard", "arena", "alias", folder.layout.path, entrant.name, "NEW"
-            )
+            alias = folder.command("alias", entrant.name, "NEW")
             raise InputError(
                 f"An entrant plays as {entrant.public_name}, so that house bot cannot. "
                 f"Give them another public name: {alias}"
@@ -197,3 +197,47 @@ def _announce(folder: Folder, ladder: Ladder, listener: Listener, site: SiteConf
         )
     if not ladder.conditions.sandbox:
         log("The sandbox is off: entrants' code can do all that you can on this machine.")
+
+
+def plan_final(path: Path, chosen: Settings, top: int | None, say: Callable[[str], object]) -> Plan:
+    """Plan a final under the arena's conditions, and those that the user chose."""
+    execution = chosen.execution
+    with open_folder(path) as folder:
+        if not folder.layout.games.exists():
+            raise InputError(f"The arena in {path} has never run, so it has no bots.")
+        with open_store(folder.layout.games) as store:
+            conditions = chosen.over(store.conditions)
+        bots, roster = [], sorted(folder.current_bots(), key=lambda each: each.entrant.public_name)
+        if absent := [entrant.name for entrant, bot, _ in roster if not bot]:
+            say(f"Left out, with no bot in play: {'; '.join(absent)}.")
+        for entrant, bot, _ in roster:
+            name = entrant.public_name
+            if bot and (bot.kind != "remote" or execution.listen):
+                bots.append(replace(bot, name=name, digest=""))
+            elif bot:
+                say(f"{name} plays from their own machine, and is left out. --listen lets them in.")
+        if top is not None or conditions.has_rounds:
+            bots = _best_first(bots, folder.layout.games, top, say)
+        if len(bots) < (players := conditions.rules.players):
+            raise InputError(f"A final needs {players} bots, and has {plural(len(bots), 'bot')}.")
+        launcher = _launcher(folder, conditions, chosen)
+        execution = replace(execution, python=launcher.python, install=launcher.install)
+    return Plan(numbered(bots), conditions, execution, out=chosen.out, force=chosen.force)
+
+
+def _best_first(
+    bots: list[Entry], games: Path, top: int | None, say: Callable[[str], object]
+) -> list[Entry]:
+    """Order the bots by the arena's standings, which seeds them, and keep the best `top`."""
+    with open_store(games) as store:
+        table = standings(store)
+        ids = {bot.name: bot.id for bot in store.bots().values() if bot.current}
+    if top is not None and top < table.players:
+        raise InputError(f"--top must be {table.players} or more, not {top}.")
+    by_id = {bot.id: bot for bot in bots}
+    rows = [row for row in table.rows if ids[row.bot] in by_id]
+    if not table.complete:
+        say("The arena still has games to play, so the seeds come from provisional standings.")
+    if top is not None and top < len(rows) and rows[top - 1].rank == rows[top].rank:
+        say(f"{rows[top - 1].bot} and {rows[top].bot} are level. The first by name goes through.")
+    return [by_id[ids[row.bot]] for row in rows[:top]]

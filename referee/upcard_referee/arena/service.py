@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import DecodeError, Message
@@ -24,7 +24,7 @@ from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.net.address import Address
 from upcard_referee.net.play_service import RefusedError
 from upcard_referee.records.game import Entry
-from upcard_referee.store.entrants import Entrant, token_hash
+from upcard_referee.store.arenas import Entrant, token_hash
 from upcard_referee.web.pages import bot_url
 
 Context = grpc.aio.ServicerContext[Any, Any]
@@ -60,13 +60,6 @@ def describe(ladder: Ladder, entrant: Entrant) -> dict[str, Any]:
     }
 
 
-class _Summary(NamedTuple):
-    json: str = ""
-    changes: int = -1
-    """The ladder's count of changes when it was made."""
-    expires_at: float = 0.0
-
-
 class Service:
     def __init__(self, submissions: Submissions, query_process: QueryProcess) -> None:
         self._submissions = submissions
@@ -74,9 +67,10 @@ class Service:
         self._folder = self._ladder.folder
         self._games = self._folder.layout.games
         self._query_process = query_process
-        self._summaries: dict[str, _Summary] = {}
-        """The latest for each ranking."""
+        self._summaries: dict[str, tuple[float, str]] = {}
+        """The latest for each ranking, after the time when work on it began."""
         self._summarizing = asyncio.Lock()
+        self._next_summary_at = 0.0
         self._downloading: dict[int, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._copying = asyncio.Semaphore(_DOWNLOADS_AT_ONCE)
         self._hello_tokens: dict[int, str | None] = {}
@@ -195,22 +189,23 @@ class Service:
         return pb.EnterResponse(accepted=self._accepted(bot), is_new=is_new)
 
     async def _get_summary(self, _: Entrant, context: Context) -> pb.GetSummaryResponse:
-        """Answer from a shared cache, unless the bots have changed since it was filled."""
+        """One summary is made at a time, and it answers all who asked before it was begun."""
         rank_by = (await _read(context, pb.GetSummaryRequest)).rank_by.lower()
-        asked_at, changes = time.monotonic(), self._ladder.changes
+        asked_at = time.monotonic()
         try:
             replace(self._ladder.conditions, rank_by=rank_by or "wins")  # This checks it.
         except InputError as error:
             raise BadRequestError(str(error)) from None
         async with self._summarizing:
-            summary = self._summaries.get(rank_by, _Summary())
-            if summary.changes < changes or summary.expires_at < asked_at:
-                began, changes = time.monotonic(), self._ladder.changes
+            began_at, text = self._summaries.get(rank_by, (asked_at, ""))
+            if began_at <= asked_at:
+                await asyncio.sleep(self._next_summary_at - time.monotonic())
+                began_at = time.monotonic()
                 text = await self._query_process.ask(queries.summary, self._games, rank_by)
-                # It is kept for as long as it took, so that summaries use half a core at most.
-                summary = _Summary(text, changes, 2 * time.monotonic() - began)
-                self._summaries[rank_by] = summary
-        return pb.GetSummaryResponse(json=summary.json)
+                self._summaries[rank_by] = began_at, text
+                # A pause as long as the work keeps summaries to half a core.
+                self._next_summary_at = 2 * time.monotonic() - began_at
+        return pb.GetSummaryResponse(json=text)
 
     async def _get_game(self, entrant: Entrant, context: Context) -> pb.GetGameResponse:
         request = await _read(context, pb.GetGameRequest)

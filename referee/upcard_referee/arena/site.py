@@ -43,7 +43,7 @@ from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.limits import MIB
 from upcard_referee.net.address import Address
 from upcard_referee.net.identity import Identity
-from upcard_referee.store.entrants import token_hash
+from upcard_referee.store.arenas import token_hash
 from upcard_referee.text import one_line
 from upcard_referee.web.app import (
     create_app,

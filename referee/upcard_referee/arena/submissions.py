@@ -38,7 +38,7 @@ from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNew
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.store.entrants import Entrant
+from upcard_referee.store.arenas import Entrant
 from upcard_referee.text import one_line
 
 ATTEMPTS = 20

@@ -75,7 +75,6 @@ def pieces(files: Mapping[str, Path], label: str = "") -> Iterator[SubmitRequest
 
 def checked_files(bot: Entry, scratch: Path, limits: UploadLimits) -> dict[str, Path]:
     """Return the files to send for a bot. Raise at once if the arena would refuse them."""
-
     files = files_to_upload(bot, scratch)
     try:
         for name in files:
@@ -98,9 +97,7 @@ def checked_path(name: str) -> PurePosixPath:
         flaw = "has a backslash, a drive or a control character"
     elif any(part.strip(". ") == "" for part in parts):
         flaw = "does not stay inside the bot's folder"
-    elif len(name.encode()) > PATH_BYTES or any(
-        len(part.encode()) > _LONGEST_PART for part in parts
-    ):
+    elif len(name.encode()) > PATH_BYTES or max(len(p.encode()) for p in parts) > _LONGEST_PART:
         flaw = "is too long"
     else:
         return PurePosixPath(name)
@@ -114,8 +111,7 @@ class Unpacker:
         self.folder = folder
         self._limits = limits
         self.unpacked = 0
-        self._sent = self._pieces = 0
-        self._files = 0
+        self._sent = self._pieces = self._files = 0
         self._folders: set[PurePosixPath] = set()
         self._last: PurePosixPath | None = None
         folder.chmod(0o755)  # A sandbox may run as another user.

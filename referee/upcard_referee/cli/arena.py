@@ -30,11 +30,7 @@ Csv = Annotated[bool, Option("--csv", help="Print CSV, for a mail merge.")]
 _OFFSETS_ARE_NOT_FLAGS = {"ignore_unknown_options": True}
 """Lets a time zone such as -05:00 be typed without quotes."""
 
-GROUP = Typer(
-    name="arena",
-    help="Manage an arena, or download from one.",
-    no_args_is_help=True,
-)
+GROUP = Typer(name="arena", help="Manage an arena, or download from one.", no_args_is_help=True)
 _command = partial(GROUP.command, cls=o.CommandWithSections)
 
 
@@ -282,7 +278,7 @@ def final(
     **options: Any,
 ) -> None:
     """Play the current bots on fresh deals, into a file."""
-    from upcard_referee.arena.final import plan_final
+    from upcard_referee.arena.server import plan_final
     from upcard_referee.tournament.progress import ProgressBar
     from upcard_referee.tournament.run import run_tournament
 

@@ -27,7 +27,7 @@ from upcard.bots import Simple
 from upcard.client.link import Link
 from upcard.v1.arena_pb2 import DESCRIPTOR, Rejected, SubmitRequest
 from upcard_referee.arena import admin, entrant_commands, submissions, upload
-from upcard_referee.arena.final import plan_final
+from upcard_referee.arena.server import plan_final
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.net.arena_client import ArenaClient

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.commands import ROOT
 from tests.support.results import in_order, play_on
-from upcard_referee.arena.final import plan_final
+from upcard_referee.arena.server import plan_final
 from upcard_referee.errors import InputError
 from upcard_referee.schedule.pairing import NewPairing
 from upcard_referee.settings.run_options import read_settings

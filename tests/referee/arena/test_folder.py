@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.arenas import serve_here, stored_arena
 from upcard_referee.arena import admin, invitations
-from upcard_referee.arena.final import plan_final
 from upcard_referee.arena.folder import NEWEST_BOT, current_bots, open_folder
+from upcard_referee.arena.server import plan_final
 from upcard_referee.errors import InputError
 from upcard_referee.settings.run_options import read_settings
 

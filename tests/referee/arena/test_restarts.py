@@ -1,3 +1,4 @@
+import json
 import random
 import time
 from collections import Counter
@@ -8,8 +9,8 @@ import psutil
 import pytest
 
 from tests.support.arenas import SIMPLE, TRUSTING, Arena
-from tests.support.commands import wait_until
-from tests.support.runs import started
+from tests.support.commands import upcard, wait_until
+from tests.support.runs import require_sandbox, started
 from upcard_referee.arena import admin
 from upcard_referee.errors import UpcardError
 from upcard_referee.reports.verify import verify
@@ -44,6 +45,14 @@ class Diary(Simple):
         seats.append(start.seat)
 
 seats = []
+"""
+TRAINED = f"""import secrets
+{SIMPLE}
+WEIGHTS = secrets.token_hex()
+class Trained(Simple):
+    def draw(self, view):
+        self.note(WEIGHTS)
+        return super().draw(view)
 """
 
 
@@ -126,3 +135,18 @@ def test_a_remote_bot_returns_after_a_kill_and_sees_no_deal_twice(tmp_path):
     first_seats = Counter({game.contest: game.seats[0].bot for game in arena.games()}.values())
     assert sorted(first_seats.values()) == [2, 2, 2]
     assert verify(arena.file).unplayed == 0
+
+
+@pytest.mark.long
+def test_a_notebook_is_the_same_bot_after_a_restart(tmp_path):
+    require_sandbox()
+    arena, notebook = Arena(tmp_path, "ann"), tmp_path / "hw (1).ipynb"
+    cells = [{"cell_type": "code", "source": TRAINED}]
+    notebook.write_text(json.dumps({"nbformat": 4, "cells": cells}))
+    with arena.serving("--games=2", "--set=target=1", "--house=simple"):
+        upcard("submit", notebook, *arena.flags("ann"))
+        arena.wait_until_complete()
+    with arena.serving("--games=4"):
+        row = arena.wait_until_complete()["ann"]
+    assert (row["games"], row["forfeits"]) == (4, 0)
+    assert len({note.text for game in arena.games() for note in game.notes}) == 1

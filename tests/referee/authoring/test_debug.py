@@ -10,8 +10,8 @@ from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
 from upcard_referee.authoring.debug import debug_game
 from upcard_referee.errors import InputError, InterruptedRunError
+from upcard_referee.store.arenas import copy_for_entrant
 from upcard_referee.store.reader import open_store
-from upcard_referee.store.versions import copy_for_entrant
 
 IN_SECOND_HAND = """
 import upcard

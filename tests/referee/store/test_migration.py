@@ -10,7 +10,7 @@ import pytest
 from tests.support.commands import ROOT
 from tests.support.results import in_order, write_results
 from tests.support.sample_files import output_of
-from upcard_referee.store.entrants import open_entrants
+from upcard_referee.store.arenas import open_entrants
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import read_progress
 from upcard_referee.store.schema import FORMAT, format_of

@@ -6,7 +6,7 @@ import pytest
 from tests.support.commands import ROOT
 from upcard_referee.errors import UpcardError
 from upcard_referee.settings.conditions import Conditions
-from upcard_referee.store.entrants import open_entrants
+from upcard_referee.store.arenas import open_entrants
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
 

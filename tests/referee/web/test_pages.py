@@ -12,8 +12,8 @@ from tests.support.tournaments import write_tournament
 from tests.support.viewer import MARKUP, ODD_NAME, PHONE, SECRET, api, game_url, serving
 from upcard import Rules
 from upcard_referee.settings.conditions import Conditions
+from upcard_referee.store.arenas import rename_bot
 from upcard_referee.store.lock import sole_writer
-from upcard_referee.store.versions import rename
 from upcard_referee.store.writer import create_store, open_writer
 from upcard_referee.web.pages import bot_url
 
@@ -302,7 +302,7 @@ def test_open_pages_follow_a_new_name(page, tmp_path):
             page.goto(f"{site}#/{address.format(quote(old))}")
             expect(page.locator("main")).to_contain_text(old)
             with open_writer(path) as writer:
-                rename(writer, 1, new)
+                rename_bot(writer, 1, new)
             expect(page.locator("main")).to_contain_text(new)
             assert old not in page.content() + unquote_plus(page.url)
             expect(page.locator("#status")).not_to_have_text("No connection")

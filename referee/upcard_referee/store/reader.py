@@ -22,6 +22,15 @@ from upcard_referee.store.schema import APPLICATION_ID, FORMAT, format_of, pragm
 
 ARENA_FILE = "arena.db"
 
+_WAYS_OUT = {
+    "BUSY": "Close the program that has it open, and try again.",
+    "FULL": "Free some disk space.",
+    "NOMEM": "Free some memory.",
+    "IOERR": "Copy it to a local disk that has free space.",
+    "PROTOCOL": "Copy it to a local disk.",
+}
+"""What to do about the errors of SQLite that are not the file's fault."""
+
 
 class Seed(NamedTuple):
     id: int
@@ -97,19 +106,23 @@ class Store:
                 raise damaged(self.path, f"game {row[0]}: {error}") from None
 
     def _parts(self, game_id: int) -> dict[str, Any]:
-        def rows(table: str) -> sqlite3.Cursor:
-            return self.db.execute(f"SELECT * FROM {table} WHERE game = ? ORDER BY 2, 3", [game_id])
+        def rows(table: str, keys: int = 1) -> list[Any]:
+            query = f"SELECT * FROM {table} WHERE game = ? ORDER BY 2, 3"
+            return [row[keys:] for row in self.db.execute(query, [game_id])]
 
-        return {
-            "seats": tuple(
-                SeatRecord(bot, Outcome(outcome), final and Outcome(final), *rest)
-                for _, _, bot, outcome, final, *rest in rows("seats")
-            ),
-            "faults": tuple(
-                FaultRecord(seat, FaultKind(kind), *rest) for _, seat, kind, *rest in rows("faults")
-            ),
-            "notes": tuple(Note(*rest) for _, *rest in rows("notes")),
-        }
+        return game_parts(rows("seats", keys=2), rows("faults"), rows("notes"))
+
+
+def game_parts(seats: list[Any], faults: list[Any], notes: list[Any]) -> dict[str, Any]:
+    """Turn rows of plain values into those fields of a `GameRecord`."""
+    return {
+        "seats": tuple(
+            SeatRecord(bot, Outcome(outcome), final and Outcome(final), *rest)
+            for bot, outcome, final, *rest in seats
+        ),
+        "faults": tuple(FaultRecord(seat, FaultKind(kind), *rest) for seat, kind, *rest in faults),
+        "notes": tuple(map(Note._make, notes)),
+    }
 
 
 def tournament_file(path: Path) -> Path:
@@ -140,19 +153,13 @@ def open_store(path: Path) -> Iterator[Store]:
             migrations.TOURNAMENT.emulate(db)
             yield Store(path, db)
     except sqlite3.DatabaseError as error:
-        name = getattr(error, "sqlite_errorname", "")
+        name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")  # Ours and Python's have none.
         if name == "SQLITE_NOTADB":
             raise _not_a_tournament(path) from None
-        if name.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY", "SQLITE_IOERR")):
-            raise InputError(
-                f"Cannot read {path}: {error}. Check the permissions on it and on its folder."
-            ) from None
-        if name in ("SQLITE_FULL", "SQLITE_NOMEM", "SQLITE_PERM", "SQLITE_PROTOCOL"):
-            raise InputError(
-                f"Cannot read {path}: {error}.",
-                hint="Free some memory and disk space, or copy the file to a local disk.",
-            ) from None
-        raise damaged(path, error) from None
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_ERROR", "SQLITE_MISMATCH")):
+            raise damaged(path, error) from None
+        hint = _WAYS_OUT.get(name.split("_")[1], "Check the permissions on it and on its folder.")
+        raise InputError(f"Cannot read {path}: {error}.", hint=hint) from None
 
 
 def _entry(*row: Any) -> Entry:

@@ -21,16 +21,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from upcard import FaultKind, Outcome
 from upcard_referee.errors import InputError
-from upcard_referee.records.game import Entry, FaultRecord, GameRecord, Note, SeatRecord
+from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.schedule import swiss
 from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store import audit, migrations
 from upcard_referee.store.files import cannot_write, replacing
 from upcard_referee.store.lock import sole_writer
-from upcard_referee.store.reader import Store, damaged, open_store
+from upcard_referee.store.reader import Store, damaged, game_parts, open_store
 from upcard_referee.store.schema import FORMAT, TABLES, checksum, format_of
 
 
@@ -246,9 +245,6 @@ def stored_path(source: str) -> str | bytes:
     return source
 
 
-_OUTCOMES = {each.value: each for each in Outcome}
-
-
 def pending_contests(store: Store) -> int:
     return int(store.db.execute("SELECT count(DISTINCT contest) FROM pending").fetchone()[0])
 
@@ -334,14 +330,8 @@ def _row(game: GameRecord) -> tuple[Any, ...]:
 
 def _game(id_: int, pairing: int, contest: int, facts: str, hands: bytes) -> GameRecord:
     head, seats, faults, notes, *redeal = json.loads(facts)  # Format 2 has no redeal.
+    parts = game_parts(seats, faults, notes) | {"redeal": redeal[0] if redeal else 0}
     pair, leg, ended_at, hand_count, decisions = head
     return GameRecord(
-        id_, pairing, contest, pair, leg, ended_at, hand_count, decisions, hands,
-        tuple(
-            SeatRecord._make((bot, _OUTCOMES[outcome], _OUTCOMES.get(final), *rest))
-            for bot, outcome, final, *rest in seats
-        ),
-        tuple(FaultRecord(seat, FaultKind(kind), *rest) for seat, kind, *rest in faults),
-        tuple(map(Note._make, notes)),
-        redeal=redeal[0] if redeal else 0,
-    )  # fmt: skip
+        id_, pairing, contest, pair, leg, ended_at, hand_count, decisions, hands, **parts
+    )

@@ -28,3 +28,21 @@ def test_an_old_sqlite_is_named_before_any_file_is_touched(use, tmp_path, monkey
     with pytest.raises(UpcardError, match=r"needs SQLite 3.32 or later.* has SQLite 3.26.0"):
         use(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["house.db"]
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("SQLITE_BUSY_RECOVERY", "Cannot read.*Close the program"),
+        ("SQLITE_IOERR_SHMMAP", "Cannot read.*local disk"),
+        ("SQLITE_LOCKED", "Cannot read"),
+        ("SQLITE_NOLFS", "Cannot read"),
+        ("SQLITE_CORRUPT_INDEX", "is damaged"),
+    ],
+)
+def test_only_an_error_about_a_files_contents_is_called_damage(name, said):
+    error = sqlite3.OperationalError("a cause")
+    error.sqlite_errorname = name
+    healthy = ROOT / "tests/release/format-1/house.db"
+    with pytest.raises(UpcardError, match=f"(?s){said}"), open_store(healthy):
+        raise error

@@ -156,7 +156,7 @@ def bias(games: int, target: int) -> None:
         holds = []
         for start in range(0, len(luck) - 99, 100):
             own = (results - luck)[start : start + 100]
-            sums = SkillSums((0, 1), 100, 100, (own.sum(), 0), (own @ own, 0, 0), (0, 0))
+            sums = SkillSums((0, 1), 100, 100, (own.sum(), 0), (own @ own, 0), (0, 0))
             score, error = sums.score(0)
             holds.append(abs(score - results.mean()) <= error)
         rows.append((", ".join(bot.__name__ for bot in bots), luck, forfeits, holds))

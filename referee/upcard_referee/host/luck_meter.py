@@ -8,6 +8,7 @@ leaves unmeasured is found again by the next run.
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 
 from upcard_referee.errors import UpcardError
@@ -59,9 +60,8 @@ class LuckMeter:
         self._wake.set()
 
     async def run(self) -> None:
-        cores, path = usable_cores(), self._writer.path
-        running: deque[tuple[_Job, asyncio.Future[dict[int, float]]]] = deque()
-        loop, started = asyncio.get_running_loop(), False
+        cores, in_workers = usable_cores(), False
+        running: deque[tuple[_Job, asyncio.Task[dict[int, float]]]] = deque()
         with Pool(cores) as pool:
             try:
                 while running or self._backlog or not self._finishing:
@@ -69,20 +69,20 @@ class LuckMeter:
                         await self._pause()
                     # While games are played, at least half of the cores are left to them.
                     most = cores if self._finishing else max(1, cores // 2)
-                    started = started or not self._finishing or self.waiting > _WORTH_A_PROCESS
-                    while self._backlog and len(running) < (most if started else 1):
+                    # A short run is over by now, and measures its few games in a thread.
+                    in_workers |= not self._finishing or self.waiting > _WORTH_A_PROCESS
+                    while self._backlog and len(running) < (most if in_workers else 1):
                         job = self._next_job()
-                        ids = [each for _, each in job]
-                        executor = pool if started else None
-                        future = loop.run_in_executor(executor, measure_games, path, ids)
-                        running.append((job, future))
+                        measuring = self._measure(job, pool if in_workers else None)
+                        running.append((job, asyncio.create_task(measuring)))
                         if self.waiting < _CONTESTS_A_JOB and not self._finishing:
                             break
                     if running:
-                        await self._store(*running.popleft())
+                        job, task = running.popleft()
+                        self._store(job, await task)
             finally:
-                for _, future in running:
-                    future.cancel()
+                for _, task in running:
+                    task.cancel()
 
     async def _pause(self) -> None:
         """Wait until a job is full, or a game has waited long enough, or the run is finishing."""
@@ -112,13 +112,20 @@ class LuckMeter:
             room -= len(ids[:room])
         return job
 
-    async def _store(self, job: _Job, lucks: asyncio.Future[dict[int, float]]) -> None:
-        found: dict[int, float] = {}
-        # A killed worker or a damaged game must not stop the games. Readers work out the luck
-        # that is missing, and they name the damage.
-        with suppress(UpcardError):
-            found = await lucks
-        store_luck(self._writer, found)
+    async def _measure(self, job: _Job, executor: Executor | None) -> dict[int, float]:
+        """Try twice, since the pool replaces a worker that was killed.
+
+        A damaged game must not stop the games. Readers work out the luck that is missing, and they
+        name the damage.
+        """
+        loop, ids = asyncio.get_running_loop(), [each for _, each in job]
+        for _ in range(2):
+            with suppress(UpcardError):
+                return await loop.run_in_executor(executor, measure_games, self._writer.path, ids)
+        return {}
+
+    def _store(self, job: _Job, lucks: dict[int, float]) -> None:
+        store_luck(self._writer, lucks)
         if self._measured:
             for pairing, ids in job:
                 first = max(ids.start, self._first_added.get(pairing, ids.stop))

@@ -59,13 +59,13 @@ def _series_chance(lead: int, left: int) -> float:
 class SkillSums(NamedTuple):
     """The adjusted results of a pairing's two bots, in the order of their ids."""
 
-    bots: tuple[int, int]
+    bots: Sequence[int]
     contests: int
     deals: int
-    sums: tuple[float, float]
-    products: tuple[float, float, float]
-    """Summed over deals: the first bot's result squared, the two multiplied, the second squared."""
-    real: tuple[float, float]
+    sums: Sequence[float]
+    squares: Sequence[float]
+    """The square of each bot's result in a deal, summed over the deals."""
+    real: Sequence[float]
     """The sums of the results before the adjustment."""
 
     def score(self, bot: int) -> SkillScore:
@@ -79,7 +79,7 @@ class SkillSums(NamedTuple):
         variance = _PRIOR_VARIANCE
         for each in pairings:
             place, deals = each.bots.index(bot), each.deals
-            own, squares = each.sums[place], each.products[2 * place]
+            own, squares = each.sums[place], each.squares[place]
             if deals > 1:
                 variance += (squares - own * own / deals) * deals / (deals - 1)
             else:  # One deal has no spread of its own, so measure it from the bot's mean.

@@ -114,17 +114,15 @@ def store_luck(writer: Writer, lucks: Mapping[int, float]) -> None:
         )
 
 
-def is_measuring(store: Store) -> bool:
+def _is_measuring(store: Store) -> bool:
     """Return whether a run or an arena is at work on the file, and will store the missing luck.
 
     Once its games are all played, the results must be final, so readers no longer leave the luck
     to it. The exception is an arena that has begun on the many games of an earlier release.
     """
-    if store.conditions.rank_by != "skill":
+    if store.conditions.rank_by != "skill" or not has_writer(store.path):
         return False
     (missing,) = store.db.execute("SELECT count(*) FROM games WHERE luck IS NULL").fetchone()
-    if not missing or not has_writer(store.path):
-        return False
     done, planned, _ = read_progress(store)
     return done < planned or (bool(store.meta("arena")) and missing > _MOST_GAMES_TO_WAIT_FOR)
 
@@ -141,28 +139,24 @@ def skill_sums(
     `first_contests` says, by pairing id, how many of the first contests to count.
     """
     spans = id_spans(store, pairings, first_contests or {})
-    ids, found = matchups(store, spans, luck_of(store, spans, progress), by_pairing=True)
-    bots, contests, deals, sums, products = (each.tolist() for each in found["skill"])
-    real = found["score"].sums.tolist()
-    return {
-        id_: SkillSums(
-            tuple(bots[at]), int(contests[at]), int(deals[at]), tuple(sums[at]),
-            (*products[at][0], products[at][1][1]), tuple(real[at]),
-        )
-        for at, id_ in enumerate(ids)
-    }  # fmt: skip
+    luck = luck_of(store, spans, progress, live=False)
+    ids, found = matchups(store, spans, luck, by_pairing=True)
+    bots, contests, deals, sums, products = found["skill"]
+    counts = contests.astype(int), deals.astype(int)
+    columns = bots, *counts, sums, products.diagonal(0, 1, 2), found["score"].sums
+    return dict(zip(ids, map(SkillSums, *(each.tolist() for each in columns)), strict=True))
 
 
-def luck_of(store: Store, spans: Spans, progress: Progress | None) -> LuckOf:
+def luck_of(store: Store, spans: Spans, progress: Progress | None, *, live: bool = True) -> LuckOf:
     """Return a function that works out the luck that some of these games lack.
 
-    While a run `is_measuring`, a game counts with its real result until its luck is stored. That
-    has the same expected value, and keeps live pages from waiting.
+    In `live` standings, a game whose luck a run will store counts with its real result until then.
+    That has the same expected value, and keeps pages from waiting.
     """
     require_two_players(store.conditions.rules)
     count = "SELECT count(*) FROM games WHERE luck IS NULL AND id BETWEEN ? AND ?"
     done, missing = 0, sum(store.db.execute(count, span).fetchone()[0] for span in spans)
-    leave_to_run = bool(missing) and is_measuring(store)
+    leave_to_run = live and missing and _is_measuring(store)
 
     def filled(ids: Array, luck: Array) -> Array:
         nonlocal done

@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,7 +12,9 @@ from tests.support.sample_files import output_of
 from tests.support.tournaments import write_tournament
 from upcard import Rules
 from upcard_referee import load
-from upcard_referee.errors import InputError
+from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.host import luck_meter
+from upcard_referee.reports.standings.compute import standings
 from upcard_referee.stats.luck import game as model
 from upcard_referee.stats.skill import RESULTS
 from upcard_referee.store import luck
@@ -114,16 +117,37 @@ def test_resume_stores_the_luck_of_a_run_that_was_stopped_after_its_last_game(tm
     assert stored_luck(path) == stored_luck(run(tmp_path / "whole.db"))
 
 
-def test_a_live_table_does_not_wait_for_luck_and_a_finished_one_has_it_all(tmp_path):
+def test_only_a_live_table_does_not_wait_for_luck(tmp_path):
+    def skills(path):
+        with open_store(path) as store:
+            return [(row.skill_score, row.score) for row in standings(store).rows]
+
     unfinished, finished = run(tmp_path / "u.db", most=11, games=12), run(tmp_path / "f.db")
-    final = scores(finished)
-    change(finished, "UPDATE games SET luck = NULL")
-    with open_writer(unfinished), open_writer(finished), open_store(unfinished) as store:
-        live = skill_sums(store)[1]
-        assert live.sums == live.real
-        assert scores(finished) == final
-    with open_store(unfinished) as store:
-        assert skill_sums(store)[1].sums != live.real
+    whole, final = scores(unfinished), skills(finished)
+    for path in unfinished, finished:
+        change(path, "UPDATE games SET luck = NULL")
+    with open_writer(unfinished), open_writer(finished):
+        assert all(skill == pytest.approx(real, abs=1e-6) for skill, real in skills(unfinished))
+        assert skills(finished) == final
+        assert scores(unfinished) == whole  # An analysis is kept, so it must have all its luck.
+    assert all(abs(skill - real) > 0.001 for skill, real in skills(unfinished))
+
+
+@pytest.mark.parametrize(("failures", "missing"), [(1, 0), (2, 6)])
+def test_a_job_whose_worker_died_is_tried_once_more(failures, missing, tmp_path, monkeypatch):
+    path, errors = run(tmp_path / "c.db", rank_by="wins"), [UpcardError("stopped")] * failures
+
+    def measure(*arguments):
+        if errors:
+            raise errors.pop()
+        return luck.measure_games(*arguments)
+
+    monkeypatch.setattr(luck_meter, "measure_games", measure)
+    with open_writer(path) as writer:
+        meter = luck_meter.LuckMeter(writer)
+        meter.finish()
+        asyncio.run(meter.run())
+    assert stored_luck(path).count(None) == missing
 
 
 def test_style_comes_from_the_last_games_and_never_from_the_other_leg(tmp_path, monkeypatch):

@@ -63,12 +63,8 @@ class Decision(NamedTuple):
         return "knock" if KNOCK in (self.played[0], self.reference[0]) else "discard"
 
 
-def decisions(game: GameRecord, rules: Rules, seat: int, reference: type[Bot]) -> list[Decision]:
-    """The stored moves stand whatever the reference answers, so it meets the same positions."""
-    return list(_decisions(game, rules, seat, reference)) if game.packed_hands else []
-
-
-def _decisions(game: GameRecord, rules: Rules, seat: int, bot: type[Bot]) -> Iterator[Decision]:
+def decisions(game: GameRecord, rules: Rules, seat: int, bot: type[Bot]) -> Iterator[Decision]:
+    """Ask the reference `bot` at each decision. The stored moves stand whatever it answers."""
     driver = BotDriver(bot, rules)
     for table, on_turn, hand, move, played in turns(game, rules, [Seat(0), Seat(1)]):
         if played and on_turn.number == seat:
@@ -140,9 +136,8 @@ def costs_in_hindsight(games: Sequence[ComparedGame], habits: Array) -> tuple[Ar
         index + len(played.moves.action) * (action >= DISCARD)
     )
     at = all_of([real, _dealt_again(real)] * 2)
-    choices = [each.reference for each in differences] * 2 + [
-        each.played for each in differences
-    ] * 2
+    choices = 2 * [each.reference for each in differences]
+    choices += 2 * [each.played for each in differences]
     better, actual = _chances_after(valuation, at, *np.array(choices).T).reshape(2, 2, -1)
 
     after = np.concatenate([valuation.between_hands(game) for game in range(len(games))])

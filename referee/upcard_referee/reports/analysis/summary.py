@@ -102,8 +102,8 @@ def analyze(
     bot = named_bot(store, bot) if isinstance(bot, str) else bot
     sample, done = sample_of(store, bot, games), store.contests_done()
     pairings = _pairings(store, bot, done)
-    counted = {each.id: done[each.id] for each in pairings} if all_luck else None
-    counted = counted or {each.id: contests for each, contests in sample.items()}
+    scored = {each: done[each.id] for each in pairings} if all_luck else sample
+    counted = {each.id: contests for each, contests in scored.items()}
     records = [
         game
         for pairing, contests in sample.items()
@@ -112,11 +112,8 @@ def analyze(
             pairing.contest(contests).game_id(0, rules.best_of) - 1,
         )
     ]
-    # Measuring luck and comparing decisions share one count. Each game is compared in two steps.
-    before, steps = rules.best_of * sum(counted.values()), 2 * len(records)
-    sums = skill_sums(
-        store, counted, lambda done, _: progress(done, before + steps), first_contests=counted
-    )
+    sums = skill_sums(store, counted, progress, first_contests=counted)
+    house_bots = {id_: each.source for id_, each in store.bots().items() if each.kind == "house"}
     return {
         "bot": bot.name,
         "reference": reference_name,
@@ -125,14 +122,7 @@ def analyze(
         **_scores(list(sums.values()), bot.id),
         "analyzed_games": len(records),
         "forfeits": sum(game.seats[f.seat].bot == bot.id for game in records for f in game.faults),
-        **findings(
-            records,
-            bot.id,
-            rules,
-            reference,
-            {id_: each.source for id_, each in store.bots().items() if each.kind == "house"},
-            lambda done, _: progress(before + done, before + steps),
-        ),
+        **findings(records, bot.id, rules, reference, house_bots, progress),
     }
 
 
@@ -167,17 +157,15 @@ def findings(
     house_bots: Mapping[int, str],
     progress: Progress,
 ) -> Json:
-    """Return the `points`, `leaks` and `positions` of an analysis."""
+    """Return the `points`, `leaks` and `positions`. `progress` counts two steps a game."""
     by_opponent, decided = defaultdict[int, list[ComparedGame]](list), Counter[Kind]()
     for done, record in enumerate(records):
         progress(done, 2 * len(records))
         if record.packed_hands:
             seat = [each.bot for each in record.seats].index(bot)
             with damage_named(record):
-                played, made = (
-                    replay(record.hands, rules),
-                    decisions(record, rules, seat, reference),
-                )
+                played = replay(record.hands, rules)
+                made = list(decisions(record, rules, seat, reference))
             game = ComparedGame(record, seat, played, [d for d in made if d.played != d.reference])
             by_opponent[game.opponent].append(game)
             decided.update(each.kind for each in made)
@@ -205,15 +193,12 @@ def findings(
     ]
     leaks.sort(key=lambda leak: -leak["cost"])
     # A house bot plays on quickly, and any other reference is stood in for by the strongest.
-    player, suspects = (
-        HOUSE_NAMES.get(reference, "expert"),
-        [mistakes[each["decision"]] for each in leaks],
-    )
+    player = HOUSE_NAMES.get(reference, "expert")
+    suspects = [mistakes[each["decision"]] for each in leaks]
     shown = _confirmed(suspects, len(records), player, house_bots)
+    compared = [game for games in by_opponent.values() for game in games]
     return {
-        "points": _points(
-            [g for games in by_opponent.values() for g in games], len(records), rules
-        ),
+        "points": _points(compared, len(records), rules),
         "leaks": leaks,
         "positions": [_position(each) for each in shown],
     }

@@ -330,8 +330,8 @@ def _row(game: GameRecord) -> tuple[Any, ...]:
 
 def _game(id_: int, pairing: int, contest: int, facts: str, hands: bytes) -> GameRecord:
     head, seats, faults, notes, *redeal = json.loads(facts)  # Format 2 has no redeal.
-    parts = game_parts(seats, faults, notes) | {"redeal": redeal[0] if redeal else 0}
     pair, leg, ended_at, hand_count, decisions = head
     return GameRecord(
-        id_, pairing, contest, pair, leg, ended_at, hand_count, decisions, hands, **parts
-    )
+        id_, pairing, contest, pair, leg, ended_at, hand_count, decisions, hands,
+        redeal=redeal[0] if redeal else 0, **game_parts(seats, faults, notes),
+    )  # fmt: skip

@@ -7,17 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from upcard_referee.cli import (
-    analyze,
-    arena,
-    authoring,
-    grade,
-    logs,
-    play,
-    report,
-    standings,
-    tournaments,
-)
+from upcard_referee.cli import arena, authoring, grade, results, tournaments
 from upcard_referee.cli.options import CommandWithSections
 
 READERS = {
@@ -55,8 +45,7 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_options)
-    modules = tournaments, standings, logs, report, play, authoring, analyze, grade, arena
-    for module in modules:
+    for module in tournaments, results, authoring, grade, arena:
         for command in module.COMMANDS:
             app.command(cls=CommandWithSections)(command)
     app.add_typer(arena.GROUP)

@@ -1,4 +1,4 @@
-"""The tools of a bot's author: `new`, `check`, `debug`, `duel` and `tune`."""
+"""The tools of a bot's author: `new`, `check`, `debug`, `duel`, `tune` and `play`."""
 
 import json
 from collections.abc import Callable
@@ -143,4 +143,34 @@ def print_tuning(result: "Tuning", as_json: bool) -> None:
     print(json.dumps(result.summary, allow_nan=False) if as_json else result.text)
 
 
-COMMANDS: list[Callable[..., None]] = [new, check, debug, duel, tune]
+@o.with_options("play")
+def play(
+    bots: Annotated[
+        list[str],
+        Argument(
+            metavar="BOT...",
+            help="Your opponent: a .py file, a folder or a house bot. A larger table needs more.",
+            show_default=False,
+        ),
+    ],
+    name: Annotated[
+        str, Option("--name", metavar="NAME", help="Your name at the table.")
+    ] = "Human",
+    port: Annotated[
+        int | None, Option(metavar="N", help="The page's port.  [default: 8000, or any free one]")
+    ] = None,
+    no_browser: Annotated[
+        bool, Option("--no-browser", help="Only print the page's address.")
+    ] = False,
+    **options: Any,
+) -> None:
+    """Play against a bot yourself, in the browser.
+
+    For example: upcard play expert
+    """
+    from upcard_referee.authoring.play.session import play_in_browser
+
+    play_in_browser(bots, name, port, not no_browser, options)
+
+
+COMMANDS: list[Callable[..., None]] = [new, check, debug, duel, tune, play]

@@ -1,6 +1,6 @@
 """`upcard judge`: score each hand in a stream of JSON lines, or say why it is illegal.
 
-Read a hand from JSON that anyone may have written, and play it with every move checked.
+Anyone may have written the JSON, so `play_hand` checks every field and every move.
 """
 
 import codecs
@@ -24,6 +24,7 @@ from upcard_referee.limits import MIB
 from upcard_referee.records.as_json import hand_json
 from upcard_referee.text import command_line
 
+LINE_LENGTH = 4 * MIB
 _ACTIONS = {verb: action for action, verb in VERBS.items()}
 _Parsed = TypeVar("_Parsed")
 
@@ -140,9 +141,6 @@ def _mask(cards: list[int], what: str) -> int:
 def _shown(value: Any) -> str:
     text = json.dumps(value)
     return text if len(text) <= 40 else f"{text[:37]}..."
-
-
-LINE_LENGTH = 4 * MIB
 
 
 def judge_file(path: Path, rules: Rules) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.game import GameRecord
-from upcard_referee.store.reader import Seed, Store
+from upcard_referee.store.reader import Seed, Store, damaged
 
 RESULTS = ("win", "loss", "draw", "forfeit")
 
@@ -73,8 +73,20 @@ def list_games(
         f"SELECT id FROM games WHERE {start} {where} ORDER BY {ordering} LIMIT ? OFFSET ?",
         [*values, -1 if limit is None else _bounded(limit), _bounded(offset)],
     )
-    for (game_id,) in rows:
-        yield from store.games(game_id, game_id)
+    return filter(None, (whole_game(store, game_id) for (game_id,) in rows))
+
+
+def whole_game(store: Store, game_id: int) -> GameRecord | None:
+    """Return a game to show, or None if there is none. One that has lost a part is refused."""
+    if game := store.game(game_id):
+        (seats,) = store.db.execute(
+            "SELECT count(*) FROM seats JOIN bots ON bots.id = bot"
+            " JOIN pairings ON pairings.id = ? WHERE game = ?",
+            (game.pairing, game.id),
+        ).fetchone()
+        if seats != store.conditions.rules.players:
+            raise damaged(store.path, f"game {game.id} lacks a seat, a bot or its pairing")
+    return game
 
 
 def related_games(store: Store, game: GameRecord) -> list[GameRecord]:
@@ -141,7 +153,7 @@ def _where(wanted: GameFilter) -> tuple[str, list[Any]]:
 
 
 def _among(column: str, ids: Sequence[int]) -> str:
-    return f"{column} IN ({','.join(str(_bounded(each)) for each in ids)})" if ids else "1"
+    return f"{column} IN ({','.join(map(str, ids))})" if ids else "1"
 
 
 def _bounded(number: int) -> int:

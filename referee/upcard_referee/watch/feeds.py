@@ -49,7 +49,7 @@ def is_url(source: str) -> bool:
 
 def file_feed(path: Path) -> Feed:
     return Feed(
-        lambda: summarize(path, private=True),
+        lambda: summarize(path, private=True, crosstable=False),
         lambda game_id: json.loads(next(json_lines(path, Selection(), game_id))),
         path,
     )

@@ -27,6 +27,7 @@ from upcard_referee.store.game_list import (
     related_games,
     same_cards,
     seed_of,
+    whole_game,
 )
 from upcard_referee.store.luck import chances_of
 from upcard_referee.store.reader import Store, open_store
@@ -74,7 +75,7 @@ class PageReader:
         raise NotFoundError(f"{versions[0].name} has no version {version}.")
 
     def record(self, game_id: int) -> GameRecord:
-        if game := self.store.game(game_id):
+        if game := whole_game(self.store, game_id):
             return visible_to(self._reader, game)
         raise NotFoundError(f"There is no game {game_id}, or it is not over yet.")
 

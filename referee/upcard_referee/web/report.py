@@ -1,7 +1,5 @@
 """The viewer as one file that opens offline, with its data inside."""
 
-import time
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -50,10 +48,10 @@ def write_report(
         charts = reader.store.conditions.rank_by == "skill" if luck is None else luck
         if luck:
             require_two_players(reader.rules)
+        summary = summary_of(reader, running=False, crosstable=True)
         pages, entries = BotPages(reader), list(reader.bots.values())
         bots = [pages.of(bot, counted=True) for bot in entries]
         stored = count_games(reader.store, GameFilter())
-        summary = summary_of(reader, running=False, crosstable=True)
         rounds = rounds_page(reader)
         chosen = _choose(reader, rounds, bots, stored)
         data = {
@@ -86,17 +84,14 @@ def _add_analyses(path: Path, pages: Sequence[Json], bots: Sequence[Entry]) -> N
 def _replays(
     path: Path, games: list[GameRecord], audience: Reader, *, luck: bool
 ) -> dict[int, str]:
-    replays, waiting = {}, deque(game.id for game in games)
+    replays: dict[int, str] = {}
     with console.progress_bar("Replaying the games") as progress:
-        while waiting:
-            # The file is reopened every second, because a long read stops a run from closing it.
+        for game in games:
+            # The file is opened for each game, because a long read stops a run from closing it.
             with read(path, audience) as reader:
-                reopen_at = time.monotonic() + 1
-                while waiting and time.monotonic() < reopen_at:
-                    game = waiting.popleft()
-                    chances = {"chances": reader.chances(game)} if luck else {}
-                    replays[game] = encode(reader.replay(game) | chances)
-                    progress(len(replays), len(games))
+                chances = {"chances": reader.chances(game.id)} if luck else {}
+                replays[game.id] = encode(reader.replay(game.id) | chances)
+            progress(len(replays), len(games))
     return replays
 
 

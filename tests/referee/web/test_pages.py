@@ -181,7 +181,7 @@ def test_names_come_first_in_the_standings_at_every_width(page, class_site):
         assert fits_the_window(page)
         assert narrowest_share_shown(page, ".standings .name bdi") > 0.99
         assert page.locator("th.names").bounding_box()["width"] > min(0.45 * width, 550)
-        expect(page.locator("th.key")).to_be_visible()
+        expect(page.locator(".standings th", has_text="Score")).to_be_visible()
         columns.append(page.locator(".standings th:visible").count())
     assert columns == sorted(columns)
     assert columns[0] < columns[-1]

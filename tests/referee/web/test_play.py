@@ -139,6 +139,9 @@ def test_a_person_plays_by_mouse_and_keyboard_and_the_game_is_stored(page, tmp_p
         assert not next_decision(site)["finished"]
         page.reload()
         expect(page.locator(".felt")).to_have_text(showdown)
+        page.get_by_role("button", name="Next hand").click()
+        page.reload()
+        expect(page.locator(".caption")).to_contain_text(re.compile("or pass|draw a card|Choose"))
 
         state = play_until(site, lambda state: state["finished"])
         assert "I hold" not in json.dumps(state)

@@ -1,6 +1,6 @@
 """Seat a person against bots: run the referee and the viewer, and play one game after another.
 
-The routes that `upcard play` adds to the viewer.
+The viewer gains two routes: one that waits for the seat's next state, and one that takes a move.
 """
 
 import asyncio
@@ -22,10 +22,10 @@ from starlette.routing import Route
 
 from upcard.client.link import Link
 from upcard.rules.deals import seed_from_text
-from upcard_referee import console
 from upcard_referee.authoring.play.seat import HumanSeat, StaleMoveError
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.spec import parse_bot
+from upcard_referee.console import say
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
@@ -36,13 +36,15 @@ from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import NewPairing
 from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.writer import Writer, create_store, open_writer
-from upcard_referee.text import command_line, lines, one_line, plural
+from upcard_referee.text import command_line, lines, plural
 from upcard_referee.tournament.coordinator import Coordinator, Observer
 from upcard_referee.tournament.plan import Plan, make_plan
 from upcard_referee.tournament.run import code_copier, open_to_all, prepare_launch, reserve_a_name
 from upcard_referee.web.pages import page_html
 from upcard_referee.web.server import listen, site_url, web_server
 
+PERSON = 1
+"""The id of the person's entry."""
 _POLL_SECONDS = 20
 _MAX_BODY_BYTES = 1000
 
@@ -94,10 +96,6 @@ async def _read_move(request: Request) -> tuple[str, str]:
     raise InputError('Send a move as JSON, such as {"version": "...", "move": "draw"}.')
 
 
-PERSON = 1
-"""The id of the person's entry."""
-
-
 def play_in_browser(
     bots: Sequence[str], name: str, port: int | None, browser: bool, options: Mapping[str, Any]
 ) -> None:
@@ -109,7 +107,7 @@ def play_in_browser(
     with listen(address) as listener, code_copier() as copy:
         folder = (plan.out or Path("new")).resolve().parent
         programs = list(map(copy, plan.bots))
-        launcher, programs = prepare_launch(plan.conditions, programs, plan.execution, folder, _say)
+        launcher, programs = prepare_launch(plan.conditions, programs, plan.execution, folder, say)
         path = plan.out or reserve_a_name("play")
         entries = [program.entry for program in programs]
         overwrite = plan.force or plan.out is None
@@ -129,7 +127,7 @@ def _plan(bots: Sequence[str], name: str, options: Mapping[str, Any]) -> Plan:
     person = Entry(0, checked_name(name), "remote")
     if any(entry.name.casefold() == person.name.casefold() for entry in entries):
         raise InputError(f"A bot is called {person.name} too. Choose another with --name.")
-    plan = make_plan(read_settings("play", options), [person, *entries], _say)
+    plan = make_plan(read_settings("play", options), [person, *entries], say)
     rules = plan.conditions.rules
     if rules.players != len(plan.bots):
         raise InputError(
@@ -197,9 +195,9 @@ class _Session(Observer):
             self.games += 1
             names = [self._names[seat.bot] for seat in game.seats]
             scores = ", ".join(f"{n} {s.score}" for n, s in zip(names, game.seats, strict=True))
-            _say(f"Game {game.id}: {scores}")
+            say(f"Game {game.id}: {scores}")
             for fault in game.faults:
-                _say(f"{names[fault.seat]} forfeits: it {fault.message}")
+                say(f"{names[fault.seat]} forfeits: it {fault.message}")
 
     @asynccontextmanager
     async def _person_connected(self, referee: Referee) -> AsyncIterator[None]:
@@ -244,7 +242,7 @@ class _Session(Observer):
             return
         url = f"{site_url(self._listener)}#/play"
         print(url, flush=True)
-        _say("Play there, in a browser. Ctrl-C ends it, and keeps the finished games.")
+        say("Play there, in a browser. Ctrl-C ends it, and keeps the finished games.")
         if self._browser:
             threading.Thread(target=_open_browser, args=[url], daemon=True).start()
 
@@ -260,13 +258,9 @@ def _open_browser(url: str) -> None:
 def _close_file(path: Path, games: int, bot: str) -> None:
     if not games:
         path.unlink(missing_ok=True)
-        _say("No game was finished, so nothing was saved.")
+        say("No game was finished, so nothing was saved.")
         return
     open_to_all(path)
-    _say(f"Saved {plural(games, 'game')} in {path}")
-    _say(f"  Replay:         {command_line('upcard', 'watch', path, '--web')}")
-    _say(f"  Debug the bot:  {command_line('upcard', 'debug', path, games, bot)}")
-
-
-def _say(text: str) -> None:
-    console.progress().print(one_line(text), markup=False, highlight=False, soft_wrap=True)
+    say(f"Saved {plural(games, 'game')} in {path}")
+    say(f"  Replay:         {command_line('upcard', 'watch', path, '--web')}")
+    say(f"  Debug the bot:  {command_line('upcard', 'debug', path, games, bot)}")

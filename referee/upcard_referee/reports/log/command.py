@@ -40,11 +40,7 @@ from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.source import command_to_go_on
 from upcard_referee.reports.spreadsheet import csv_lines
 from upcard_referee.reports.standings.model import waiting_note
-from upcard_referee.store.game_list import (
-    last_game_id,
-    related_games,
-    same_cards,
-)
+from upcard_referee.store.game_list import last_game_id, related_games, same_cards
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.store.writer import pending_contests
 
@@ -54,14 +50,18 @@ def print_log(
     game_id: int | None,
     selection: Selection,
     *,
-    seat: str | None,
-    as_json: bool,
+    seat: str | None = None,
+    as_json: bool = False,
+    as_csv: bool = False,
     luck: bool = False,
 ) -> None:
-    _check_filters(game_id, selection)
+    if game_id is not None and selection != Selection():
+        raise InputError("Filters choose from the list of games. Leave out GAME, or the filters.")
     if seat is not None and (game_id is None or as_json):
         raise InputError("--seat is for showing one game. Give a GAME, and leave out --json.")
-    if as_json:
+    if as_csv:
+        _print_hands_csv(path, game_id, selection)
+    elif as_json:
         for line in json_lines(path, selection, game_id, luck=luck):
             print(line)
     elif game_id is None:
@@ -72,8 +72,7 @@ def print_log(
     sys.stdout.flush()  # A closed pipe is handled quietly here, but would not be at exit.
 
 
-def print_hands_csv(path: Path, game_id: int | None, selection: Selection) -> None:
-    _check_filters(game_id, selection)
+def _print_hands_csv(path: Path, game_id: int | None, selection: Selection) -> None:
     with open_store(path) as store:
         columns = hand_columns(store.conditions.rules.players)
         # A wrong name or number is refused here, before the heading is printed.
@@ -82,12 +81,6 @@ def print_hands_csv(path: Path, game_id: int | None, selection: Selection) -> No
             stored_game(store, game_id)
     rows = (row.values() for row in hand_rows(path, selection, game_id))
     sys.stdout.buffer.writelines(csv_lines(columns, rows))
-    sys.stdout.flush()
-
-
-def _check_filters(game_id: int | None, selection: Selection) -> None:
-    if game_id is not None and selection != Selection():
-        raise InputError("Filters choose from the list of games. Leave out GAME, or the filters.")
 
 
 def _print_list(path: Path, selection: Selection) -> None:
@@ -114,7 +107,7 @@ def _game_lines(out: Console, path: Path, game_id: int, seat: str | None) -> lis
         played = replay(game, rules)
         names = seat_names(game, labels)
         lines = [Text(f"Game {game.id}: {headline(played, names)}", "bold")]
-        if rules.best_of > 1:
+        if rules.best_of > 1 and seat is None:  # A seat did not know how later games would end.
             lines.append(Text(series_line(store, game, labels)))
         others = [str(id_) for id_ in same_cards(store, game) if id_ != game.id]
     if others:
@@ -145,15 +138,14 @@ def _print(out: Console, lines: Iterable[Text]) -> None:
 def list_pages(path: Path, selection: Selection, width: int) -> Iterator[list[Text]]:
     """Yield the lines a page at a time. With no game selected there is not even a heading."""
     columns, series = None, None
-    for page in pages(path, selection):
-        lines = []
+    for games, rules, bots in pages(path, selection):
+        lines, labels = [], bot_labels(bots)
         with open_store(path) as store:
-            labels = bot_labels(store.bots())
             if columns is None:
                 columns = _Columns(store, labels, width)
                 lines.append(columns.heading())
-            for game in page:
-                if store.conditions.rules.best_of > 1 and game.contest != series:
+            for game in games:
+                if rules.best_of > 1 and game.contest != series:
                     series = game.contest
                     lines += [Text(), Text(series_line(store, game, labels), "bold")]
                 lines.append(columns.row(game, seat_names(game, labels)))
@@ -166,7 +158,7 @@ def series_line(store: Store, game: GameRecord, labels: Mapping[int, str]) -> st
 
 
 def seat_names(game: GameRecord, labels: Mapping[int, str]) -> list[str]:
-    return [labels.get(seat.bot, "?") for seat in game.seats]
+    return [labels[seat.bot] for seat in game.seats]
 
 
 class _Columns:
@@ -186,8 +178,7 @@ class _Columns:
         return Text(self._line("Game", "Pair", "Result", "Scores", "Totals", "Hands"), "bold")
 
     def row(self, game: GameRecord, names: Sequence[str]) -> Text:
-        outcomes = [seat.outcome for seat in game.seats]
-        scores = [seat.score for seat in game.seats]
+        outcomes, scores = game.outcomes, [seat.score for seat in game.seats]
         order = best_first(outcomes, scores)
         line = Text(
             self._line(

@@ -1,7 +1,4 @@
-"""Find the games that a user asks for, and give them as JSON or as flat records.
-
-There is a record for each game, each hand or each decision.
-"""
+"""Find the games that a user asks for, as JSON or as rows of games, hands or decisions."""
 
 from __future__ import annotations
 
@@ -20,15 +17,10 @@ from upcard.wire.bot_driver import BotDriver
 from upcard.wire.table import Seat
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.as_json import game_json
-from upcard_referee.records.game import GameRecord
+from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.replay import replay, running_scores, turns
 from upcard_referee.reports.log.game_text import bot_labels
-from upcard_referee.store.game_list import (
-    RESULTS,
-    GameFilter,
-    bot_ids,
-    list_games,
-)
+from upcard_referee.store.game_list import RESULTS, GameFilter, bot_ids, list_games, whole_game
 from upcard_referee.store.luck import luck_by_seat, with_luck
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.store.writer import pending_contests
@@ -59,47 +51,48 @@ class Selection:
         )
 
 
+class Page(NamedTuple):
+    games: list[GameRecord]
+    rules: Rules
+    bots: dict[int, Entry]
+
+
 def pages(
-    path: Path, selection: Selection, game_id: int | None = None
-) -> Iterator[list[GameRecord]]:
+    path: Path, selection: Selection, game_id: int | None = None, *, luck: bool = False
+) -> Iterator[Page]:
     """Yield the games in pages. The file is closed in between, so a slow pipe cannot hold it."""
     after = 0
     while True:
         with open_store(path) as store:
             if game_id is None:
-                page = list(list_games(store, selection.in_store(store), limit=_PAGE, after=after))
+                games = list(list_games(store, selection.in_store(store), limit=_PAGE, after=after))
             else:
-                page = [] if after else [stored_game(store, game_id)]
-        if not page:
+                games = [] if after else [stored_game(store, game_id)]
+            games = with_luck(store, games) if luck else games
+            page = Page(games, store.conditions.rules, store.bots())
+        if not games:
             return
         yield page
-        after = page[-1].id
+        after = games[-1].id
 
 
 def json_lines(
     path: Path, selection: Selection, game_id: int | None, *, luck: bool = False
 ) -> Iterator[str]:
-    for games in pages(path, selection, game_id):
-        with open_store(path) as store:
-            rules, bots = store.conditions.rules, store.bots()
-            extras = _luck_fields(store, games) if luck else [{}] * len(games)
-        for game, extra in zip(games, extras, strict=True):
+    for games, rules, bots in pages(path, selection, game_id, luck=luck):
+        for game in games:
+            extra = {"luck": luck_by_seat(game)} if luck else {}
             yield json.dumps(game_json(game, rules, bots) | extra)
 
 
-def _luck_fields(store: Store, games: Sequence[GameRecord]) -> list[dict[str, Any]]:
-    return [{"luck": luck_by_seat(game)} for game in with_luck(store, games)]
-
-
 def stored_game(store: Store, game_id: int) -> GameRecord:
-    if game := store.game(game_id):
+    if game := whole_game(store, game_id):
         return game
-    if pending_contests(store):
-        raise InputError(
-            f"There is no game {game_id}, or it is hidden until the other legs of its pair and the "
-            "games before it have ended. Leave out its number to list the games."
-        )
-    raise InputError(f"There is no game {game_id}. Leave out its number to list the games.")
+    hidden = ", or it is hidden until earlier games, and any on the same cards, have ended"
+    raise InputError(
+        f"There is no game {game_id}{hidden if pending_contests(store) else ''}.",
+        hint="Leave out its number to list the games.",
+    )
 
 
 def seat_index(given: str, names: Sequence[str]) -> int:
@@ -150,7 +143,9 @@ class _Game(NamedTuple):
 
 
 def game_rows(path: Path, selection: Selection) -> Iterator[Row]:
-    for game, rules, names in _games(path, selection, luck=True):
+    with open_store(path) as store:
+        has_luck = store.conditions.rules.players == 2
+    for game, rules, names in _games(path, selection, luck=has_luck):
         faults = {fault.seat: fault.kind.value for fault in game.faults}
         yield {
             "game": game.id,
@@ -166,7 +161,7 @@ def game_rows(path: Path, selection: Selection) -> Iterator[Row]:
                 score=[seat.score for seat in game.seats],
                 total=[seat.total for seat in game.seats],
                 fault=[faults.get(seat) for seat in range(rules.players)],
-                luck=luck_by_seat(game) if rules.players == 2 else [],
+                luck=luck_by_seat(game) if has_luck else [],
             ),
         }
 
@@ -235,11 +230,8 @@ def _choice(action: int, card: int) -> Pile | Card | Knock:
 def _games(
     path: Path, selection: Selection, game_id: int | None = None, *, luck: bool = False
 ) -> Iterator[_Game]:
-    for games in pages(path, selection, game_id):
-        with open_store(path) as store:
-            rules, labels = store.conditions.rules, bot_labels(store.bots())
-            if luck and rules.players == 2:
-                games = with_luck(store, games)
+    for games, rules, bots in pages(path, selection, game_id, luck=luck):
+        labels = bot_labels(bots)
         for game in games:
             yield _Game(game, rules, [labels[seat.bot] for seat in game.seats])
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from upcard_referee import limits
 from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Standings, Thinking
 from upcard_referee.schedule.formats import Rounds, contests_to_come, rounds_of
@@ -25,6 +24,8 @@ from upcard_referee.store.writer import pending_contests
 
 _SKILL_NOISE = 0.3
 """The variance of a luck-adjusted result is at most about this share of a plain result's."""
+_MOST_GAMES_ADVISED = 10_000
+"""Bots that need more games than this, and than have been played, are called level."""
 
 
 class Totals:
@@ -238,8 +239,9 @@ def _separation(
     gap, error = deciding.gap(totals.places[bot], totals.places[below])
     if gap > error:
         return False, None
-    more = games_to_separate(gap, error, float(totals.met.mean()))
-    return True, more if more and more <= limits.GAMES_PER_PAIRING else None
+    played = float(totals.met.mean())
+    more = games_to_separate(gap, error, played)
+    return True, more if more and more <= max(_MOST_GAMES_ADVISED, played) else None
 
 
 def _thinking(tally: Tally) -> Thinking:

@@ -130,12 +130,14 @@ class Standings:
 
     def columns(self) -> list[Column]:
         """Return the columns that follow the rank and the name. An empty one is left out."""
+        raw, fitted = (each.title() for each in _MEASURES[self.rank_by])
+        deciding = raw if self.even_schedule or self.rank_by == "points" else fitted
         found = []
         for title, spare, text in _COLUMNS:
             if any(cells := [text(row, self) for row in self.rows]):
-                decides = title == _MEASURES[self.rank_by][0].title()
+                decides = title == deciding and self.format != "knockout"
                 shown = "Series" if title == "Games" and self.best_of > 1 else title
-                found.append(Column(shown, cells, 0 if decides else spare, decides))
+                found.append(Column(shown, cells, 0 if title == raw else spare, decides))
         return found
 
     def notes(self) -> list[str]:
@@ -145,6 +147,8 @@ class Standings:
         notes = [self._basis()]
         if self.rank_by == "skill":
             notes[0] += " Skill is the real Score with the luck of the cards taken out."
+        if self.format == "knockout" and any(0 < row.games == row.forfeits for row in self.rows):
+            notes.append("A bot that forfeited all its games ranks last, whatever byes it had.")
         if self.format == "swiss":
             notes.append(
                 "Match points only decide who meets whom. A win or a bye gives 1 and a draw ½. "

@@ -59,8 +59,8 @@ def show_standings(
         _print(result, advice, as_json)
 
 
-def print_standings(path: Path, as_json: bool = False, rank_by: str | None = None) -> Standings:
-    result, advice = _of_file(path, rank_by)
+def print_standings(path: Path, as_json: bool = False) -> Standings:
+    result, advice = _of_file(path, None)
     _print(result, advice, as_json)
     return result
 

@@ -1,4 +1,4 @@
-// Make the frames that the card table draws, from a hand as frames.py sends it.
+// Make the frames that the card table draws, from a hand as reader.py sends it.
 //
 // Cards are numbers there (13 * suit + rank - 1), and sets of cards are bit masks. In a frame,
 // `holdings` has each seat's cards as it sees them, and `covered` as the other seats do.

@@ -66,10 +66,14 @@ function moveRows(game, step) {
   return hand.frames.slice(0, step.move + 1).map(row);
 }
 
-/** Open at the newest step, or at a hand's ending if the person has not moved since it. */
+/** Name a step of a game's state, to remember across a reload that it has been seen. */
+const stepKey = (game, at) => `seen ${game.version} ${at}`;
+
+/** Open at the newest step, or at a hand's ending that the person has not gone on from. */
 function firstStep(game, steps) {
   const moved = steps.findLastIndex((s) => game.hands[s.hand].frames[s.move]?.seat === game.seat);
-  const ending = steps.findIndex((step, at) => at > moved && step.ending);
+  const unseen = (at) => at > moved && !sessionStorage.getItem(stepKey(game, at));
+  const ending = steps.findIndex((step, at) => step.ending && unseen(at));
   return ending < 0 ? steps.length - 1 : ending;
 }
 
@@ -102,8 +106,10 @@ export async function playPage({ signal }) {
   }
 
   function act(move) {
-    if (move === "continue") go(at + 1);
-    else if (move === "replay") location.hash = gameUrl(game.id);
+    if (move === "continue") {
+      sessionStorage.setItem(stepKey(game, at), "yes");
+      go(at + 1);
+    } else if (move === "replay") location.hash = gameUrl(game.id);
     else if (move) play(move);
   }
 

@@ -7,6 +7,7 @@ import { count, percent, plural, signed } from "./format.js";
 import { nameOf } from "./links.js";
 import { bracket, matchList, matchScores, tieBreak, withoutResult } from "./matches.js";
 import { has } from "./source.js";
+import { ratingOf } from "./standings.js";
 
 /** A bracket is drawn from its first round with at most this many matches, so that it fits. */
 const MAX_BRACKET_MATCHES = 8;
@@ -110,7 +111,7 @@ function countdownSlides({ standings, house, rank_by: rankBy }) {
   const measure = (row) =>
     rankBy === "points"
       ? signed(row.margin, 1)
-      : `${signed(rankBy === "skill" ? row.skill_elo : row.elo)} Elo`;
+      : `${signed(ratingOf(row).elo)} ${rankBy === "skill" ? "skill Elo" : "Elo"}`;
   const line = (row, at, from) =>
     row.rank < from
       ? html("li.unrevealed", html("b", at + 1), html("span", "?"))

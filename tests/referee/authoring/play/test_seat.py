@@ -10,8 +10,11 @@ import upcard
 from tests.support.playing import sensible_move
 from upcard import Rules
 from upcard.bots import house_bot
+from upcard.rules.masks import NAMES
+from upcard.rules.moves import DISCARDED, DRAWN
 from upcard_referee.authoring.play.seat import HumanSeat, StaleMoveError
 from upcard_referee.errors import InputError
+from upcard_referee.web.reader import FACE_DOWN
 
 
 async def states_of_a_game(opponents, rules, check=lambda seat, state: None):
@@ -51,10 +54,16 @@ def test_a_person_plays_a_whole_game_and_is_sent_no_hidden_card(players):
     first_hand = [state for state in states if not state["hands"][0]["ending"]]
     assert len(first_hand) > 4
     for state in first_hand:
-        frames = state["hands"][0]["frames"]
-        discarded = {frame["card"] for frame in frames[1:] if frame["verb"] == "discard"}
-        sent = set(re.findall(r"\b[AT2-9JQK][scdh]\b", json.dumps(state)))
-        assert not sent & (set(map(str, dealt[0])) - discarded)
+        hand, own = state["hands"][0], state["seat"]
+        assert all(each == [0, []] for seat, each in enumerate(hand["dealt"]) if seat != own)
+        moves = list(zip(map(int, hand["seats"]), bytes.fromhex(hand["moves"]), strict=True))
+        draws = {move for seat, move in moves if seat != own and move >> 6 == DRAWN >> 6}
+        assert draws <= {DRAWN + FACE_DOWN}
+        assert all(moves[int(at)][0] == own for at in hand["new_melds"])
+        discarded = {NAMES[move & 63] for _, move in moves if move >> 6 == DISCARDED >> 6}
+        named = set(re.findall(r"\b[AT2-9JQK][scdh]\b", json.dumps(state)))
+        assert not named & (set(map(str, dealt[0])) - discarded)
+    assert draws
 
 
 def test_a_move_that_is_illegal_or_out_of_date_changes_nothing():

@@ -153,6 +153,7 @@ def test_series_are_counted_as_in_tennis(series):
     scores = [game["scores"][game["bots"].index(winner)] for game in games]
     assert [int(each.split("-")[0]) for each in found[2].split(", ")] == scores
     assert heading in output_of("log", series, 1)
+    assert "Series 1" not in output_of("log", series, 1, "--seat", 0)
 
 
 def test_versions_of_one_name_are_told_apart_and_found_together(cup, tmp_path):
@@ -197,6 +198,16 @@ def test_a_damaged_game_points_to_verify(cup, tmp_path, flags):
         output_of("log", path, 1, *flags)
 
 
+@pytest.mark.parametrize(
+    "row", ["bots WHERE id = 1", "seats WHERE game = 2 AND seat = 1", "pairings WHERE id = 1"]
+)
+def test_a_file_that_has_lost_a_row_is_called_damaged(cup, tmp_path, row):
+    path, page = edited(cup, tmp_path, f"DELETE FROM {row}"), tmp_path / "page.html"
+    for command, *args in ["log"], ["log", 2], ["log", "--json"], ["report", "--out", page]:
+        with pytest.raises(InputError, match="is damaged"):
+            output_of(command, path, *args)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("args", [[], ["1"], ["--json"]])
 def test_a_closed_pipe_is_met_in_silence(cup, args):
@@ -217,7 +228,7 @@ def test_suits_have_colour_on_a_terminal_unless_it_is_refused(cup):
 
 def test_games_that_are_stored_but_not_yet_shown_are_mentioned(tmp_path, capsys):
     path = write_waiting(tmp_path / "t.db")
-    print_log(path, None, selection.Selection(faults=True), seat=None, as_json=False)
+    print_log(path, None, selection.Selection(faults=True))
     said = capsys.readouterr().err
     assert "3 games are stored but not yet shown." in said
     assert f"To play the rest: upcard resume {path}" in said

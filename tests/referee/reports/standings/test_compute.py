@@ -211,3 +211,10 @@ def test_the_standings_are_the_same_when_the_games_are_read_in_parts(tmp_path, m
     whole = read_standings(path)
     monkeypatch.setattr("upcard_referee.store.results._ROWS_AT_A_TIME", 1)
     assert read_standings(path) == whole
+
+
+def test_bots_that_only_a_huge_run_could_tell_apart_get_no_advice(standings):
+    winners = random.Random(1).sample("a" * 101 + "b" * 99, 200)
+    result = standings("ab", lambda names, at: [100 * (n == winners[at]) for n in names], games=200)
+    leader = result.rows[0]
+    assert (leader.wins, leader.too_close_to_next, leader.games_to_separate) == (101, True, None)

@@ -121,3 +121,25 @@ def test_after_rounds_the_advice_is_a_new_tournament(tmp_path):
     result = read_standings(write_results(tmp_path / "t.db", "ab", in_order("a", "b"), games=2))
     notes = footnotes(replace(result, format="swiss", rounds=[{"round": 1}])).plain
     assert "a and b: a new tournament with about" in notes
+
+
+def test_the_column_that_is_marked_is_the_one_that_orders_the_rows(tmp_path):
+    def marked(**changes):
+        return [each.title for each in replace(result, **changes).columns() if each.decides]
+
+    result = read_standings(write_results(tmp_path / "t.db", "ab", in_order("a", "b"), games=2))
+    assert marked() == ["Score"]
+    assert marked(even_schedule=False) == ["Elo"]
+    assert marked(even_schedule=False, rank_by="points") == ["Margin"]
+    assert marked(format="knockout") == []
+
+
+def test_a_knock_out_explains_the_rank_of_a_bot_that_only_forfeited(tmp_path):
+    def play(names, _):
+        return [FORFEIT if name == "b" else 100 for name in names]
+
+    result = replace(
+        read_standings(write_results(tmp_path / "t.db", "ab", play)), format="knockout"
+    )
+    assert "forfeited all its games ranks last" in footnotes(result).plain
+    assert "ranks last" not in footnotes(replace(result, rows=result.rows[:1])).plain

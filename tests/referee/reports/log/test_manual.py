@@ -63,5 +63,5 @@ def test_the_table_of_settings_is_true(column, preset):
 
 
 def test_the_example_of_equal_arrangements_is_true():
-    (cards,) = re.findall(r"`(.*?)` melds the three threes", RULES)
-    assert list(best_melds(Cards(cards))) == [Cards("3s 3c 3d")]
+    ((cards, chosen, _),) = table_under("Equal arrangements", RULES)
+    assert list(best_melds(Cards(cards.strip("`")))) == [Cards(chosen.strip("`"))]

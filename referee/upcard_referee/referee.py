@@ -139,10 +139,10 @@ class Referee:
                 stream.close()
         self._closed = True
 
-    async def finish(self, reason: str) -> None:
+    async def finish(self) -> None:
         """Once nothing is left to play, let the bots hear how their games ended, and exit."""
         self.remote_bots = set()
-        self.handle(events.Finishing(reason))
+        self.handle(events.Finishing())
         while not (self.core.is_finished or self._failed):
             await asyncio.sleep(0.002)
 

@@ -27,7 +27,7 @@ from upcard.wire.table import Seat
 from upcard_referee.bots.program import Program, program_in_place
 from upcard_referee.bots.spec import parse_bot, settings_of, with_defaults
 from upcard_referee.errors import InputError, InterruptedRunError
-from upcard_referee.host.in_process import load_here
+from upcard_referee.host.preparation import load_here
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.replay import Turn, damage_named, turns
 from upcard_referee.reports.log.records import seat_index, stored_game

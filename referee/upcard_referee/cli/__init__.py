@@ -17,7 +17,7 @@ def main() -> None:
     command = "".join(sys.argv[1:2])
     has_reference = command == "analyze" and any(w.startswith("--reference") for w in sys.argv)
     if command in ("connect", "debug") or has_reference:  # These run a bot in this process.
-        from upcard_referee.host.in_process import restart_with_fixed_hashes
+        from upcard_referee.host.preparation import restart_with_fixed_hashes
 
         restart_with_fixed_hashes()
     from upcard_referee.cli.app import make_app

@@ -1,4 +1,4 @@
-"""Say which packages bots lack, or with `--install`, build and cache an environment with uv."""
+"""The packages that bots need: say which are missing, install them with uv, and compile them."""
 
 import hashlib
 import json
@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import requires
+from itertools import islice
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -22,9 +24,9 @@ from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.requirements import Requirements, requirements_of, satisfies, unmet
 from upcard_referee.bots.runtime import Installed, installed_in
+from upcard_referee.bots.source import imported_names, is_code
 from upcard_referee.errors import InputError, UpcardError
-from upcard_referee.host.sandbox_tools import compile_folders, third_party_imports
-from upcard_referee.text import one_line, some_of
+from upcard_referee.text import command_line, one_line, some_of
 
 _SDK_NEEDS = "grpcio", "protobuf"
 # Uv would compile with the new Python, which runs the packages' .pth files as it starts.
@@ -213,3 +215,73 @@ def _with_environment(
             )
         )
     return replace(program, environment=environment)
+
+
+_MOST_FILES_READ = 100
+# Prints the folders of the named packages and of their dependencies, if they lack bytecode.
+# It imports none of them.
+_FIND_UNCOMPILED = """
+import importlib.util as util, json, os, re, sys
+def uncompiled(name):
+    spec = util.find_spec(name) if name.isidentifier() and name not in sys.modules else None
+    if spec and spec.submodule_search_locations and spec.cached and not os.path.exists(spec.cached):
+        return spec.submodule_search_locations[0]
+folders = set()
+if names := [name for name in sys.argv[1:] if uncompiled(name)]:
+    import importlib.metadata as metadata
+    plain = lambda text: re.sub(r"[-_.]+", "-", re.match(r"[\\w.-]*", text or "")[0]).lower()
+    owners = {k: {*map(plain, v)} for k, v in metadata.packages_distributions().items()}
+    needed = [owner for name in names for owner in owners.get(name, ())]
+    for owner in needed:
+        try:
+            more = {plain(each) for each in metadata.requires(owner) or () if "extra" not in each}
+        except ImportError:
+            continue
+        needed += more - {*needed}
+    names += [name for name in owners if owners[name] & {*needed}]
+    folders = {*filter(None, map(uncompiled, names))}
+print(json.dumps(sorted(folders)))
+"""
+
+
+def compile_imports(
+    programs: Iterable[Program], python: Path, say: Callable[[str], object]
+) -> None:
+    """Write the missing bytecode of the installed packages that these bots import.
+
+    Uv installs none, and a sandbox cannot write any. A package as large as PyTorch would then be
+    compiled at every start of a bot, and take longer than the start time allows.
+    """
+    names = {name for program in programs for name in third_party_imports(program)}
+    folders: list[str] = []
+    if names:
+        with suppress(OSError, ValueError, subprocess.TimeoutExpired):
+            command = [str(python), "-P", "-c", _FIND_UNCOMPILED, *sorted(names)[:1000]]
+            folders = json.loads(subprocess.run(command, capture_output=True, timeout=120).stdout)
+    if not folders:
+        return
+    packages = some_of([Path(folder).name for folder in folders])
+    if all(os.access(folder, os.W_OK) for folder in folders):
+        say(one_line(f"Compiling {packages} once, so that sandboxed bots start quickly."))
+        compile_folders(python, folders)
+    else:
+        command_text = command_line(python, "-m", "compileall", "-q", Path(folders[0]).parent)
+        say(one_line(f"Bots will start slowly until the owner of {packages} runs: {command_text}"))
+
+
+def compile_folders(python: Path, folders: list[str]) -> None:
+    """Files that fail to compile, as some test data does, are passed over."""
+    subprocess.run(
+        [python, "-I", "-W", "ignore", "-m", "compileall", "-qq", "-j", "0", *folders],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        umask=-1 if os.name == "nt" else 0o022,  # A sandbox may run as another user.
+    )
+
+
+def third_party_imports(program: Program) -> set[str]:
+    if program.folder is None:
+        return set()
+    files = list(islice(filter(is_code, program.folder.rglob("*")), _MOST_FILES_READ))
+    names = {name for path in files if not path.is_symlink() for name in imported_names(path)}
+    return names - sys.stdlib_module_names - {"upcard", *(path.stem for path in files)}

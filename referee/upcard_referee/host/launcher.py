@@ -24,7 +24,7 @@ from upcard_referee.bots.spec import as_json
 from upcard_referee.errors import InputError, flag
 from upcard_referee.host.dependencies import find_uv
 from upcard_referee.host.metering import Meter
-from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox, sandbox_advice
+from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox
 from upcard_referee.records.game import FaultRecord
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.text import one_line
@@ -48,6 +48,27 @@ _SDK_FRAME = re.compile(
 )
 # What some file system refuses or treats specially, and the % that escapes those.
 _UNSAFE = re.compile(r'(?i)[<>:"/\\|?*%]|^\.|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$)).')
+# How Python, Node, Java and the C library report each lack, and what to do about it.
+_WITHHELD = {
+    r"name resolution|Network is unreachable|Connection refused|EAI_AGAIN|UnknownHost": (
+        "The sandbox has no network. Put what the bot downloads in its folder"
+    ),
+    r"environ\b.*\n(.*\n){0,4}KeyError": (
+        "The sandbox passes on no environment variables. Give the value as a parameter"
+    ),
+    r"MemoryError|Cannot allocate memory|out of memory|MiB of memory": (
+        "The sandbox limits each bot's memory, and --memory sets the limit"
+    ),
+    r"Read-only file system|File too large|No space left on device|EROFS": (
+        "The sandbox lets a bot write only small files, in /tmp or its own folder. Write there"
+    ),
+    r"Cannot find module": (
+        "The sandbox shows only the bot's own files. Install the module in the bot's folder"
+    ),
+    r"FileNotFound|NoSuchFile|No such file|ENOENT": (
+        "The sandbox shows only the bot's own files. Put all that it reads among them"
+    ),
+}
 
 
 def make_log_folder(folder: Path) -> Path:
@@ -172,7 +193,8 @@ class Launcher:
             if program.script and decisions < FIRST_TURN:
                 advice = "Load models and tables in setup, which has its own clock"
         elif self.sandbox and program.folder:
-            advice = sandbox_advice(fault.detail or fault.message)
+            ending = "\n".join((fault.detail or fault.message).splitlines()[-8:])
+            advice = next((text for sign, text in _WITHHELD.items() if re.search(sign, ending)), "")
         message = f"{fault.message.rstrip('.')}. {advice}" if advice else fault.message
         return fault._replace(message=message, detail=self.with_own_paths(program, fault.detail))
 

@@ -1,7 +1,11 @@
-"""Look at each bot before the first game, so that the user hears of problems at once."""
+"""Get bots ready, to launch or to run in this process, and tell of problems before any game."""
 
 import ast
 import json
+import os
+import signal
+import subprocess
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -10,17 +14,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from upcard import Bot
+from upcard.client.loading import LoadError, SettingError, find_bot, set_up
 from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.source import parse
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
-from upcard_referee.host.dependencies import INSTALL_ADVICE, with_requirements
+from upcard_referee.host.dependencies import INSTALL_ADVICE, compile_imports, with_requirements
 from upcard_referee.host.java import with_java_compiled
-from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.launcher import HASH_SEED, ONE_THREAD, Launcher
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.notebooks import with_notebooks_run
-from upcard_referee.host.sandbox_tools import compile_imports
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.text import one_line, some_of
 
@@ -108,3 +113,40 @@ def _shared_code(programs: Sequence[Program]) -> Iterator[str]:
             beside = {source.with_name(path.name) for path in program.folder.glob("*.py")}
             for other in sorted(beside & files - {source}):
                 yield f"{source.name} imports the bot {other.name}, and so gets its code."
+
+
+def load_here(program: Program, say: Callable[[str], object]) -> type[Bot]:
+    """Load and set up the bot as a launch would. Raises LoadError, or InputError for a setting."""
+    with_requirements([program], Path(sys.executable), say, advice="")
+    (program,) = with_notebooks_run([program], Launcher(), say)
+    if program.problem:
+        raise LoadError(program.problem)
+    if program.folder and not program.is_loose:
+        os.chdir(program.folder / program.working_folder)
+    try:
+        bot_class, others = find_bot(*program.client_arguments())
+    except SettingError as error:
+        raise InputError(f"{program.entry.name}: {error}") from None
+    if others and not program.configured.class_name:
+        say(class_notice(program, bot_class.__name__, others))
+    return set_up(bot_class)
+
+
+def restart_with_fixed_hashes() -> None:
+    """Run this same command again with the hash seed that launched bots have, unless it has it.
+
+    Otherwise a set of strings would iterate in another order than in the game, and the bot could
+    play differently. Python reads the seed only when it starts.
+    """
+    if os.environ.get("PYTHONHASHSEED") == HASH_SEED:
+        return
+    if "pydevd" in sys.modules or "pdb" in sys.orig_argv or sys.flags.ignore_environment:
+        # A restart would detach the editor's debugger, or have no effect.
+        print(f"Set PYTHONHASHSEED={HASH_SEED} to have sets iterate as in a run.", file=sys.stderr)
+        return
+    environment = {**ONE_THREAD, **os.environ, "PYTHONHASHSEED": HASH_SEED}
+    command = [sys.executable, *sys.orig_argv[1:]]
+    if sys.platform == "win32":  # There, exec would give the console back to the shell.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call(command, env=environment))
+    os.execve(sys.executable, command, environment)

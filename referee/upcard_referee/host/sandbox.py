@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -23,8 +24,6 @@ from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.runtime import describe
 from upcard_referee.errors import InputError
-from upcard_referee.host import sandbox_tools as tools
-from upcard_referee.host.sandbox_tools import SandboxError
 
 NOBODY = 65534
 HOST_NAME = "sandbox"
@@ -51,27 +50,13 @@ _MOST_NAMES = 300
 _SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/crypto-policies"]
 _SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/ssl/openssl.cnf"]
 _SCRATCH = ["--size", str(limits.SANDBOX_SCRATCH_BYTES), "--tmpfs"]
-# How Python, Node, Java and the C library report each lack, and what to do about it.
-_WITHHELD = {
-    r"name resolution|Network is unreachable|Connection refused|EAI_AGAIN|UnknownHost": (
-        "The sandbox has no network. Put what the bot downloads in its folder"
-    ),
-    r"environ\b.*\n(.*\n){0,4}KeyError": (
-        "The sandbox passes on no environment variables. Give the value as a parameter"
-    ),
-    r"MemoryError|Cannot allocate memory|out of memory|MiB of memory": (
-        "The sandbox limits each bot's memory, and --memory sets the limit"
-    ),
-    r"Read-only file system|File too large|No space left on device|EROFS": (
-        "The sandbox lets a bot write only small files, in /tmp or its own folder. Write there"
-    ),
-    r"Cannot find module": (
-        "The sandbox shows only the bot's own files. Install the module in the bot's folder"
-    ),
-    r"FileNotFound|NoSuchFile|No such file|ENOENT": (
-        "The sandbox shows only the bot's own files. Put all that it reads among them"
-    ),
-}
+OLDEST_BUBBLEWRAP = 0, 8
+"""The first version with --disable-userns."""
+_INSTALL = "Debian and Ubuntu: sudo apt install {0}. Fedora: sudo dnf install {0}."
+
+
+class SandboxError(InputError):
+    """The sandbox cannot work on this machine. The hint says how to make it work."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +73,10 @@ class Sandbox:
     @staticmethod
     def prepare(python: Path, memory_mib: int, private: Iterable[Path]) -> Sandbox:
         """Raises SandboxError unless a bot can really run in it. No `private` folder is shown."""
-        bubblewraps, runtime = tools.usable_bubblewraps(), describe(python)
+        bubblewraps, runtime = usable_bubblewraps(), describe(python)
         paths = [*map(Path, _SYSTEM + runtime.packages), *Path("/etc").glob("java*")]
         # Only parts of each prefix are shown, since a venv may also hold the tournament's file.
-        prefixes = {link.parent.parent for link in tools.link_chain(python)}
+        prefixes = {link.parent.parent for link in link_chain(python)}
         for prefix in prefixes | {*map(Path, runtime.prefixes)}:
             paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
         environment = {
@@ -104,8 +89,8 @@ class Sandbox:
             "JAVA_TOOL_OPTIONS": _java_options(memory_mib),
         }
         # Java is always shown, since bots often start it from a script.
-        if (java := _default_java()) and (home := tools.java_home(java)):
-            paths += tools.toolchain_files(java)
+        if (java := _default_java()) and (home := java_home(java)):
+            paths += toolchain_files(java)
             environment["JAVA_HOME"] = str(home)
             environment["PATH"] = environment["PATH"].replace(":", f":{home / 'bin'}:", 1)
         paths = [path for path in paths if path.exists()]
@@ -166,7 +151,7 @@ class Sandbox:
         words += mounts
         for path in *hidden, "/dev", "/":
             words += ["--remount-ro", str(path)]
-        words += ["--chdir", "/tmp", *start, tools.system_tool("prlimit"), "--core=0"]
+        words += ["--chdir", "/tmp", *start, system_tool("prlimit"), "--core=0"]
         # The address space has no limit, since runtimes like Node reserve far more than they use.
         words += [f"--data={self.memory_bytes}", f"--nproc={limits.SANDBOX_TASKS}"]
         words += [f"--fsize={limits.SANDBOX_FILE_BYTES}", f"--nofile={limits.SANDBOX_OPEN_FILES}"]
@@ -182,10 +167,10 @@ class Sandbox:
         if bot:
             shown += filter(None, [bot.environment, bot.jar])
         if bot and (program := self._program_on_host(bot)):
-            for path in tools.toolchain_files(program):
+            for path in toolchain_files(program):
                 if not is_shown(path) and path not in self.private:
                     shown.append(path)
-            *chain, real = tools.link_chain(program)
+            *chain, real = link_chain(program)
             links = {link: real for link in chain if not is_shown(link)}
         return {path: path for path in shown}, links
 
@@ -196,7 +181,7 @@ class Sandbox:
         """
         word = bot.command[0] if bot.command else "/"
         if "/" in word:
-            return Path(word) if word.startswith("/") and tools.java_home(Path(word)) else None
+            return Path(word) if word.startswith("/") and java_home(Path(word)) else None
         if word == "java" and "JAVA_HOME" in self.environment:
             return None
         search = f"{self.environment['PATH'].partition(':')[0]}:{os.environ.get('PATH', '')}"
@@ -208,13 +193,13 @@ class Sandbox:
 
         This outer layer shows `nobody` the files, which it could not reach under /root.
         """
-        own = tools.toolchain_files(Path(self.bubblewrap))
+        own = toolchain_files(Path(self.bubblewrap))
         extra = {path: path for path in own if binds.keys().isdisjoint([path, *path.parents])}
         words = [self.bubblewrap, "--die-with-parent", "--dev", "/dev", "--dir", "/tmp"]
         # Ending this PID namespace ends the other user's processes, where a signal could not.
         # Linux lets that user mount /proc only while a /proc with nothing on top of it is visible.
         words += ["--unshare-pid", "--proc", "/proc", "--bind", "/proc", "/uncovered"]
-        words += [*_mounts({**binds, **extra}, ()), tools.system_tool("setpriv"), "--clear-groups"]
+        words += [*_mounts({**binds, **extra}, ()), system_tool("setpriv"), "--clear-groups"]
         return [*words, f"--reuid={NOBODY}", f"--regid={NOBODY}"]
 
     def _why_it_fails(self, python: Path) -> str:
@@ -225,15 +210,6 @@ class Sandbox:
         )
         said = tried.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         return (said or f"exit code {tried.returncode}") if tried.returncode else ""
-
-
-def sandbox_advice(output: str) -> str:
-    """Say what the sandbox withholds, if a failed bot's last lines show that it lacked that."""
-    ending = "\n".join(output.splitlines()[-8:])
-    for sign, advice in _WITHHELD.items():
-        if re.search(sign, ending):
-            return advice
-    return ""
 
 
 def system_files() -> tuple[list[str], list[str]]:
@@ -353,7 +329,7 @@ def _import_roots(packages: Iterable[str], prefixes: Sequence[str]) -> list[str]
 def _default_java() -> Path | None:
     """Return the java on the PATH, or else JAVA_HOME's. A version manager's shim is passed over."""
     found = shutil.which("java"), f"{os.environ.get('JAVA_HOME', '')}/bin/java"
-    return next((Path(each) for each in found if each and tools.java_home(Path(each))), None)
+    return next((Path(each) for each in found if each and java_home(Path(each))), None)
 
 
 def _java_options(memory_mib: int) -> str:
@@ -371,3 +347,69 @@ def _is_real_root() -> bool:
     ranges = [line.split() for line in Path("/proc/self/uid_map").read_text().splitlines()]
     has_nobody = any(int(n) <= NOBODY < int(n) + int(count) for n, _, count in ranges)
     return os.geteuid() == 0 and has_nobody
+
+
+def usable_bubblewraps() -> list[str]:
+    """Return each bwrap that is new enough, in the PATH's order. Raises SandboxError."""
+    if sys.platform != "linux":
+        raise SandboxError(
+            "The sandbox needs Linux.", hint="Run code that you do not trust on a Linux machine."
+        )
+    for tool in "bwrap", "prlimit", "setpriv":
+        if not shutil.which(tool):
+            how = _INSTALL.format("bubblewrap" if tool == "bwrap" else "util-linux")
+            raise SandboxError(f"The sandbox cannot run: {tool} is not installed.", hint=how)
+    found = (shutil.which("bwrap", path=folder) for folder in os.get_exec_path())
+    versions = {
+        path: _version(path) for path in dict.fromkeys(map(os.path.realpath, filter(None, found)))
+    }
+    if usable := [path for path, version in versions.items() if version >= OLDEST_BUBBLEWRAP]:
+        return usable
+    path, version = max(versions.items(), key=lambda item: item[1])
+    raise SandboxError(
+        f"The sandbox needs bubblewrap 0.8 or later, and {path} is "
+        f"{'.'.join(map(str, version)) or 'of an unknown version'}.",
+        hint="If your system has no later package, as with Ubuntu 22.04, install one with "
+        "`conda install -c conda-forge bubblewrap` or build it from source, and put its folder "
+        "on your PATH.",
+    )
+
+
+def system_tool(name: str) -> str:
+    """Prefer the system's own copy of a tool, since the sandbox shows /usr."""
+    return shutil.which(name, path=f"/usr/bin:/bin:{os.environ.get('PATH', '')}") or name
+
+
+def link_chain(path: Path) -> list[Path]:
+    """Return a path, each link on the way to the file that it names, and that file."""
+    chain = [path]
+    while chain[-1].is_symlink() and len(chain) < 40:
+        chain.append(Path(os.path.normpath(chain[-1].parent / chain[-1].readlink())))
+    return [*chain, path.resolve()]
+
+
+def java_home(program: Path) -> Path | None:
+    """Return the JDK or JRE that a program such as bin/java belongs to, if it belongs to one."""
+    home = Path(os.path.realpath(program)).parent.parent
+    marks = home / "release", home / "bin/java"
+    return home if all(map(os.path.isfile, marks)) else None
+
+
+def toolchain_files(program: Path) -> list[Path]:
+    """Return the real file of a program, with the libraries that were installed along with it.
+
+    The rest of its prefix is left out, because folders such as ~/.cargo also hold passwords.
+    """
+    real = program.resolve()
+    files = [real, *filter(None, [java_home(real)])]
+    for each in program, real:
+        if each.parent.name == "bin" and str(each.parent.parent) != os.environ.get("HOME"):
+            files += [each.parent.parent.resolve() / name for name in ("lib", "lib64", "libexec")]
+    return [path for path in files if path.exists()]
+
+
+def _version(bubblewrap: str) -> tuple[int, ...]:
+    with suppress(OSError, subprocess.TimeoutExpired):
+        said = subprocess.run([bubblewrap, "--version"], capture_output=True, timeout=60).stdout
+        return tuple(map(int, re.findall(rb"\d+", said)[:3]))
+    return ()

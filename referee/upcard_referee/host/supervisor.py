@@ -16,8 +16,7 @@ from typing import Any
 from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import UpcardError, flag
-from upcard_referee.host.bot_process import BotProcess
-from upcard_referee.host.forking import ForkServer
+from upcard_referee.host.bot_process import BotProcess, ForkServer
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import free_memory
 from upcard_referee.host.metering import (

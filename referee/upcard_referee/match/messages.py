@@ -131,7 +131,7 @@ class TimerFired(NamedTuple):
 class Finishing(NamedTuple):
     """No more games will come, so each bot is sent Goodbye once it has answered everything."""
 
-    reason: str
+    reason: str = "The tournament is over."
 
 
 SessionEvent = Connected | Received | Garbled | Disconnected | Exited | OutOfMemory | CpuSample

@@ -23,9 +23,9 @@ from upcard_referee.bots.program import Program, program_in_place
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.host.child import OWN_GROUP
 from upcard_referee.host.event_loop import kill_descendants, no_orphans
-from upcard_referee.host.in_process import load_here
 from upcard_referee.host.java import with_java_compiled
 from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.preparation import load_here
 from upcard_referee.net.arena_client import Contact, failure
 from upcard_referee.records.game import Entry
 from upcard_referee.text import one_line

@@ -21,7 +21,7 @@ from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.preparation import prepare_programs
-from upcard_referee.host.sandbox_tools import SandboxError
+from upcard_referee.host.sandbox import SandboxError
 from upcard_referee.match.messages import CannotStart, Failed, Finished, Printed, Report, Reporter
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.referee import Referee
@@ -40,7 +40,6 @@ from upcard_referee.tournament.progress import describe_fault
 
 GAMES_WORTH_A_JOB = 200
 """With fewer games than this for each bot, launching it in another job is not worth it."""
-OVER = "The tournament is over."
 _SANDBOXED = "The bots are sandboxed: each sees only its own files. What it writes is discarded."
 _NOT_SANDBOXED = "The bots are not sandboxed, so they can read your files and each other's."
 
@@ -277,7 +276,7 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
             coordinator.report(each)
         try:
             await coordinator.run()
-            await referee.finish(OVER)
+            await referee.finish()
         except BaseException:
             referee.dismiss_remote_bots("The tournament was stopped. The organizer can resume it.")
             raise

@@ -18,7 +18,16 @@ from upcard_referee.errors import UpcardError
 from upcard_referee.host.child import Channel, Child
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.match.messages import Failed, LinkNews, Printed, Report, Reporter
+from upcard_referee.match.messages import (
+    Assigned,
+    Cancelled,
+    Failed,
+    Finishing,
+    LinkNews,
+    Printed,
+    Report,
+    Reporter,
+)
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
@@ -67,22 +76,6 @@ class Setup(NamedTuple):
     """The share of the machine's free memory that is for its bots."""
 
 
-class Assign(NamedTuple):
-    pairing: Pairing
-    places: list[int]
-
-
-class Cancel(NamedTuple):
-    pairing: int
-
-
-class Finish(NamedTuple):
-    """Send the bots Goodbye. If the pipe ends without this order, they are killed."""
-
-
-Order = Assign | Cancel | Finish
-
-
 class Workers:
     def __init__(self, workers: Sequence[Child]) -> None:
         self._workers = workers
@@ -100,7 +93,7 @@ class Workers:
 
     def cancel(self, pairing_id: int) -> None:
         self._new = {each: new for each, new in self._new.items() if each.id != pairing_id}
-        self.tell_all(Cancel(pairing_id))
+        self.tell_all(Cancelled(pairing_id))
 
     def _share_new_pairings(self) -> None:
         new, self._new = self._new, {}
@@ -114,9 +107,9 @@ class Workers:
         for place in places:
             by_worker[share.worker_of(pairing, place) % len(self._workers)].append(place)
         for worker, own in by_worker.items():
-            self._workers[worker].send(Assign(pairing, own))
+            self._workers[worker].send(Assigned(pairing, own))
 
-    def tell_all(self, order: Order) -> None:
+    def tell_all(self, order: Cancelled | Finishing) -> None:
         for worker in self._workers:
             worker.send(order)
 
@@ -133,7 +126,7 @@ async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[W
             readers.append(asyncio.create_task(_relay(worker, report)))
         executor = Workers(started)
         yield executor
-        executor.tell_all(Finish())
+        executor.tell_all(Finishing())
         await asyncio.wait(readers)
     finally:
         for worker in started:
@@ -171,6 +164,7 @@ def work(parent: Channel, setup: Setup) -> None:
 
 
 async def _follow_orders(parent: Channel, setup: Setup) -> None:
+    """Pass on the core's events. If the pipe ends before `Finishing`, the bots are killed."""
     conditions, launcher, programs, cores, processes, share = setup
     async with Referee(
         conditions,
@@ -182,10 +176,7 @@ async def _follow_orders(parent: Channel, setup: Setup) -> None:
         memory_share=share,
     ) as referee:
         async for order in parent:
-            if isinstance(order, Assign):
-                referee.assign(*order)
-            elif isinstance(order, Cancel):
-                referee.cancel(order.pairing)
-            else:
-                await referee.finish("The tournament is over.")
+            if isinstance(order, Finishing):
+                await referee.finish()
                 return
+            referee.handle(order)

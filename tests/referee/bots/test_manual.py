@@ -7,7 +7,7 @@ from tests.support.commands import ROOT
 from upcard import play
 from upcard_referee.bots.program import program_in_place
 from upcard_referee.bots.spec import numbered, parse_bot
-from upcard_referee.host.in_process import load_here
+from upcard_referee.host.preparation import load_here
 
 
 def test_the_three_settings_of_the_example_play_differently(tmp_path):

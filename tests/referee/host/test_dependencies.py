@@ -14,10 +14,9 @@ from upcard_referee.bots.runtime import Installed
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError
 from upcard_referee.host import dependencies
-from upcard_referee.host.dependencies import find_uv
+from upcard_referee.host.dependencies import compile_imports, find_uv
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.preparation import prepare_programs
-from upcard_referee.host.sandbox_tools import compile_imports
 from upcard_referee.settings.conditions import Conditions
 
 HEADER = "# /// script\n# requires-python = '>={}'\n# dependencies = [\n#   {!r},\n# ]\n# ///\n"

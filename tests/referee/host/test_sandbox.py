@@ -22,8 +22,7 @@ from upcard_referee.bots.program import program_in_place
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.sandbox import Sandbox
-from upcard_referee.host.sandbox_tools import usable_bubblewraps
+from upcard_referee.host.sandbox import Sandbox, usable_bubblewraps
 from upcard_referee.settings.conditions import Conditions
 
 pytestmark = pytest.mark.slow

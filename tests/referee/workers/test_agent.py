@@ -5,9 +5,8 @@ import pytest
 from upcard_referee.errors import InputError
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
-from upcard_referee.workers.cluster import agent, polls
-from upcard_referee.workers.cluster.agent import runner_setup
-from upcard_referee.workers.cluster.polls import AgentSetup
+from upcard_referee.workers.cluster import agent
+from upcard_referee.workers.cluster.agent import AgentSetup, runner_setup
 
 
 class Silent:
@@ -17,7 +16,7 @@ class Silent:
 
 
 def test_an_agent_whose_run_falls_silent_deletes_the_bots_and_ends(tmp_path, monkeypatch):
-    monkeypatch.setattr(polls, "SILENCE_SECONDS", 0.01)
+    monkeypatch.setattr(agent, "SILENCE_SECONDS", 0.01)
     monkeypatch.setattr(agent, "run_referee", lambda work: asyncio.run(work()))
     (folder := tmp_path / "bots").mkdir()
     agent.main(Silent(), folder)

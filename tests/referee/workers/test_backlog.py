@@ -6,15 +6,14 @@ import pytest
 from tests.support.tournaments import play_contest
 from upcard import FaultKind, Rules
 from upcard.bots import house_bot
-from upcard_referee.match.messages import CannotStart, Finished
+from upcard_referee.match.messages import Assigned, Cancelled, CannotStart, Finished
 from upcard_referee.records.game import FaultRecord
 from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.workers.cluster.agent import Outbox
 from upcard_referee.workers.cluster.backlog import AgentState, Backlog
 from upcard_referee.workers.cluster.executor import DaskWorker, share_cores
-from upcard_referee.workers.cluster.tasks import Machine
-from upcard_referee.workers.jobs import Assign, Cancel
+from upcard_referee.workers.cluster.scheduler import Machine
 
 PAIRING = Pairing(1, (1, 2), True, 2000, 1, 1, 1, bytes(32))
 NO_START = FaultRecord(0, FaultKind.NO_START, "could not start: no numpy")
@@ -33,7 +32,7 @@ def forfeited(place, fault=NO_START):
 
 
 def take(backlog, state):
-    orders = [order for order in backlog.orders(state) if isinstance(order, Assign)]
+    orders = [order for order in backlog.orders(state) if isinstance(order, Assigned)]
     return [place for order in orders for place in order.places]
 
 
@@ -121,7 +120,7 @@ def test_a_pairing_that_is_cancelled_is_dropped_by_the_agents_that_hold_it():
     take(backlog, state)
     backlog.cancel(1)
     backlog.finished(state, played(0))
-    assert (backlog.orders(state), backlog.orders(other), reports) == ([Cancel(1)], [], [])
+    assert (backlog.orders(state), backlog.orders(other), reports) == ([Cancelled(1)], [], [])
 
 
 def test_a_bot_that_one_machine_cannot_start_plays_on_the_others():

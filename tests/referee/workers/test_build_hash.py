@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from upcard_referee.workers.cluster import tasks
+from upcard_referee.workers.cluster import scheduler
 
 LOADED_FILES = """
 import sys
@@ -23,4 +23,4 @@ def test_every_module_that_a_worker_loads_is_hashed():
     printed = subprocess.check_output([sys.executable, "-c", LOADED_FILES], text=True)
     loaded = set(map(Path, printed.splitlines()))
     assert len(loaded) > 30
-    assert loaded - set(tasks.hashed_files()) == set()
+    assert loaded - set(scheduler.hashed_files()) == set()

@@ -16,7 +16,7 @@ from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.store.reader import open_store
-from upcard_referee.workers.cluster.polls import BATCH_BYTES
+from upcard_referee.workers.cluster.agent import BATCH_BYTES
 
 pytestmark = pytest.mark.slow
 

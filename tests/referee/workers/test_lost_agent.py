@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
+from upcard_referee.match.messages import Assigned
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.workers.cluster import executor
-from upcard_referee.workers.cluster.polls import AgentSetup, Preparation, Prepare
-from upcard_referee.workers.cluster.tasks import Machine
-from upcard_referee.workers.jobs import Assign
+from upcard_referee.workers.cluster.agent import AgentSetup, Preparation, Prepare
+from upcard_referee.workers.cluster.scheduler import Machine
 
 
 class FlakyScheduler:
@@ -36,7 +36,7 @@ class FlakyScheduler:
         for order in poll.orders:
             if isinstance(order, Prepare):
                 return [Preparation([], done=True)]
-            if isinstance(order, Assign):
+            if isinstance(order, Assigned):
                 self.blocks.append(order.places)
                 if len(self.blocks) == 1:
                     raise EOFError

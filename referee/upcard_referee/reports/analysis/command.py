@@ -16,7 +16,7 @@ from upcard_referee import console
 from upcard_referee.bots.program import program_in_place
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, suggestion
-from upcard_referee.host.in_process import load_here
+from upcard_referee.host.preparation import load_here
 from upcard_referee.records.game import Entry
 from upcard_referee.reports.analysis.summary import analyze, named_bot
 from upcard_referee.reports.log.game_text import CardText

@@ -1,4 +1,4 @@
-"""The agent process. It answers the run's polls, and starts the referees."""
+"""The agent process, which starts a worker's referees, and the polls that a run sends it."""
 
 import asyncio
 import os
@@ -7,30 +7,141 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from upcard import FaultKind
+from upcard_referee import limits
+from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.child import Channel
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.preparation import prepare_programs
-from upcard_referee.match.messages import CannotStart, Failed, Finished, Report
-from upcard_referee.workers.cluster import polls
-from upcard_referee.workers.cluster.polls import (
-    AgentSetup,
-    Chunk,
-    Poll,
-    Preparation,
-    Prepare,
-    unpack,
+from upcard_referee.match.messages import (
+    Assigned,
+    Cancelled,
+    CannotStart,
+    Failed,
+    Finished,
+    Finishing,
+    Report,
 )
-from upcard_referee.workers.jobs import Assign, Cancel, Setup, workers
+from upcard_referee.settings.conditions import Conditions
+from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.workers.jobs import Setup, workers
+
+BATCH_BYTES = 4 * limits.MIB
+
+
+class Chunk(NamedTuple):
+    path: str
+    """The file's path, under a folder that is named by the bot's id."""
+    mode: int
+    content: bytes = b""
+    link: str = ""
+    is_folder: bool = False
+    """Only an empty folder needs a chunk of its own."""
+
+
+def batches(programs: Iterable[Program]) -> Iterator[list[Chunk]]:
+    batch: list[Chunk] = []
+    size = 0
+    for program in programs:
+        for chunk in _chunks(program):
+            batch.append(chunk)
+            size += len(chunk.content) + len(chunk.path)
+            if size >= BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def unpack(chunk: Chunk, folder: Path) -> None:
+    """Append a chunk to its file. The chunks of a file must arrive in order."""
+    path = folder / chunk.path
+    for parent in reversed(Path(chunk.path).parents[:-1]):
+        (folder / parent).mkdir(exist_ok=True)
+        (folder / parent).chmod(0o755)  # A sandbox may run as another user.
+    if chunk.link:
+        path.symlink_to(chunk.link)
+        return
+    if chunk.is_folder:
+        path.mkdir()
+    else:
+        with path.open("ab") as file:
+            file.write(chunk.content)
+    path.chmod(chunk.mode)
+
+
+def _chunks(program: Program) -> Iterator[Chunk]:
+    if program.folder is None:
+        return
+    for parent, folders, files in os.walk(program.folder):
+        for path in (Path(parent, name) for name in folders + files):
+            name = f"{program.entry.id}/{path.relative_to(program.folder).as_posix()}"
+            if path.is_symlink():
+                yield Chunk(name, 0, link=str(path.readlink()))
+            elif path.is_dir() and not any(path.iterdir()):
+                yield Chunk(name, 0o755, is_folder=True)
+            elif path.is_file():
+                mode = path.stat().st_mode & 0o777
+                with path.open("rb") as file:
+                    yield Chunk(name, mode, file.read(BATCH_BYTES))
+                    while content := file.read(BATCH_BYTES):
+                        yield Chunk(name, mode, content)
+
+
+SILENCE_SECONDS = 30.0
+"""After this long without a message, each side assumes that the other has died."""
+BOTS_AT_ONCE = 8
+"""How many bots one runner plays at a time."""
+
+
+class AgentSetup(NamedTuple):
+    """An agent's first order."""
+
+    conditions: Conditions
+    programs: Sequence[Program]
+    options: ExecutionOptions
+    """Of these, an agent uses `python`, `install` and `bot_output`."""
+    commands: dict[str, str]
+    """The commands that must be on the PATH, each with the name of a bot that needs it."""
+    cores: int
+
+
+class Prepare(NamedTuple):
+    """Check the bots, whose code has all been sent, and then start the runners.
+
+    An install may take minutes, so the run repeats this order until the answer is `done`.
+    """
+
+
+class Preparation(NamedTuple):
+    """An agent's answer to `Prepare`."""
+
+    notices: list[str]
+    done: bool
+
+
+class Poll(NamedTuple):
+    """Orders for an agent, which answers with a list of reports."""
+
+    orders: Sequence[AgentSetup | Chunk | Prepare | Assigned | Cancelled | Finishing]
+    seconds: float = 0.0
+    """How long the agent collects reports before it answers."""
+
+
+def runners_for(cores: int) -> int:
+    """Return how many runners to start. Two slow bots keep two cores busy on one runner."""
+    return max(1, cores // 2)
+
 
 HOLD_BACK_SECONDS = 0.5
 _CAUSED_BY_THE_BOT = (FaultKind.ERROR, FaultKind.ILLEGAL_MOVE)
@@ -83,8 +194,8 @@ def runner_setup(setup: AgentSetup, folder: Path) -> Setup:
         else program
         for program in setup.programs
     ]
-    cores = setup.cores // polls.runners_for(setup.cores)
-    processes = polls.BOTS_AT_ONCE * setup.conditions.rules.players
+    cores = setup.cores // runners_for(setup.cores)
+    processes = BOTS_AT_ONCE * setup.conditions.rules.players
     return Setup(
         setup.conditions, launcher, programs, cores, processes, setup.cores / usable_cores()
     )
@@ -112,7 +223,7 @@ class _Preparing:
 async def _next_poll(messages: AsyncIterator[bytes]) -> Poll:
     """Raise EOFError if the Dask worker has died, or if the run has stopped polling."""
     with suppress(TimeoutError, StopAsyncIteration):
-        poll: Poll = pickle.loads(await asyncio.wait_for(anext(messages), polls.SILENCE_SECONDS))
+        poll: Poll = pickle.loads(await asyncio.wait_for(anext(messages), SILENCE_SECONDS))
         return poll
     raise EOFError
 
@@ -126,7 +237,7 @@ async def _serve(folder: Path, parent: Channel) -> None:
             answers: list[Preparation] = []
             for order in poll.orders:
                 if isinstance(order, AgentSetup):
-                    count, setup = polls.runners_for(order.cores), runner_setup(order, folder)
+                    count, setup = runners_for(order.cores), runner_setup(order, folder)
                 elif isinstance(order, Prepare):
                     preparing = preparing or _Preparing(setup)
                     done = bool(wait([preparing.result], timeout=1).done)  # No game runs yet.
@@ -136,9 +247,9 @@ async def _serve(folder: Path, parent: Channel) -> None:
                     answers.append(Preparation([*preparing.notices], done))
                 elif isinstance(order, Chunk):
                     unpack(order, folder)
-                elif isinstance(order, Assign):
-                    runners.assign(*order)
-                elif isinstance(order, Cancel):
+                elif isinstance(order, Assigned):
+                    runners.assign(order.pairing, order.places)
+                elif isinstance(order, Cancelled):
                     runners.cancel(order.pairing)
                 else:
                     return

@@ -12,11 +12,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from upcard import FaultKind
-from upcard_referee.match.messages import CannotStart, Finished, Reporter
+from upcard_referee.match.messages import Assigned, Cancelled, CannotStart, Finished, Reporter
 from upcard_referee.records.game import GameRecord
 from upcard_referee.schedule.pairing import Pairing, dealt_again
-from upcard_referee.workers.cluster.polls import BOTS_AT_ONCE
-from upcard_referee.workers.jobs import Assign, Cancel
+from upcard_referee.workers.cluster.agent import BOTS_AT_ONCE
 
 SECONDS_PER_CORE = 32.0
 """The most work that an agent holds for each core. It gets more once half is done, because bots
@@ -92,9 +91,9 @@ class Backlog:
             for place in places:
                 heapq.heappush(self._waiting[pairing_id], place)
 
-    def orders(self, state: AgentState) -> list[Assign | Cancel]:
+    def orders(self, state: AgentState) -> list[Assigned | Cancelled]:
         """Return the orders for an agent's next poll."""
-        dropped = [Cancel(id_) for id_ in state.held if id_ not in self._pairings]
+        dropped = [Cancelled(id_) for id_ in state.held if id_ not in self._pairings]
         for order in dropped:
             del state.held[order.pairing]
         seconds = SECONDS_PER_CORE * state.cores
@@ -118,7 +117,7 @@ class Backlog:
             room -= len(pair)
             if not waiting:
                 pairings.remove(pairing)
-        return [*dropped, *(Assign(self._pairings[id_], given[id_]) for id_ in given)]
+        return [*dropped, *(Assigned(self._pairings[id_], given[id_]) for id_ in given)]
 
     def cannot_start(self, state: AgentState, report: CannotStart) -> None:
         if report.bot in state.started:  # It started there before, so the machine is not at fault.

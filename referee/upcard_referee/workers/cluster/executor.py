@@ -14,14 +14,13 @@ from dataclasses import dataclass, field
 from upcard_referee import console
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, UpcardError, flag
-from upcard_referee.host.sandbox_tools import SandboxError
-from upcard_referee.match.messages import CannotStart, Failed, Finished, Reporter
+from upcard_referee.host.sandbox import SandboxError
+from upcard_referee.match.messages import CannotStart, Failed, Finished, Finishing, Reporter
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.text import plural
-from upcard_referee.workers.cluster.backlog import AgentState, Backlog
-from upcard_referee.workers.cluster.polls import (
+from upcard_referee.workers.cluster.agent import (
     SILENCE_SECONDS,
     AgentSetup,
     Poll,
@@ -30,9 +29,15 @@ from upcard_referee.workers.cluster.polls import (
     batches,
     runners_for,
 )
-from upcard_referee.workers.cluster.scheduler import Scheduler, cause, connect
-from upcard_referee.workers.cluster.tasks import CLOSING_SECONDS, Machine
-from upcard_referee.workers.jobs import Finish, without_repeats
+from upcard_referee.workers.cluster.backlog import AgentState, Backlog
+from upcard_referee.workers.cluster.scheduler import (
+    CLOSING_SECONDS,
+    Machine,
+    Scheduler,
+    cause,
+    connect,
+)
+from upcard_referee.workers.jobs import without_repeats
 
 
 @dataclass(eq=False)
@@ -206,7 +211,7 @@ class Cluster:
                 await self._poll(member, state, agent)
             if self._over:
                 with suppress(EOFError):
-                    last = Poll([*self._backlog.orders(state), Finish()])
+                    last = Poll([*self._backlog.orders(state), Finishing()])
                     await scheduler.poll(worker, agent, last)
         finally:
             played, member.ready, gone = member.ready, False, False

@@ -1,24 +1,109 @@
-"""The connection to Dask's scheduler, and through it to the workers."""
+"""The connection to Dask's scheduler, and the functions that it has Dask's processes run.
+
+Polls stay pickled on their way through Dask, so that it logs no seed.
+"""
 
 from __future__ import annotations
 
 import asyncio
+import hashlib
 import logging
+import os
 import pickle
 import pkgutil
 import secrets
+import socket
+import sys
+import threading
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from importlib import metadata
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import upcard
 from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.host.child import Child
+from upcard_referee.host.machine import usable_cores
 from upcard_referee.match.messages import Failed, Report
+from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import one_line
-from upcard_referee.workers.cluster import tasks
-from upcard_referee.workers.cluster.polls import Poll
+from upcard_referee.workers.cluster.agent import Poll, main
+
+CLOSING_SECONDS = 5
+_agents: dict[str, Child] = {}
+
+
+class Machine(NamedTuple):
+    """Workers with equal machines compete for the same cores."""
+
+    host: str
+    pinned_to: tuple[int, ...]
+    cores: int
+
+
+def machine() -> Machine:
+    pinned_to = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else ()
+    return Machine(socket.gethostname(), tuple(pinned_to), usable_cores())
+
+
+def build() -> str:
+    """Return a hash of the code that plays games, since two checkouts may share a version."""
+    digest = hashlib.sha256()
+    for path in hashed_files():
+        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return f"build {digest.hexdigest()[:8]} on Python {sys.version_info[0]}.{sys.version_info[1]}"
+
+
+def hashed_files() -> list[Path]:
+    """Return the source files that `build` covers, in the same order on every system."""
+    packages = Path(upcard.__file__).parent, Path(__file__).parents[2]
+    files = (path for folder in packages for path in sorted(folder.rglob("*"), key=Path.as_posix))
+    return [path for path in files if path.suffix in (".py", ".java")]
+
+
+def open_agent(name: str) -> None:
+    """Start an agent. It exits when its messages end, so it never outlives this worker."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(temporary_folder())
+        # The referees' and bots' temporary files are deleted with the agent's folder.
+        environment = {"GRPC_VERBOSITY": "NONE", **os.environ, "TMPDIR": str(folder)}
+        agent = _agents[name] = Child(main, folder, env=environment)
+        kept_folder = stack.pop_all()
+
+    def clean_up() -> None:
+        agent.process.wait()
+        agent.close()
+        kept_folder.close()
+        del _agents[name]
+
+    threading.Thread(target=clean_up, daemon=True).start()
+
+
+def pass_poll(name: str, message: bytes, first: bool) -> bytes:
+    """Pass a poll to an agent and return its answer, which is empty if the agent has exited."""
+    if first:
+        open_agent(name)
+    if not (agent := _agents.get(name)):
+        return b""
+    agent.send(message)
+    return agent.receive() or b""
+
+
+async def close_agent(name: str) -> bool:
+    """Stop an agent. Return True if it exited cleanly, which means that its bots are gone."""
+    if not (agent := _agents.get(name)):
+        return False
+    agent.process.terminate()
+    for _ in range(CLOSING_SECONDS * 20):
+        if name not in _agents:
+            return agent.process.returncode == 0
+        await asyncio.sleep(0.05)
+    agent.process.kill()
+    return False
+
 
 CONNECT_SECONDS = 5
 _INSTALL = "Install the same Upcard there, with its cluster extra, and start Dask from it."
@@ -27,7 +112,7 @@ _INSTALL = "Install the same Upcard there, with its cluster extra, and start Das
 class Scheduler:
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._build = tasks.build()
+        self._build = build()
 
     async def threads(self) -> dict[str, int]:
         """Return each worker's number of threads, by its address."""
@@ -37,12 +122,12 @@ class Scheduler:
         """Check the scheduler's Upcard. It unpickles every task, so it needs ours too."""
         await self._check_upcard(self._client.run_on_scheduler)
 
-    async def inspect(self, worker: str) -> tasks.Machine:
+    async def inspect(self, worker: str) -> Machine:
         """Describe a worker's machine. Raise InputError unless it has our build of Upcard."""
         ask = partial(self._ask, worker)
         await self._check_upcard(ask)
-        machine: tasks.Machine = await ask(tasks.machine)
-        return machine
+        found: Machine = await ask(machine)
+        return found
 
     async def poll(
         self, worker: str, agent: str, poll: Poll, *, first: bool = False
@@ -50,7 +135,7 @@ class Scheduler:
         """Return the agent's reports. Raise its error if it failed, or EOFError if it exited."""
         key = f"upcard-{secrets.token_hex(16)}"
         future = self._client.submit(
-            tasks.poll, agent, pickle.dumps(poll), first, key=key, workers=[worker]
+            pass_poll, agent, pickle.dumps(poll), first, key=key, workers=[worker]
         )
         try:
             answer = await future
@@ -67,8 +152,8 @@ class Scheduler:
     async def close_agent(self, worker: str, agent: str) -> bool:
         """Stop an agent, and return whether its bots are known to be gone."""
         with suppress(Exception):
-            async with asyncio.timeout(tasks.CLOSING_SECONDS + 1):
-                return bool(await self._ask(worker, tasks.close_agent, agent))
+            async with asyncio.timeout(CLOSING_SECONDS + 1):
+                return bool(await self._ask(worker, close_agent, agent))
         return False
 
     async def _ask(self, worker: str, function: Callable[..., Any], *arguments: object) -> Any:
@@ -81,8 +166,8 @@ class Scheduler:
             if theirs == ours:
                 # Import our module through a standard function first. If Dask itself failed to
                 # import one of our functions, it would hide the ImportError.
-                await ask(pkgutil.resolve_name, f"{tasks.__name__}:__name__")
-                theirs, ours = f"{theirs}, {await ask(tasks.build)}", f"{ours}, {self._build}"
+                await ask(pkgutil.resolve_name, f"{__name__}:__name__")
+                theirs, ours = f"{theirs}, {await ask(build)}", f"{ours}, {self._build}"
         except ImportError:
             raise InputError(f"It does not have Upcard. {_INSTALL}") from None
         if theirs != ours:

@@ -195,6 +195,8 @@ class Launcher:
         elif self.sandbox and program.folder:
             ending = "\n".join((fault.detail or fault.message).splitlines()[-8:])
             advice = next((text for sign, text in _WITHHELD.items() if re.search(sign, ending)), "")
+            if "FileNotFoundError" in ending and not program.command:
+                advice = advice.partition(". ")[0]  # The SDK has given the way out already.
         message = f"{fault.message.rstrip('.')}. {advice}" if advice else fault.message
         return fault._replace(message=message, detail=self.with_own_paths(program, fault.detail))
 

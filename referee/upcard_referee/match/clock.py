@@ -76,9 +76,6 @@ class CpuAccount:
                 self._balance = max(-CREDIT_SECONDS, self._balance + extra)
         self._last = sample, now, on_clock
 
-    def settle(self) -> float:
-        """Return the debt, and clear it."""
-        debt = self.debt
-        if debt:
+    def settle(self) -> None:
+        if self.debt:
             self._balance = -CREDIT_SECONDS
-        return debt

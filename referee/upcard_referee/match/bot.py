@@ -1,5 +1,6 @@
 """What the core knows about a bot across its processes, such as how large its batches may be."""
 
+import json
 import math
 from dataclasses import dataclass
 
@@ -115,5 +116,5 @@ def describe_shared_state(variables: list[str]) -> tuple[str, str]:
     return (
         f"changes {some_of(variables)}, which all its games share, so it plays one game at a time",
         "To play faster, keep a game's state on self. If it is only a cache, add this line to "
-        f'the class: shared_caches = ["{variables[0]}"]',
+        f"the class: shared_caches = {json.dumps(variables, ensure_ascii=False)}",
     )

@@ -129,7 +129,7 @@ class StateWatch:
             # What a decorator keeps, as `functools.cache` does, is its own affair.
             self._pending.append((name, value.__wrapped__))
             return
-        if self._room > 0 and name.rpartition(".")[2] not in self._caches:
+        if self._room > 0 and self._caches.isdisjoint([name, name.rpartition(".")[2]]):
             summary, parts = contents = _contents(value)
             self._pending += ((name, part) for part in parts)
             if summary is not None and not isinstance(value, tuple | frozenset):

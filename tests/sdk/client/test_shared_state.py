@@ -30,6 +30,7 @@ CASES = [
     ("table = numpy.full(9, numpy.nan); WEIGHTS = {'a': [1.0]}", "table.sum(); self.n = 1", None),
     ("ALL = upcard.Cards('As Kd')", "list(ALL); import json.tool", None),
     ("known = {}\nclass Base:\n    shared_caches = ['known']", "known[1] = 2", None),
+    ("class Base:\n    shared_caches = ['Base.f']\n    def f(s, c=[]): c += [1]", "self.f()", None),
 ]  # fmt: skip
 WATCH = """
 import json, os, sys, numpy

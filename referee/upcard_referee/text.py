@@ -11,6 +11,7 @@ from upcard_referee.errors import InputError
 
 # Controls that a terminal obeys, those that reorder a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BINARY = re.compile("[\x01-\x06]|\0[^\0]\0[^\0]\0")
 
 
 def one_line(text: str) -> str:
@@ -62,10 +63,10 @@ def read_text(path: Path, most_bytes: int) -> str:
 
 
 def text_of(content: bytes, path: Path) -> str:
-    try:
-        return decode(content)
-    except UnicodeError:
-        raise InputError(f"{path} is not text.", hint="Is it the right file?") from None
+    text = decode(content)
+    if _BINARY.search(text):
+        raise InputError(f"{path} is not text.", hint="Save it as UTF-8, if it is the right file.")
+    return text
 
 
 def read_bytes(path: Path, most_bytes: int) -> bytes:

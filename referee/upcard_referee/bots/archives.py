@@ -30,6 +30,7 @@ _DEEPEST_PATH = 32
 _LONGEST_PART = 255
 _NAMES_ARE_UTF8 = 0x800
 _ENCRYPTED = 0x1
+_MADE_ON_DOS = 0
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, gzip.BadGzipFile),
@@ -135,14 +136,13 @@ def extract(archive: Path, into: Path, budget: Budget) -> list[str]:
 
 def _zip_members(archive: Path, budget: Budget) -> Iterator[_Member]:
     with zipfile.ZipFile(archive) as opened:
-        names = _zip_names(opened.infolist())
         for info in opened.infolist():
             if info.flag_bits & _ENCRYPTED:
                 raise InputError(f"{one_line(archive.name)} has a password. Pack it without one.")
             if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 # zipfile would expand a block of bzip2 or LZMA in memory, however large it is.
                 raise NotImplementedError
-            name, mode = names.get(info, info.filename), info.external_attr >> 16
+            name, mode = _zip_name(info), info.external_attr >> 16
             is_folder = name.endswith(("/", "\\"))
             is_file = not is_folder and not stat.S_ISLNK(mode)
             executable = bool(mode & stat.S_IXUSR)
@@ -151,13 +151,11 @@ def _zip_members(archive: Path, budget: Budget) -> Iterator[_Member]:
             )
 
 
-def _zip_names(members: list[zipfile.ZipInfo]) -> dict[zipfile.ZipInfo, str]:
-    """Decode the names that state no encoding. macOS writes UTF-8, and Windows its DOS one."""
-    unstated = [info for info in members if not info.flag_bits & _NAMES_ARE_UTF8]
-    unstated = [info for info in unstated if not info.filename.isascii()]
-    raw = "\n".join(one_line(info.filename) for info in unstated).encode("cp437")
-    names = decode(raw, also=["cp850", "cp866"]).split("\n") if unstated else []
-    return dict(zip(unstated, names, strict=True))
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """zipfile reads a name with no stated encoding as DOS wrote it, even if a Mac made the zip."""
+    if info.flag_bits & _NAMES_ARE_UTF8 or info.create_system == _MADE_ON_DOS:
+        return info.filename
+    return decode(info.filename.encode("cp437"))
 
 
 class _ShortReads:

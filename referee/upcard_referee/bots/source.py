@@ -33,7 +33,7 @@ def read_source(path: Path) -> str:
         if path.suffix.lower() == ".ipynb":
             return "\n".join(code_cells(path).values())
         return script.read_source(path) if path.stat().st_size <= _LARGEST_SOURCE else ""
-    except (OSError, UnicodeError, InputError):
+    except (OSError, InputError):
         return ""  # Running it will report the cause.
 
 

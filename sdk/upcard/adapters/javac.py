@@ -158,7 +158,7 @@ def build(classpath: str, wanted: str | None) -> bytes:
 def main(classpath: str, player: str | None = None) -> None:
     try:
         output = build(classpath, player)
-    except (CompileError, OSError, UnicodeError) as error:
+    except (CompileError, OSError) as error:
         output = str(error).encode(errors="replace")
     sys.stdout.buffer.write(output)
 

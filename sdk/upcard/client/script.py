@@ -21,7 +21,7 @@ from importlib.machinery import (
     SourceFileLoader,
     SourcelessFileLoader,
 )
-from importlib.util import decode_source, module_from_spec, spec_from_file_location
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -78,7 +78,7 @@ def restore_notebook(path: Path) -> ModuleType:
 
 
 def read_source(path: Path) -> str:
-    return _decode(path.read_bytes())
+    return _source(path.read_bytes())
 
 
 def replaces_standard_module(path: Path, users: list[str]) -> bool:
@@ -101,12 +101,8 @@ def replaces_standard_module(path: Path, users: list[str]) -> bool:
     return bool(used) and used <= defined and not _BOT_CLASS.search(own)
 
 
-def _decode(content: bytes) -> str:
-    """Read source by Python's own rule. A file that Python would refuse is read as any text is."""
-    try:
-        return decode_source(content)
-    except (SyntaxError, UnicodeDecodeError):
-        return decode(content).replace("\r\n", "\n")
+def _source(content: bytes) -> str:
+    return re.sub(r"\r\n?", "\n", decode(content))
 
 
 def _compile(source: str, file: str) -> CodeType:
@@ -177,10 +173,10 @@ def _module_names(folder: Path) -> list[str]:
 
 
 class _Loader(SourceFileLoader):
-    """Loads a module in any of the encodings that `_decode` knows."""
+    """Loads a module in any of the encodings that `decode` knows."""
 
     def source_to_code(self, data: Any, path: Any, *_: Any, **__: Any) -> CodeType:  # type: ignore[override]
-        return _compile(_decode(data), path)
+        return _compile(_source(data), path)
 
 
 class _CopyLoader(SourceFileLoader):

@@ -130,6 +130,7 @@ def test_one_name_in_two_orders_looks_like_one_person():
         ("cp1251", ["Иван Петров", "Анна Смирнова"]),
         ("cp1250", ["Łukasz Wiśniewski", "Zdeněk Dvořák"]),
         ("cp1252", ["Søren Åberg", "François Lefèvre"]),
+        ("cp1252", ["Zoë Díaz", "Niccolò O’Brien"]),
     ],
 )
 def test_a_code_page_is_read_even_among_many_plain_cells(tmp_path, encoding, names):
@@ -140,6 +141,13 @@ def test_a_code_page_is_read_even_among_many_plain_cells(tmp_path, encoding, nam
     found = read_class_list(path)
     assert [student.name for student in found.students] == names
     assert "is not UTF-8" in found.warnings[0]
+
+
+@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0\1", "Name\nZoë".encode("utf-32")])
+def test_a_file_that_is_not_text_gives_no_garbled_names(tmp_path, content):
+    (tmp_path / "class.csv").write_bytes(content)
+    with pytest.raises(InputError, match="is not text"):
+        read_class_list(tmp_path / "class.csv")
 
 
 def test_the_sheet_keeps_every_cell_and_each_student_knows_their_rows(tmp_path):

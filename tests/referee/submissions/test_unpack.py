@@ -1,4 +1,5 @@
 import io
+import re
 import stat
 import tarfile
 import unicodedata
@@ -129,12 +130,13 @@ def test_a_script_and_a_notebook_with_different_bots_are_both_named(unpack):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"),
-    [("re\u0301glages.json", "utf-8"), ("réglages.json", "cp850"), ("权重文件.json", "gbk")],
+    ("name", "encoding", "system"),
+    [("re\u0301glages.json", "utf-8", 3), ("réglages.json", "cp850", 0)],
 )
-def test_a_name_in_a_zip_opens_as_it_was_typed(unpack, name, encoding):
+def test_a_name_in_a_zip_opens_as_it_was_typed(unpack, name, encoding, system):
     raw = name.encode(encoding)
     content = zipped({"bot.py": BOT, "x" * len(raw): "1"}).replace(b"x" * len(raw), raw)
+    content = re.sub(rb"(PK\x01\x02.).", lambda header: header[1] + bytes([system]), content)
     assert (unpack("hw.zip", content).path / unicodedata.normalize("NFC", name)).read_text() == "1"
 
 

@@ -10,7 +10,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -22,7 +22,7 @@ from upcard_referee.bots.program import Program, folder_program, program_in_plac
 from upcard_referee.bots.requirements import requirement_files, script_header
 from upcard_referee.bots.source import imported_names, read_source
 from upcard_referee.bots.spec import settings_of
-from upcard_referee.errors import InputError
+from upcard_referee.errors import InputError, flag
 from upcard_referee.records.game import Entry
 from upcard_referee.store.migrations import is_clutter_of_format_2
 from upcard_referee.store.schema import is_tournament_file
@@ -221,6 +221,25 @@ def copy_code(entry: Entry, copy: Path) -> Program:
         return Program(replace(entry, digest=""), problem=str(error))
     entry = replace(entry, digest=files.copy_to(copy).digest)
     return folder_program(entry, copy) if files.is_folder else Program(entry, copy, source.name)
+
+
+def check_no_shared_code(programs: Sequence[Program]) -> None:
+    """Refuse a single file whose imports would take another bot's code into its sandbox.
+
+    An author's v2.py may extend v1.py, but only the user knows whether the two have one author.
+    """
+    sources = {Path(each.entry.source) for each in programs if each.folder}
+    for program in programs:
+        if program.folder and program.is_loose:
+            source = Path(program.entry.source)
+            taken = (source.parent / path for path in list_files(program.folder))
+            places = {place for path in taken for place in (path, *path.parents)}
+            if others := sources & places - {source, *source.parents}:
+                raise InputError(
+                    one_line(f"{source.name} imports {min(others).name}, which is another bot."),
+                    hint=f"If both are yours, add {flag('sandbox', False)}. For a folder of "
+                    f"different authors' bots, use {flag('entries')}.",
+                )
 
 
 def files_to_upload(bot: Entry, scratch: Path) -> dict[str, Path]:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -51,8 +51,6 @@ def prepare_programs(
     )
     if launcher.sandbox:
         compile_imports(programs, launcher.python, say)
-        for notice in _shared_code(programs):
-            say(one_line(notice))
     programs = with_notebooks_run(programs, launcher, say, stop)
     programs = [with_java_compiled(program, launcher, say, stop) for program in programs]
     doubtful = [program for program in programs if _needs_probe(program)]
@@ -102,17 +100,6 @@ def _probe(program: Program, launcher: Launcher, seconds: float) -> dict[str, An
         if isinstance(report, dict) and isinstance(report.get("others", []), list):
             return report
     return {}
-
-
-def _shared_code(programs: Sequence[Program]) -> Iterator[str]:
-    """An author's v2.py may import v1.py. Among strangers' files, the organizer should know."""
-    files = {Path(each.entry.source) for each in programs if each.entry.kind == "file"}
-    for program in programs:
-        source = Path(program.entry.source)
-        if program.entry.kind == "file" and program.folder:
-            beside = {source.with_name(path.name) for path in program.folder.glob("*.py")}
-            for other in sorted(beside & files - {source}):
-                yield f"{source.name} imports the bot {other.name}, and so gets its code."
 
 
 def load_here(program: Program, say: Callable[[str], object]) -> type[Bot]:

@@ -14,7 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from upcard.rules.deals import seed_from_text
-from upcard_referee.bots.files import copy_code
+from upcard_referee.bots.files import check_no_shared_code, copy_code
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
 from upcard_referee.host.event_loop import run_referee
@@ -73,6 +73,8 @@ def run_tournament(plan: Plan, observer: Observer) -> Path:
         programs = list(map(copy, plan.bots))
         _check_eaai_rules(plan, programs)
         conditions, launcher = _settle_sandbox(plan, observer.say)
+        if conditions.sandbox:
+            check_no_shared_code(programs)
         if _launches_here(plan.execution, plan.bots):
             programs = prepare_programs(programs, launcher, conditions, observer.say)
 

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import re
+import shutil
 import stat
 import sys
 import tarfile
@@ -211,6 +212,5 @@ def _write(member: _Member, target: Path) -> None:
     source = member.open()
     assert source is not None
     with source, target.open("wb") as file:
-        while chunk := source.read(MIB):
-            file.write(chunk)
+        shutil.copyfileobj(source, file)
     target.chmod(0o755 if member.executable else 0o644)

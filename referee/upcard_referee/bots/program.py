@@ -113,6 +113,8 @@ class Program:
     """What went wrong in its notebook, for its author and for whoever runs it."""
     from_notebook: bool = False
     """Whether the folder holds what a notebook left when it was run."""
+    is_retried: bool = False
+    """Whether to run its notebook again, if the run that is in the cache was cut short."""
     environment: Path | None = None
     """The virtual environment that was built for this bot's requirements, if one was."""
     adapter: Adapter | None = None

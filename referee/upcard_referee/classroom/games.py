@@ -160,7 +160,14 @@ class _Progress(Observer):
 class Player:
     """Plays what a grading's files lack. Each bot is copied and prepared once for both."""
 
-    def __init__(self, launcher: Launcher, execution: ExecutionOptions, scratch: Path) -> None:
+    def __init__(
+        self,
+        launcher: Launcher,
+        execution: ExecutionOptions,
+        scratch: Path,
+        again: Collection[str] = (),
+    ) -> None:
+        self._again = again
         self._launcher, self._execution, self._scratch = launcher, execution, scratch
         self._programs: dict[str, Program] = {}
 
@@ -176,7 +183,9 @@ class Player:
             return
         new = [key for key in bots if key not in self._programs]
         copies = [
-            copy_code(bots[key], self._scratch / str(number))
+            replace(
+                copy_code(bots[key], self._scratch / str(number)), is_retried=key in self._again
+            )
             for number, key in enumerate(new, len(self._programs))
         ]
         ready = prepare_programs(copies, self._launcher, conditions, console.say)

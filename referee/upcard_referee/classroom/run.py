@@ -95,7 +95,7 @@ def grade_class(request: Request, settings: Settings, out: Path) -> tuple[list[G
         grading.members = read_class(request.download, roster, out, grading.members, code)
         again = {_member_called(name, grading.members, code).bot for name in request.replay}
         known = _known_bots(request, grading, code)
-        player = games.Player(launcher, execution, scratch)
+        player = games.Player(launcher, execution, scratch, again)
         _create(out / GAMES, conditions, settings.seed)
         _practise(out, grading, known, code, player)
         with open_writer(out / GAMES) as writer, writer.transaction():

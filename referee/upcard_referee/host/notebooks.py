@@ -53,6 +53,8 @@ class _Report(NamedTuple):
     written: list[str]
     """The files of its `%%writefile` cells."""
     unsaved: list[str]
+    cut_short: list[str]
+    """The cells that were stopped or left out, which on a quieter machine they might not be."""
 
 
 def with_notebooks_run(
@@ -102,7 +104,11 @@ def _after_run(
         key = hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
         home = cache_folder("notebooks") if launcher.sandbox else _folder_until_exit()
         folder = home / key
-        if not (launcher.sandbox and folder.exists()):
+        is_kept = bool(launcher.sandbox) and folder.exists()
+        if is_kept and program.is_retried and _read_report(folder / program.script).cut_short:
+            shutil.rmtree(folder, ignore_errors=True)
+            is_kept = False
+        if not is_kept:
             draft = Path(tempfile.mkdtemp(prefix="draft-", dir=home), "bot").resolve()
             with ExitStack() as cleanup:
                 if launcher.sandbox:
@@ -162,7 +168,9 @@ def _run(program: Program, launcher: Launcher, stop: threading.Event) -> None:
 def _read_report(notebook: Path) -> _Report:
     try:
         given = json.loads(Path(f"{notebook}.report").read_bytes())
-        given["problems"][:0] = json.loads(Path(f"{notebook}.cells").read_bytes())
+        left_out = json.loads(Path(f"{notebook}.cells").read_bytes())
+        for key in "problems", "cut_short":
+            given[key] = left_out + given.get(key, [])
         lists = (given.get(key, [])[:1000] for key in _Report._fields)
         return _Report(*([one_line(f"{each!s:.500}") for each in texts] for texts in lists))
     except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):

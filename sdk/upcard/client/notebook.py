@@ -66,6 +66,7 @@ class _Shell(InteractiveShell):  # type: ignore[misc]
         self.home = home
         self.errors: dict[BaseException, str] = {}
         self.written: list[Path] = []
+        self.stopped: list[str] = []
         self.user_ns.pop("open", None)  # IPython's own version of it would be saved with the bot.
         for name in "matplotlib", "conda", "mamba":
             self.register_magic_function(lambda line: None, magic_name=name)
@@ -121,10 +122,9 @@ def _run_cells(shell: _Shell, cells: dict[str, str], seconds: float, out: Any) -
         nonlocal deadline
         if time.monotonic() > deadline:
             deadline = time.monotonic() + 1  # The cell may catch this, and need another.
-            stopped.append(_Compiler.cell)
+            shell.stopped.append(_Compiler.cell)
             raise KeyboardInterrupt
 
-    stopped: list[str] = []
     signal.signal(signal.SIGINT, interrupt)
     threading.Thread(target=watch, daemon=True).start()
     for name, text in cells.items():
@@ -137,7 +137,7 @@ def _run_cells(shell: _Shell, cells: dict[str, str], seconds: float, out: Any) -
         deadline = float("inf")
         problems += [_described(error, cell) for error, cell in shell.errors.items()]
         shell.errors.clear()
-        if name in stopped:
+        if name in shell.stopped:
             problems.append(f"{name} was stopped, as a notebook may run for {seconds:.0f} seconds.")
     return [problem for problem in problems if problem]
 
@@ -275,7 +275,7 @@ def main(_kind: str, source: str, *_: str) -> None:
                 break
             result.write(path, path.relative_to(root))
         written = [p.relative_to(root).as_posix() for p in shell.written if p.is_relative_to(root)]
-        report |= {"problems": problems, "written": written}
+        report |= {"problems": problems, "written": written, "cut_short": shell.stopped}
         result.writestr(f"{name}.report", json.dumps(report))
     out.flush()
     os._exit(0)  # A cell may have left threads running.

@@ -78,7 +78,7 @@ def restore_notebook(path: Path) -> ModuleType:
 
 
 def read_source(path: Path) -> str:
-    return _source(path.read_bytes())
+    return re.sub(r"\r\n?", "\n", decode(path.read_bytes()))
 
 
 def replaces_standard_module(path: Path, users: list[str]) -> bool:
@@ -99,10 +99,6 @@ def replaces_standard_module(path: Path, users: list[str]) -> bool:
     except (OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return bool(used) and used <= defined and not _BOT_CLASS.search(own)
-
-
-def _source(content: bytes) -> str:
-    return re.sub(r"\r\n?", "\n", decode(content))
 
 
 def _compile(source: str, file: str) -> CodeType:
@@ -176,7 +172,7 @@ class _Loader(SourceFileLoader):
     """Loads a module in any of the encodings that `decode` knows."""
 
     def source_to_code(self, data: Any, path: Any, *_: Any, **__: Any) -> CodeType:  # type: ignore[override]
-        return _compile(_source(data), path)
+        return _compile(read_source(Path(path)), path)
 
 
 class _CopyLoader(SourceFileLoader):

@@ -8,11 +8,13 @@ import pytest
 
 from tests.support.commands import upcard
 from tests.support.runs import PATIENT, faults_of, require_sandbox
+from tests.support.sample_files import output_of
 from tests.support.submissions import CASES, notebook, write_files
 from tests.support.tournaments import stored_games
 from upcard_referee import limits
 from upcard_referee.bots.files import copy_code
 from upcard_referee.bots.spec import parse_bot
+from upcard_referee.errors import InputError
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.settings.conditions import Conditions
@@ -203,6 +205,25 @@ def test_a_sandboxed_notebook_is_confined_and_runs_only_once(tmp_path):
     assert first.notices == second.notices
 
 
+@pytest.mark.long
+def test_a_replay_runs_a_notebook_again_that_had_run_out_of_time(tmp_path, monkeypatch):
+    require_sandbox()
+    write_files(
+        tmp_path, {"class/ann.ipynb": notebook(START, "import time\ntime.sleep(4)\n" + BOT)}
+    )
+    out = tmp_path / "out"
+
+    def status(*words):
+        return json.loads(output_of("grade", *words, "--out", out, "--json"))["students"][0][
+            "status"
+        ]
+
+    with monkeypatch.context() as busy:
+        busy.setattr(limits, "NOTEBOOK_SECONDS", 0)
+        assert status(tmp_path / "class", "--against=simple", "--games=2", *PATIENT) == "no_start"
+    assert status("--replay", "ann") == "ok"
+
+
 @pytest.mark.parametrize(
     ("cells", "words"),
     [
@@ -229,3 +250,12 @@ def test_a_script_that_misses_a_file_is_told_what_to_do(tmp_path, code, advice):
     write_files(tmp_path, {"me.py": code})
     upcard("run", "me.py", "simple", *SHORT, "--out", "t.db", cwd=tmp_path, expect=None)
     assert advice in stored_games(tmp_path / "t.db")[0]["faults"][0]["message"]
+
+
+@pytest.mark.parametrize(("other", "module"), [("bo.py", "bo"), ("bo", "bo.bot")])
+def test_no_import_takes_another_bot_into_the_sandbox(tmp_path, other, module):
+    require_sandbox()
+    write_files(tmp_path, {module.replace(".", "/") + ".py": START, "ann.py": f"import {module}"})
+    with pytest.raises(InputError, match=f"ann.py imports {other}, which is another bot"):
+        output_of("run", tmp_path / "ann.py", tmp_path / other, "--out", tmp_path / "t.db")
+    assert not (tmp_path / "t.db").exists()

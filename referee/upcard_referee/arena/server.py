@@ -21,7 +21,7 @@ from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.service import Service
 from upcard_referee.arena.site import SiteConfig
 from upcard_referee.arena.submissions import Submissions, UploadChecker
-from upcard_referee.bots.runtime import find_python
+from upcard_referee.bots.requirements import find_python
 from upcard_referee.bots.spec import numbered
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.host.dependencies import find_uv

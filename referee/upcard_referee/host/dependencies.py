@@ -22,8 +22,14 @@ from platformdirs import user_cache_path
 
 from upcard_referee import limits
 from upcard_referee.bots.program import Program
-from upcard_referee.bots.requirements import Requirements, requirements_of, satisfies, unmet
-from upcard_referee.bots.runtime import Installed, installed_in
+from upcard_referee.bots.requirements import (
+    Installed,
+    Requirements,
+    installed_in,
+    requirements_of,
+    satisfies,
+    unmet,
+)
 from upcard_referee.bots.source import imported_names, is_code
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.text import command_line, one_line, some_of

@@ -19,7 +19,7 @@ from typing import IO, NamedTuple
 
 from upcard import FaultKind
 from upcard_referee.bots.program import Program, find_program
-from upcard_referee.bots.runtime import find_python, python_in
+from upcard_referee.bots.requirements import find_python, python_in
 from upcard_referee.bots.spec import as_json
 from upcard_referee.errors import InputError, flag
 from upcard_referee.host.dependencies import find_uv

@@ -26,7 +26,7 @@ from upcard_referee import limits
 from upcard_referee.bots.archives import ArchiveLimits, Budget, extract
 from upcard_referee.bots.files import BotFiles, list_files
 from upcard_referee.bots.program import Program
-from upcard_referee.bots.runtime import installed_in
+from upcard_referee.bots.requirements import installed_in
 from upcard_referee.bots.source import bot_classes, code_cells, is_notebook
 from upcard_referee.console import progress_bar
 from upcard_referee.errors import InputError

@@ -22,7 +22,7 @@ from pathlib import Path
 
 from upcard_referee import limits
 from upcard_referee.bots.program import Program
-from upcard_referee.bots.runtime import describe
+from upcard_referee.bots.requirements import describe
 from upcard_referee.errors import InputError
 
 NOBODY = 65534

@@ -10,7 +10,7 @@ from tests.support.commands import skip_for_lack_of
 from tests.support.runs import require_sandbox
 from tests.support.submissions import CASES
 from upcard_referee.bots.program import program_in_place
-from upcard_referee.bots.runtime import Installed
+from upcard_referee.bots.requirements import Installed
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError
 from upcard_referee.host import dependencies

@@ -347,7 +347,8 @@ def _is_no_student(name: str, identifiers: tuple[str, ...]) -> bool:
     if _TEST_ACCOUNT.fullmatch(name):
         return True
     # A row of totals may hold a sum under the ids, but never a login or an address.
-    is_total = "total" in name.casefold() and not any(re.search("[A-Za-z]", i) for i in identifiers)
+    words = [each.casefold() for each in identifiers if re.search("[A-Za-z]", each)]
+    is_total = words == ["total"] or ("total" in name.casefold() and not words)
     return (is_total or not identifiers) and (not name or bool(_NOT_A_NAME.fullmatch(name)))
 
 

@@ -24,6 +24,7 @@ def read(tmp_path):
         "Zoë Adams\nBo Li",
         "Name\r\nZoë Adams\r\n\r\n Bo\u00a0 Li \r\n",
         "ID,Name,Email\n1,Zoë Adams,z@example.org\n,,\n2,Bo Li,b@example.org\n,Total,\n",
+        "ID,Name,Mark\n1,Zoë Adams,1\n2,Bo Li,2\nTotal,,3",
         "Name;Mark\nZoë Adams;1,5\nBo Li;2,5".encode("cp1252"),
         "STUDENT NAME\tID\nZoë Adams\t1\nBo Li\t2\n".encode("utf-16"),
         '\ufeffsep=;\n"Last name";"First_Name"\n"Adams";"Zoe\u0308"\n"Li";"Bo"\n',

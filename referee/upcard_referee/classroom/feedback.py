@@ -5,9 +5,10 @@ tracebacks come from the practice games, because a later submission meets the gr
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,10 +34,11 @@ FOLDER = "feedback"
 OVERVIEW = "class.html"
 _FOR_THE_STUDENT = "name id late status reason mark mark_error results digest file left_out"
 _MOST_FAULTS = 5
-_PAGES_WORTH_A_PROCESS = 4
+_BOTS_WORTH_A_PROCESS = 4
 
 
 class _Page(NamedTuple):
+    path: str
     data: Json
     member: Member
     practice: Path
@@ -74,7 +76,8 @@ def write_pages(
     outputs.write(OVERVIEW, offline_page(assignment | {"students": rows}, {}, "class.js").encode())
     with open_store(practice) as store:
         practised = counted_attempts(store, benchmarks)
-    pages, bases = {}, {}
+    by_bot: dict[str, list[_Page]] = {}
+    bases = {}
     for grade, row in zip(grades, rows, strict=True):
         data = assignment | {key: row[key] for key in _FOR_THE_STUDENT.split()}
         data["graded_faults"] = [_texts(f, grade.member) | {"games": n} for f, n in grade.faults]
@@ -82,26 +85,28 @@ def write_pages(
         path = str(grade.feedback)
         bases[path] = ascii([data, [each.pairing.id for each in attempts]]).encode()
         if not outputs.is_current(path, bases[path]):
-            pages[path] = _Page(data, grade.member, practice, attempts)
+            page = _Page(path, data, grade.member, practice, attempts)
+            by_bot.setdefault(grade.member.bot, []).append(page)
     outputs.keep_only(FOLDER, bases)
-    with console.progress_bar("Writing feedback") as progress:
-        for done, (path, page) in enumerate(
-            zip(pages, _render_all([*pages.values()]), strict=True)
-        ):
-            outputs.write(path, page, bases[path])
-            progress(done + 1, len(pages))
+    total = sum(map(len, by_bot.values()))
+    processes = min(usable_cores(), len(by_bot) // _BOTS_WORTH_A_PROCESS)
+    with console.progress_bar("Writing feedback") as progress, Pool(max(processes, 1)) as pool:
+        rendered = (pool.map if processes > 1 else map)(_render_for_one_bot, by_bot.values())
+        for done, (path, content) in enumerate(chain.from_iterable(rendered), 1):
+            outputs.write(path, content, bases[path])
+            progress(done, total)
 
 
-def _render_all(pages: Sequence[_Page]) -> Iterator[bytes]:
-    processes = min(usable_cores(), len(pages) // _PAGES_WORTH_A_PROCESS)
-    if processes < 2:
-        yield from map(_render, pages)
-    else:
-        with Pool(processes) as pool:
-            yield from pool.map(_render, pages)
+def _render_for_one_bot(pages: Sequence[_Page]) -> list[tuple[str, bytes]]:
+    """The analysis is most of a page's cost, so the students who share a bot share it too."""
+    first, analysis = pages[0], None
+    if first.attempts and first.data["status"] == "ok":
+        with open_store(first.practice) as store:
+            analysis = analyze(store, store.bots()[first.attempts[0].pairing.bots[0]])
+    return [(page.path, _render(page, analysis)) for page in pages]
 
 
-def _render(page: _Page) -> bytes:
+def _render(page: _Page, analysis: Json | None) -> bytes:
     data: Json = page.data | {"faults": [], "rows": []}
     replays = {}
     if page.attempts:
@@ -109,9 +114,9 @@ def _render(page: _Page) -> bytes:
         benchmarks = [each.pairing.bots[1] for each in page.attempts]
         with read(page.practice, Reader(owns=[bot], names={bot: page.member.name})) as reader:
             data["faults"] = _faults(reader, page.member, bot, benchmarks)
-            if data["status"] == "ok":
+            if analysis:
                 data["rows"] = _examples(reader, bot, benchmarks)
-                data["analysis"] = analysis = analyze(reader.store, reader.bots[bot])
+                data["analysis"] = analysis | {"bot": page.member.name}
                 shown = {row["id"] for row in data["rows"]}
                 shown |= {each["game"] for each in [*data["faults"], *analysis["positions"]]}
                 replays = {

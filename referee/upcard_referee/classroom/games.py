@@ -20,6 +20,7 @@ from upcard_referee.bots.program import Program
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
+from upcard_referee.host.luck_meter import LuckMeter
 from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.records.game import Entry
 from upcard_referee.records.progress import Progress, speed_and_time_left
@@ -29,7 +30,7 @@ from upcard_referee.store import grading
 from upcard_referee.store.grading import BOTS_KEY, Attempt, Benchmark
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.store.results import read_progress
-from upcard_referee.store.writer import Writer
+from upcard_referee.store.writer import Writer, open_writer
 from upcard_referee.text import plural
 from upcard_referee.tournament.coordinator import Observer
 from upcard_referee.tournament.run import PreparedRun, execute
@@ -180,6 +181,7 @@ class Player:
             conditions, bots = store.conditions, bots_with_games_left(store)
             done, planned, _ = read_progress(store)
         if not bots:
+            _store_missing_luck(path)
             return
         new = [key for key in bots if key not in self._programs]
         copies = [
@@ -196,6 +198,16 @@ class Player:
         )
         with console.progress_bar() as line:
             run_referee(lambda: execute(run, _Progress(label, line, done)))
+
+
+def _store_missing_luck(path: Path) -> None:
+    """A grading may have been stopped after its last game, with their luck still to be measured."""
+    with open_writer(path) as writer:
+        meter = LuckMeter(writer)
+        if meter.waiting:
+            console.say(f"Measuring the luck of {plural(meter.waiting, 'game')}.")
+            meter.finish()
+            run_referee(meter.run)
 
 
 def _anonymous(program: Program, id_: int, key: str) -> Program:

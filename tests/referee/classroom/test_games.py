@@ -5,13 +5,15 @@ import pytest
 from tests.support.tournaments import play_contest
 from upcard import FaultKind, Rules
 from upcard.bots import GinOnly, Simple
-from upcard_referee.classroom.games import bots_with_games_left, counted_attempts, schedule
+from upcard_referee.classroom.games import Player, bots_with_games_left, counted_attempts, schedule
 from upcard_referee.classroom.grades import Result, mark_for, nearest_earlier
+from upcard_referee.host.launcher import Launcher
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.reports.verify import verify
 from upcard_referee.schedule.pairing import NewPairing
 from upcard_referee.settings.conditions import Conditions
+from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.store.grading import Benchmark
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
@@ -95,6 +97,14 @@ def test_an_interrupted_bot_goes_on_unless_it_has_changed(tmp_path):
     assert enter(path, "bc") == "bc"
     with open_store(path) as store:
         assert store.contests_done() == {2: 1}
+
+
+def test_luck_is_stored_even_if_the_grading_was_stopped_after_its_last_game(tmp_path):
+    enter(path := tmp_path / "games.db", "a")
+    play(path)
+    Player(Launcher(), ExecutionOptions(), tmp_path).play(path, "Graded games")
+    with open_store(path) as store:
+        assert [game.luck is not None for game in store.games()] == [True, True]
 
 
 def test_a_replay_counts_only_once_it_has_been_played_to_its_end(tmp_path):

@@ -74,7 +74,7 @@ def grade_class(request: Request, settings: Settings, out: Path) -> tuple[list[G
     """Bring the folder up to date with a download, or with none. Also return what to tell."""
     grading = _load(out)
     _check_destination(request, grading, out)
-    conditions = _conditions(request, settings, out / GAMES)
+    conditions = _conditions(request, settings, grading, out / GAMES)
     execution = settings.execution_over(ExecutionOptions.from_json(grading.execution))
     grading.execution = execution.to_json()
     launcher = make_launcher(conditions, [], execution, out.resolve())
@@ -194,14 +194,17 @@ def _two_players(conditions: Conditions) -> Conditions:
     return conditions
 
 
-def _conditions(request: Request, settings: Settings, path: Path) -> Conditions:
-    """A folder that has games keeps their conditions. An arena lends its rules and its clocks."""
+def _conditions(request: Request, settings: Settings, grading: Grading, path: Path) -> Conditions:
+    """A folder remembers its conditions, and once it has games they cannot change.
+
+    An arena lends a new folder its rules and its clocks.
+    """
     if path.exists():
         with open_store(path) as store:
             stored, pairings = store.conditions, store.contests_done() and store.pairings()
+        sandbox = stored.sandbox and not settings.unsafe_no_sandbox
+        wanted = replace(settings.over(stored), sandbox=sandbox)
         if pairings:
-            sandbox = stored.sandbox and not settings.unsafe_no_sandbox
-            wanted = replace(settings.over(stored), sandbox=sandbox)
             changed = [_setting(k, v) for k, v in vars(stored).items() if v != vars(wanted)[k]]
             if settings.seed is not None and pairings[0].seed != seed_from_text(settings.seed):
                 changed.append("another --seed")
@@ -211,7 +214,8 @@ def _conditions(request: Request, settings: Settings, path: Path) -> Conditions:
                     "must have the same settings.",
                     hint="Use those again, or choose another --out to grade afresh.",
                 )
-            return stored
+        if pairings or grading.members:
+            return _two_players(wanted)
     if request.download and (request.download / ARENA_FILE).is_file():
         with open_store(request.download / ARENA_FILE) as arena:
             lent = {name: getattr(arena.conditions, name) for name in _FROM_AN_ARENA}
@@ -311,10 +315,11 @@ def _entries(grading: Grading, code: KeptCode) -> dict[str, Entry]:
 
 
 def _create(path: Path, conditions: Conditions, seed: str | None) -> None:
-    """Make a file for a grading's games, unless there is one with games under these conditions."""
+    """Make a file for a grading's games, unless there is one in use with these conditions."""
     if path.exists():
         with open_store(path) as store:
-            if store.contests_done() and store.conditions == conditions:
+            has_begun = store.pairings() if seed is None else store.contests_done()
+            if has_begun and store.conditions == conditions:
                 return
     create_store(path, conditions, overwrite=True, meta={"kind": "grading", BOTS_KEY: {}})
     with open_writer(path) as writer:

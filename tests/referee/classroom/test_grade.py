@@ -11,8 +11,10 @@ from tests.support.classes import EXPERT, FRAGILE, cells_of, csv_text, everythin
 from tests.support.commands import upcard
 from tests.support.sample_files import output_of
 from tests.support.submissions import BOT, write_files
+from upcard.rules.deals import seed_from_text
 from upcard_referee.authoring.new import write_bot
-from upcard_referee.errors import InputError, UpcardError
+from upcard_referee.classroom.games import Player
+from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.store.reader import open_store
 
 ASSIGNMENT = """\
@@ -232,6 +234,22 @@ def test_a_benchmark_that_cannot_start_grades_nobody(tmp_path):
     words = "class", "--config=hw.toml", "--out=out", "--unsafe-no-sandbox"
     assert "So nobody is graded" in grade(tmp_path, *words, expect=1).said
     assert not (tmp_path / "out" / "grades.csv").exists()
+
+
+def test_a_folder_remembers_its_conditions_before_any_game_is_stored(tmp_path, monkeypatch):
+    def stop_before_the_graded_games(player, path, label):
+        if path.name == "games.db":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Player, "play", stop_before_the_graded_games)
+    download, out = write_files(tmp_path / "class", {"ann.py": BOT}), tmp_path / "out"
+    first = download, "--against=simple", "--games=6", "--seed=a", "--unsafe-no-sandbox"
+    for words in first, ():
+        with pytest.raises(InterruptedRunError):
+            output_of("grade", *words, "--out", out)
+        with open_store(out / "games.db") as store:
+            (pairing,) = store.pairings()
+        assert (pairing.contests, pairing.seed) == (6, seed_from_text("a"))
 
 
 def test_a_dry_run_shows_what_would_play_and_writes_nothing(tmp_path):

@@ -276,6 +276,9 @@ def differences(
             yield f"{GRADES} has no row for {name}."
             continue
         for heading, value in _scores(grade, grading).items():
+            # Format 2 kept no luck and no list of files, and its skill scores had another model.
+            if not grading.written and heading.endswith(("_skill", "_skill_error")):
+                continue
             if _number(cell := row.get(heading, "")) != value:
                 yield _difference(GRADES, name, heading, cell, value)
     if roster and GRADEBOOK in grading.written:

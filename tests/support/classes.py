@@ -43,19 +43,23 @@ FIRST = (
 LAST = "Lee Díaz Park Wu Ames Rossi Holm Berg Ito Kim Roy Gray Ali Fox Katz Lund Moss Nye Orr Pine"
 PEOPLE = list(zip(FIRST.split(), [*LAST.split(), *LAST.split()], strict=False))
 LATE, COPIED, RENAMED, NO_START, FORFEITS, RESUBMITS, HOUSE, MISSING = range(1, 9)
-TEAM = 22, 23, 24
+TEAMS = {9: "Knockers", 13: "Runners", 17: "Melders", 21: "Dealers"}
+"""The others are in teams of four, listed by their first members, so that few bots have to play."""
+
+
+def team_of(number):
+    return TEAMS.get(number - (number - 1) % 4, "")
 
 
 def _uploads():
-    """Return each student's files, oldest first. The team's are under its first member."""
-    uploads = {number: [("bot.py", own_bot(number))] for number in range(TEAM[0] + 1)}
+    """Return each student's files, oldest first. A team's are under its first member."""
+    uploads = {number: [("bot.py", own_bot(number))] for number in [*range(MISSING), *TEAMS]}
     uploads[COPIED] = [("my_gin.py", own_bot(0).replace("\n", "\r\n")), ("essay.pdf", "Mine")]
     uploads[RENAMED] = [("bot.py", own_bot(0, "table"))]
     uploads[NO_START] = [("bot.py", "import a_missing_package\n" + BOT)]
     uploads[FORFEITS] = [("bot.py", FRAGILE)]
     uploads[RESUBMITS] = [("bot.py", FRAGILE), ("bot-1.py", own_bot(RESUBMITS))]
     uploads[HOUSE] = [("hw3.zip", zipped({"hw3/bot.py": EXPERT, "hw3/README.md": "Hi"}))]
-    del uploads[MISSING]
     return uploads
 
 
@@ -70,7 +74,7 @@ def canvas_class(folder):
     files, upload = {}, 70000
     for number, uploads in _uploads().items():
         first, last = PEOPLE[number]
-        name = "knockers" if number in TEAM else f"{last}{first}".lower()
+        name = (team_of(number) or f"{last}{first}").lower()
         for file, content in uploads:
             upload += 1
             files[f"{name}_{'LATE_' * (number == LATE)}{500 + number}_{upload}_{file}"] = content
@@ -84,7 +88,7 @@ def canvas_class(folder):
         ["Student, Test", 999, "", "abc", "480-01", "", ""],
     ]
     groups = [["name", "canvas_user_id", "login_id", "group_name"]]
-    groups += [[" ".join(PEOPLE[n]), 500 + n, f"u{n}", "Knockers"] for n in TEAM]
+    groups += [[" ".join(PEOPLE[n]), 500 + n, f"u{n}", team_of(n)] for n in range(9, 25)]
     lists = {"class.csv": csv_text(roster), "groups.csv": csv_text(groups)}
     write_files(folder, {"submissions.zip": zipped(files), "hw.toml": ASSIGNMENT, **lists})
     return "--roster", "class.csv", "--roster", "groups.csv"
@@ -93,7 +97,7 @@ def canvas_class(folder):
 def moodle_class(folder):
     files = {}
     for number, uploads in _uploads().items():
-        name = "Knockers_9" if number in TEAM else f"{' '.join(PEOPLE[number])}_{70 + number}"
+        name = f"{team_of(number) or ' '.join(PEOPLE[number])}_{70 + number}"
         for file, content in uploads:  # Moodle keeps only the last upload of a name.
             files[f"{name}_assignsubmission_file/{file.replace('-1', '')}"] = content
     roster = [
@@ -106,7 +110,7 @@ def moodle_class(folder):
         status = "Submitted for grading" + " - 2 hours 5 mins late" * (number == LATE)
         status = "No submission" if number == MISSING else status
         identity = f"Participant {70 + number}", " ".join(person), f"u{number}@example.edu"
-        roster.append([*identity, status, "Knockers" * (number in TEAM), "", "10.00", "Yes", "-"])
+        roster.append([*identity, status, team_of(number), "", "10.00", "Yes", "-"])
     lists = {"class.csv": "\ufeff" + csv_text(roster)}
     write_files(folder, {"submissions.zip": zipped(files), "hw.toml": ASSIGNMENT, **lists})
     return "--roster", "class.csv"

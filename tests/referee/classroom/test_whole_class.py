@@ -3,23 +3,29 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.support import classes
 from tests.support.arenas import stored_arena
 from tests.support.classes import cells_of, own_bot
-from tests.support.commands import upcard, upcard_json
 from tests.support.sample_files import output_of
 from tests.support.submissions import write_files
 from upcard_referee.arena.folder import current_bots
+from upcard_referee.classroom import feedback
+from upcard_referee.cli.app import make_app
 from upcard_referee.errors import InputError
 
 
 @pytest.mark.slow
 @pytest.mark.long
 @pytest.mark.parametrize("write_class", [classes.canvas_class, classes.moodle_class])
-def test_a_class_of_25_is_graded_corrected_and_appealed(tmp_path, write_class):
+def test_a_class_of_25_is_graded_corrected_and_appealed(tmp_path, monkeypatch, write_class):
+    # The pages' analyses would take most of the time, and test_grade.py covers them.
+    monkeypatch.setattr(feedback, "usable_cores", lambda: 1)
+    monkeypatch.setattr(feedback, "analyze", lambda store, bot: None)
+    monkeypatch.chdir(tmp_path)
     words = "submissions.zip", "--config=hw.toml", "--out=grades", *write_class(tmp_path)
-    rows = upcard_json("grade", *words, "--seed=class", cwd=tmp_path)["students"]
+    rows = json.loads(output_of("grade", *words, "--seed=class", "--json"))["students"]
     statuses = {at: row["status"] for at, row in enumerate(rows) if row["status"] != "ok"}
     assert len(rows) == 25 and statuses == {
         classes.NO_START: "no_start", classes.FORFEITS: "forfeited", classes.MISSING: "missing",
@@ -30,10 +36,12 @@ def test_a_class_of_25_is_graded_corrected_and_appealed(tmp_path, write_class):
     assert {at: row["plays_like"] for at, row in enumerate(rows) if row["plays_like"]} == {
         classes.COPIED: ann, classes.RENAMED: ann, classes.HOUSE: "expert",
     }  # fmt: skip
-    assert len({(rows[at]["digest"], rows[at]["mark"]) for at in classes.TEAM}) == 1
+    teams = {(classes.team_of(at), rows[at]["digest"], rows[at]["mark"]) for at in range(9, 25)}
+    assert len(teams) == len({digest for _, digest, _ in teams}) == len(classes.TEAMS)
 
     write_files(tmp_path, {"Ed Ames.py": own_bot(40)})
-    done = upcard("grade", "Ed Ames.py", "--out=grades", "--replay", ann, "--json", cwd=tmp_path)
+    words = ["grade", "Ed Ames.py", "--out=grades", "--replay", ann, "--json"]
+    done = CliRunner().invoke(make_app(), words, catch_exceptions=False)
     now = json.loads(done.stdout)["students"]
     assert [at for at in range(25) if now[at] != rows[at]] == [classes.NO_START]
     assert done.stderr.count("0 of 4 games went differently") == 2

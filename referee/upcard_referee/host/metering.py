@@ -94,7 +94,8 @@ class Meter:
         return self._family
 
     def _total(self, processes: list[int]) -> float:
-        ran, ticks = {}, 0
+        ran: dict[int, float] = {}
+        ticks = 0
         for pid in processes:
             with suppress(OSError, ValueError):
                 ticks += sum(map(int, _stat(f"/proc/{pid}")[11:15]))

@@ -178,21 +178,26 @@ class _Branches(NamedTuple):
     origin: Array
     """The index of the first position."""
     chance: Array
+    route: Array
+    """A number for the kinds of move that led here."""
 
     def narrowed(self, chance: Array) -> "_Branches":
         """Keep the branches that go on, which each does with its given chance."""
         index = np.flatnonzero(chance)
         reached = self.chance.take(index) * chance.take(index)
-        return _Branches(self.at.select(index), self.origin.take(index), reached)
+        origin, route = self.origin.take(index), self.route.take(index)
+        return _Branches(self.at.select(index), origin, reached, route)
 
 
 def _starting(at: Positions, first: int = 0) -> _Branches:
-    return _Branches(at, first + np.arange(len(at.row)), np.ones(len(at.row)))
+    size = len(at.row)
+    return _Branches(at, first + np.arange(size), np.ones(size), np.zeros(size, np.int64))
 
 
 def _together(*parts: _Branches) -> _Branches:
-    tables, origins, chances = zip(*parts, strict=True)
-    return _Branches(all_of(tables), np.concatenate(origins), np.concatenate(chances))
+    tables, origins, chances, _ = zip(*parts, strict=True)
+    routes = [part.route * len(parts) + place for place, part in enumerate(parts)]
+    return _Branches(all_of(tables), *map(np.concatenate, (origins, chances, routes)))
 
 
 _UNLIKELY = 0.08
@@ -264,12 +269,12 @@ class Valuation:
             to_discard, passed = self._take_or_not(self._before_wall(to_take, values))
             to_draw.append(passed)
             to_take = self._discard(to_discard, values)
-        at, origin, chance = _together(*to_draw, self._before_wall(to_take, values))
+        at, origin, chance, route = _together(*to_draw, self._before_wall(to_take, values))
 
         group = np.arange(len(values))
         if groups is not None:
             group[: len(groups)] = groups + len(values)
-        predicted = self._before_draw(at, group.take(origin))
+        predicted = self._before_draw(at, group.take(origin), route)
         return values + np.bincount(origin, chance * predicted, len(values))
 
     def of_knocks(self, at: Positions, left: Array) -> Array:
@@ -294,7 +299,7 @@ class Valuation:
         It matters most whether a discard melds for the other seat. So the likeliest card of each
         sort stands for all of that sort.
         """
-        at, origin, chance = branches
+        at, origin, chance, _ = branches
         loose = cards.unmelded(at.own)
         best = cards.highest(choices_of(at, loose))
         left = loose & ~best
@@ -323,14 +328,14 @@ class Valuation:
         at_wall = cards.count(branches.at.stock) <= WALL
         if not at_wall.any():
             return branches
-        at, origin, chance = branches.narrowed(at_wall)
+        at, origin, chance, _ = branches.narrowed(at_wall)
         own, other = (cards.points(cards.unmelded(hand)) for hand in (at.own, at.other))
         lead = (other - own) * (self.played.rules.wall == "showdown")
         ended = self._after[at.row ^ (lead < 0), KNOCK, np.abs(lead)]
         values += np.bincount(origin, chance * ended, len(values))
         return branches.narrowed(~at_wall)
 
-    def _before_draw(self, at: Positions, group: Array) -> Array:
+    def _before_draw(self, at: Positions, group: Array, route: Array) -> Array:
         # The cards that one draw could bring, and that would be thrown at once and left on the
         # pile, lead to much the same position. One of them stands for all.
         same = np.flatnonzero((at.top == at.picked) & (at.top & at.taken == 0))
@@ -339,10 +344,13 @@ class Valuation:
         stand_in[same] = same.take(first).take(place)
         needed, plain = stand_in == np.arange(len(group)), self._plain.take(at.row)
         values = np.empty(len(group))
+        # Whether positions on two routes are neighbours depends on the other draws, later ones
+        # included. So they must not count as alike.
+        alike = group << 16 | route
         for tier, (network, offsets) in enumerate(self._networks):
             if len(index := np.flatnonzero(needed & (plain == tier))):
                 some = at.select(index)
-                inputs = describe(some, self.styles, group.take(index))
+                inputs = describe(some, self.styles, alike.take(index))
                 game = self.played.game_of(some.row)
                 chances = softmax(network.outputs(inputs, game, (offsets, some.row)))
                 values[index] = column_sums(chances * self._by_class.take(some.row, axis=1))

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.luck import games_of, results_and_luck, with_earlier_games
 from benchmarks.luck_bots import Hopeful, Quitter
 from upcard import Rules
-from upcard.bots import GinOnly, Simple
+from upcard.bots import Expert, GinOnly, Simple
 from upcard.bots import Random as RandomBot
 from upcard.rules.moves import DRAW, DRAWN, unpack
 from upcard_referee.errors import InputError
@@ -75,6 +75,12 @@ def test_luck_is_the_same_whichever_games_are_measured_together(games):
     given = [*with_earlier_games(games)]
     mixed = [*given, (short[0], []), (short[1], given[3][1]), *given[::-1], (short[1], [])]
     assert list(lucks(mixed, RULES)) == [next(lucks([each], RULES)) for each in mixed]
+
+
+def test_luck_is_the_same_in_a_batch_when_a_game_has_few_positions_of_some_kind():
+    rules = Rules(target=25)
+    given = [*with_earlier_games(games_of((Expert, Simple), rules, 20, paired=False))]
+    assert list(lucks(given, rules)) == [next(lucks([each], rules)) for each in given]
 
 
 def test_two_copies_of_a_bot_have_no_luck_over_a_pair():

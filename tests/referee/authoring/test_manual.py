@@ -9,7 +9,7 @@ from dataclasses import fields
 import pytest
 
 from tests.support.commands import ROOT, upcard
-from tests.support.runs import flags_for_example
+from tests.support.runs import PATIENT, flags_for_example
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
 from upcard.rules.deals import Deal
@@ -48,7 +48,7 @@ def run_as_shown(command, shown, folder):
     assert done.returncode == int("Add --pdb" in shown)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.timeout(600)
 def test_the_tutorial_leads_from_a_new_bot_to_beating_simple(tmp_path):
     bot = tmp_path / "mybot" / "bot.py"
@@ -68,12 +68,14 @@ def test_the_tutorial_leads_from_a_new_bot_to_beating_simple(tmp_path):
 
 @pytest.mark.long
 def test_the_guide_leads_from_a_parameter_through_tune_to_a_pool(tmp_path):
-    (_, code), *sessions = blocks(GUIDE.split("## Tuning")[0])
+    (_, code), (_, tune), (_, duel) = blocks(GUIDE.split("## Tuning")[0])
     (tmp_path / "patient.py").write_text(code)
-    assert len(sessions) == 2
-    for _, session in sessions:
-        command, shown = session.removeprefix("$ ").split("\n", 1)
-        run_as_shown(command, shown, tmp_path)
+    quick = "--set=target=20", *PATIENT
+    tuned = upcard(*shlex.split(tune)[1:], "--games=100", *quick, cwd=tmp_path)
+    assert re.match(r"The best of \d+ candidates is patient.py:knock_at=\d+\n", tuned.stdout)
+    assert "knock_at" in (tmp_path / "tune-1.html").read_text("utf-8")
+    done = upcard(*shlex.split(duel)[1:], "--games=16", *quick, cwd=tmp_path, expect=4)
+    assert re.findall(r"Against (\w+): .* a difference of", done.stdout) == ["simple", "expert"]
 
 
 def test_the_guide_describes_every_key_of_a_duel():

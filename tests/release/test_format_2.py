@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.release.make_format_2 import FOLDER, summary
+from tests.release.make_format_3 import summary
 from tests.support.arenas import TRUSTING, stored_arena
 from tests.support.in_process import play_on
 from tests.support.sample_files import output_of
 from upcard_referee.store.reader import open_store
 
+FOLDER = Path(__file__).parent / "format-2"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
 
 

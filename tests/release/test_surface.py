@@ -1,9 +1,13 @@
-"""The public surface, a line for each promise. Lines are added to surface.txt, never changed."""
+"""A snapshot of the public surface. A line that leaves it needs an entry in the changelog.
+
+To write surface.txt anew, run these tests in one process with UPCARD_WRITE_SURFACE=1.
+"""
 
 import dataclasses
 import enum
 import inspect
 import json
+import os
 import re
 import shutil
 from pathlib import Path
@@ -27,7 +31,8 @@ from upcard_referee.reports.log.records import Decision
 from upcard_referee.settings.run_options import FILE_KEYS
 
 HERE = Path(__file__).parent
-PINNED = (HERE / "surface.txt").read_text().splitlines()
+SURFACE = HERE / "surface.txt"
+PINNED = SURFACE.read_text().splitlines()
 OPERATORS = [
     "or",
     "ror",
@@ -47,10 +52,12 @@ BY_NAME = {"crosstable", "crosstable.*", "thinking", "packages", "match_points"}
 
 
 def assert_pinned(prefix, found):
-    found = {f"{prefix} {line}" for line in found}
-    pinned = {line for line in PINNED if line.startswith(f"{prefix} ")}
-    assert not pinned - found, "Broken promises:\n" + "\n".join(sorted(pinned - found))
-    assert not found - pinned, "If meant for ever, add:\n" + "\n".join(sorted(found - pinned))
+    found, lines = {f"{prefix} {line}" for line in found}, SURFACE.read_text().splitlines()
+    pinned = {line for line in lines if line.startswith(f"{prefix} ")}
+    if os.environ.get("UPCARD_WRITE_SURFACE"):
+        SURFACE.write_text("".join(f"{line}\n" for line in sorted({*lines} - pinned | found)))
+    assert not pinned - found, "Gone:\n" + "\n".join(sorted(pinned - found))
+    assert not found - pinned, "New:\n" + "\n".join(sorted(found - pinned))
 
 
 def signature(function):
@@ -87,19 +94,12 @@ def test_the_sdk():
         # Compiled operators have no signatures. The run on the plain source checks those.
         assert {line.split("(")[0] for line in pinned} <= {line.split("(")[0] for line in lines}
         return
-    kept = [old for old in pinned if any(only_adds_options(old, new) for new in lines)]
-    assert_pinned("sdk", lines + kept)
+    assert_pinned("sdk", lines)
 
 
 def test_the_learning_environments():
     lines = [line for name in env.__all__ for line in members(name, getattr(env, name))]
     assert_pinned("env", [*lines, f"VectorEnv{signature(env.VectorEnv)}"])
-
-
-def only_adds_options(old, new):
-    """Whether a signature is an older one with further parameters that all have defaults."""
-    added = new.removeprefix(old.removesuffix(")"))
-    return added != new and re.fullmatch(r"(, \*|, \w+=[^,]+)+\)", added)
 
 
 def flags(words, command):

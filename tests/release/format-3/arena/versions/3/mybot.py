@@ -1,0 +1,1 @@
+from upcard.bots import Simple

@@ -32,7 +32,7 @@ def test_its_copy_of_the_protocol_is_current():
 
 
 @pytest.mark.parametrize("sandbox", ["--no-sandbox", "--sandbox"])
-@pytest.mark.slow
+@pytest.mark.long
 def test_it_beats_random_in_a_tournament(bot, tmp_path, sandbox):
     if sandbox == "--sandbox":
         require_sandbox()
@@ -41,13 +41,13 @@ def test_it_beats_random_in_a_tournament(bot, tmp_path, sandbox):
     assert (first["bot"], first["wins"], first["forfeits"]) == ("nodebot", 4, 0)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_it_passes_every_check(bot):
     checks = upcard_json("check", bot, *PATIENT)["checks"]
     assert {check["name"] for check in checks if check["status"] != "ok"} <= {"long batch"}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_exception_is_reported_with_its_stack(bot, tmp_path):
     broken = tmp_path / "broken"
     shutil.copytree(bot, broken, ignore=shutil.ignore_patterns("node_modules"))

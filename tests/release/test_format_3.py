@@ -41,7 +41,7 @@ def test_a_duel_keeps_its_question_and_its_count(tmp_path):
         assert found[key] == pytest.approx(EXPECTED["verdict"][key])
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_grading_keeps_its_marks_and_takes_a_late_student(tmp_path):
     require_sandbox()
     folder = shutil.copytree(FOLDER / "grades", tmp_path / "grades")

@@ -32,7 +32,7 @@ def test_its_games_open_whole():
     assert "16 games" in shown and "students follow from these games" in shown
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_late_student_is_graded_on_its_deals_and_the_others_keep_their_games(tmp_path):
     shutil.copytree(FOLDER, tmp_path, dirs_exist_ok=True)
     with zipfile.ZipFile(tmp_path / "submissions.zip", "w") as download:

@@ -26,6 +26,7 @@ if "upcard_referee" in sys.orig_argv:
 def test_a_tournament_with_faults_runs_without_linux_only_calls(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(NOT_LINUX)
     args = [BOTS / "exits.py", "simple", "--games", 4, "--set", "target=20", "--seed", 4, *PATIENT]
+    args += ["--deals", "paired"]
     result = upcard_json("run", *args, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)})
     assert [(each["kind"], each["games"]) for each in result["faults"]] == [("crash", 1)]
 

@@ -31,7 +31,7 @@ def test_the_readme_shows_the_example_bot_and_its_command_runs(tmp_path):
     assert printed[4].split()[:3] == ["4", "random", "18"]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_contest_page_runs(tmp_path):
     require_sandbox()
     (tmp_path / "class").mkdir()

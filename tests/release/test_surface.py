@@ -167,7 +167,7 @@ def test_the_json_of_luck():
         assert_pinned(f"json {name}+luck", [f for f in found if "skill" in f or f == "luck"])
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_json_of_analyze(tmp_path):
     path = write_tournament(
         tmp_path / "cup.db", {"a": "random", "b": "simple"}, games=2, rules=sdk.Rules(target=30)

@@ -80,7 +80,7 @@ def test_late_in_a_hand_an_opponent_gets_the_deadwood_that_it_really_has(name):
     assert uniform > real + 20
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_any_other_class_is_learned_by_watching_it(monkeypatch):
     class Hoarder(bots.Simple):
         def draw(self, view):

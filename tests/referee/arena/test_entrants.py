@@ -297,6 +297,7 @@ def test_large_calls_with_no_token_are_refused_before_they_are_buffered(arena):
     assert int(peak[1]) * 1024 - before < 80 * 2**20
 
 
+@pytest.mark.long
 def test_an_absent_bots_games_wait_and_leaving_in_mid_game_forfeits(arena, tmp_path):
     arena.invite("hal", "ida")
     arena.accept("hal")

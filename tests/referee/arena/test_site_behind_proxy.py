@@ -53,6 +53,7 @@ def nginx(home, port, site):
             process.kill()
 
 
+@pytest.mark.long
 def test_an_entrant_submits_through_nginx_and_hears_of_an_upload_that_a_kill_lost(tmp_path, page):
     arena, port = stored_arena(2, tmp_path), free_port()
     arena.web, url = f"127.0.0.1:{free_port()}", f"https://localhost:{port}/gin/"

@@ -97,7 +97,7 @@ def page_of(graded, name):
     return graded.out / graded.rows[name]["feedback"]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_each_student_gets_a_status_and_a_mark_only_for_games(graded):
     ann, _, _, cy, di, gone = graded.first.values()
     assert [each["status"] for each in (ann, cy, di, gone)] == [
@@ -109,14 +109,14 @@ def test_each_student_gets_a_status_and_a_mark_only_for_games(graded):
     assert cy["late"] and "KeyError" in cy["reason"] and "'absent'" in di["reason"]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_copies_are_found_by_their_code_and_by_their_play(graded):
     ann, carol, jo, cy, di, _ = graded.rows.values()
     assert (jo["duplicate_of"], jo["results"]) == ("Chen, Carol", carol["results"])
     assert (ann["plays_like"], di["plays_like"], cy["plays_like"]) == ("expert", "starter", None)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_correction_needs_no_options_and_changes_nobody_else(graded):
     assert "2 to play, 2 unchanged" in graded.said
     assert [name for name, row in graded.first.items() if row != graded.rows[name]] == ["Wu, Di"]
@@ -125,12 +125,12 @@ def test_a_correction_needs_no_options_and_changes_nobody_else(graded):
     assert [name for name in pages if pages[name] != graded.pages[name]] == ["Wu-Di-105.html"]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_appeal_plays_the_same_deals_again(graded):
     assert "Lee, Ann: Played again, 0 of 4 games went differently. Unchanged" in graded.said
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_teachers_column_is_carried_over_and_her_file_is_kept(graded):
     assert cells_of(graded.out / "earlier" / "grades-1.csv") == graded.typed
     headings, ann, *_, gone = cells_of(graded.out / "grades.csv")
@@ -142,7 +142,7 @@ def test_the_teachers_column_is_carried_over_and_her_file_is_kept(graded):
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_gradebook_is_the_roster_with_the_marks(graded):
     marks = ["" if row["mark"] is None else f"{row['mark']:.2f}" for row in graded.rows.values()]
     lines = ROSTER.splitlines()
@@ -151,7 +151,7 @@ def test_the_gradebook_is_the_roster_with_the_marks(graded):
     assert "No mark was filled in for: =Gone()." in graded.said
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_page_holds_nothing_of_anyone_else(graded):
     for name in graded.rows:
         text = everything_on(page_of(graded, name))
@@ -161,7 +161,7 @@ def test_a_page_holds_nothing_of_anyone_else(graded):
     assert not re.search("(?i)carol|chen", everything_on(page_of(graded, "Kim, Jo")))
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_page_gives_away_no_graded_deal(graded):
     with open_store(graded.out / "games.db") as store:
         notes = " ".join(note.text for game in store.games() for note in game.notes)
@@ -173,7 +173,7 @@ def test_a_page_gives_away_no_graded_deal(graded):
     assert fault["detail"].startswith('File "gin.py", line 11\n    raise type(')
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_pages_open_offline(graded, page):
     page.goto(page_of(graded, "Park, Cy").as_uri())
     assert "KeyError: '</script>mine'" in page.locator("pre").last.inner_text()
@@ -192,6 +192,7 @@ def test_the_pages_open_offline(graded, page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("file", ["grades.csv", "gradebook.csv", "kept"])
+@pytest.mark.long
 def test_verify_checks_the_grades_and_the_code_against_the_games(graded, tmp_path, file):
     out, ann = shutil.copytree(graded.out, tmp_path / "moved"), graded.rows["Lee, Ann"]
     assert "6 students follow from these games" in output_of("verify", out)
@@ -204,7 +205,7 @@ def test_verify_checks_the_grades_and_the_code_against_the_games(graded, tmp_pat
         output_of("verify", out)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_nothing_else_plays_a_gradings_games_or_changes_its_conditions(graded):
     assert "upcard resume" not in output_of("standings", graded.out / "games.db")
     with pytest.raises(InputError, match="upcard grade"):

@@ -23,6 +23,7 @@ def test_run_entries(tmp_path):
     assert {".hand", ".csv", ".py", ".db"} <= set(said.split())
 
 
+@pytest.mark.long
 def test_grade(tmp_path):
     (tmp_path / "teacher.py").write_text(peeper(tmp_path, "teacher"))
     words = class_of_peepers(tmp_path), "--against", "teacher.py", "--out", "grades"

@@ -82,6 +82,7 @@ def test_format_1_keeps_its_paired_deals_and_its_seatings(dropped, gauntlet, sea
     assert (found.deals, found.gauntlet, found.seatings) == ("paired", gauntlet, seatings)
 
 
+@pytest.mark.long
 def test_a_kill_before_any_statement_of_the_migration_leaves_a_whole_file(tmp_path, monkeypatch):
     (tmp_path / "live").mkdir()
     path = Path(shutil.copy(FORMAT_1 / "unfinished.db", tmp_path / "live"))

@@ -149,6 +149,7 @@ MORE = {
 }
 
 
+@pytest.mark.long
 def test_messy_notebooks_play_and_their_authors_hear_of_each_cell_that_failed(tmp_path):
     require_sandbox()
     notes, said = notes_by_bot(write_files(tmp_path / "class", MESSY))

@@ -8,7 +8,7 @@ from tests.support.submissions import BOT, notebook, write_files, zipped
 from tests.support.tournaments import stored_games
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_submit_takes_a_notebook_with_its_data_in_a_zip(tmp_path):
     cells = "WEIGHTS = open('weights.txt').read()", BOT, "upcard.play(Mine, 'nobody')"
     files = {"hw/gin.ipynb": notebook(*cells), "hw/weights.txt": "1"}

@@ -10,7 +10,7 @@ from tests.support.tournaments import write_tournament
 from tests.support.viewer import fetch
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_manuals_commands_run_and_its_routes_answer(tmp_path):
     manual = (ROOT / "docs" / "viewer.md").read_text("utf-8")
     watch, report = (

@@ -87,6 +87,7 @@ def test_no_bot_reads_anothers_cards_through_files(cluster, tmp_path):
     assert_nothing_was_read(tmp_path / "t.db")
 
 
+@pytest.mark.long
 def test_games_and_faults_are_those_of_a_local_run(cluster, tmp_path):
     folder = tmp_path / "heavy"
     write_bot(

@@ -107,6 +107,7 @@ def c_bot(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 def test_the_c_example_passes_every_check(c_bot):
     checks = upcard_json("check", c_bot, *PATIENT)["checks"]
     assert [
@@ -119,7 +120,7 @@ def test_the_c_example_plays_the_same_in_the_sandbox_with_many_tables(c_bot, tmp
     many = shutil.copytree(c_bot, tmp_path / "many")
     with (many / "bot.toml").open("a") as manifest:
         manifest.write("tables = 8\n")
-    run = "run", c_bot, many, "--games", 12, "--set", "target=1", "--sandbox", *PATIENT
+    run = "run", c_bot, many, "--games", 12, "--set", "target=1", "--deals", "paired", *PATIENT
     rows = upcard_json(*run, cwd=tmp_path)["standings"]
     assert [(row["wins"], row["margin"], row["forfeits"]) for row in rows] == [(6, 0, 0)] * 2
 

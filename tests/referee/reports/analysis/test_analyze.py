@@ -63,6 +63,7 @@ def test_a_bot_does_not_differ_from_itself_and_its_points_add_up(cup):
     )
 
 
+@pytest.mark.long
 def test_a_shown_cost_holds_up_on_other_play_outs_and_comes_with_the_score(tmp_path):
     bots = {"mine": ThrowsLowest, "other": "simple"}
     path = write_tournament(tmp_path / "c.db", bots, games=4, rules=SHORT)
@@ -104,6 +105,7 @@ def test_a_reference_that_goes_by_the_order_of_a_set_does_not_differ_from_itself
     assert [leak["differed"] for leak in json.loads(found)["leaks"]] == [0, 0, 0]
 
 
+@pytest.mark.long
 def test_a_sample_takes_whole_pairs_from_every_opponent(cup):
     with open_store(cup) as store:
         bot = named_bot(store, "MINE")
@@ -128,6 +130,7 @@ def test_a_faulty_reference_is_named_with_its_position(cup):
         analysis(cup, Raises)
 
 
+@pytest.mark.long
 def test_the_text_fits_one_screen_and_a_missing_name_lists_the_bots(cup, capsys):
     print_analysis(cup, "mine", "expert", 200, as_json=False, shown="cup.db")
     lines = capsys.readouterr().out.splitlines()

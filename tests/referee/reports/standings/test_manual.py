@@ -28,7 +28,7 @@ def test_the_examples_print_what_is_shown_and_every_key_is_described(tmp_path):
     assert {*standings, *standings["standings"][0]} <= set(re.findall(r"`(\w+)`", PAGE))
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_analysis_is_as_shown(tmp_path):
     page = (ROOT / "docs" / "improving.md").read_text(encoding="utf-8")
     page = page[page.index("## Why does my bot lose?") :]

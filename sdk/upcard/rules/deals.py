@@ -24,6 +24,7 @@ def seed_from_text(text: str) -> bytes:
 
 
 @mypyc_attr(serializable=True)
+@mypyc_attr(allow_interpreted_subclasses=True)  # `upcard check` stacks the deck in a subclass.
 class Deal:
     """The cards, the cut and the bots' random seeds for one game, the same in all its legs."""
 

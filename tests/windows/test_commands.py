@@ -19,7 +19,7 @@ needs_wine = pytest.mark.skipif(not WINE, reason="needs Linux beside Windows")
 
 FORMAT_1 = ROOT / "tests" / "release" / "format-1"
 """These files were played on Linux."""
-HOUSE = "random", "simple", "gin-only", "expert", "--games", 2, "--seed", "format 1"
+HOUSE = "random", "simple", "gin-only", "expert", "--games=2", "--seed=format 1", "--deals=paired"
 
 THINKER = """
 import time, upcard
@@ -107,8 +107,18 @@ def test_a_new_bot_passes_check(windows):
     assert {each["name"]: each["status"] for each in result["checks"]}["goodbye"] == "ok"
 
 
+def test_a_student_tries_a_bot_under_the_assignments_conditions(windows):
+    windows.upcard("new", "mybot")
+    shutil.copy(ROOT / "examples" / "assignment.toml", windows.folder / "hw.toml")
+    quick = "--games=2", "--set=target=1", *PATIENT
+    assert (
+        " of 100" in windows.upcard("grade", "mybot", "--mine", "--config=hw.toml", *quick).stdout
+    )
+
+
 def test_a_duel_reaches_its_verdict(windows):
-    said = windows.upcard("duel", "simple", "random", "--set", "target=20", *PATIENT).stdout
+    quick = "--set=target=20", "--elo=200", "--games=40", "--seed=1", *PATIENT
+    said = windows.upcard("duel", "simple", "random", *quick).stdout
     assert "simple is better" in said
 
 
@@ -118,7 +128,7 @@ def test_a_folder_completed_by_powershell_plays_and_is_analyzed(windows):
     line = " ".join([line, *map(str, PATIENT)])
     code = f"import subprocess, sys; subprocess.run(f'\"{{sys.executable}}\" ' + {line!r})"
     (windows.folder / "shell.py").write_text(code)
-    assert 'upcard log "R&D.db"' in windows.run_python("shell.py").stdout
+    assert 'upcard watch "R&D.db"' in windows.run_python("shell.py").stdout
     assert windows.upcard_json("analyze", "R&D.db")["bot"] == "my bot"
     windows.upcard("report", "R&D.db")
     assert (windows.folder / "R&D.html").exists()
@@ -149,7 +159,9 @@ def test_a_bot_that_waits_long_for_its_opponent_stays_connected(windows):
 
 def test_crashes_and_timeouts_cost_only_the_bot_at_fault(windows):
     bots = windows_path(BOTS / "exits.py"), "simple"
-    result = windows.upcard_json("run", *bots, "--games", 16, "--seed", 21, *PATIENT)
+    result = windows.upcard_json(
+        "run", *bots, "--games=16", "--seed=21", "--deals=paired", *PATIENT
+    )
     assert [(each["kind"], each["games"]) for each in result["faults"]] == [("crash", 3)]
     bots = windows_path(BOTS / "always_hangs.py"), "simple"
     result = windows.upcard_json("run", *bots, "--games", 2, "--move-time", 3, "--start-time", 120)

@@ -78,29 +78,29 @@ def main() -> None:
         (run.rate / spiel.rate, run.rate / one.rate, run.cost / many.cost, strict.rate / one.rate)
         for run, strict, spiel, _, one, many in rounds
     ]
-    goals = {
-        "Decisions/s against OpenSpiel": "at least 3",
-        "Decisions/s against bare gRPC at 1": "at least 20",
-        "CPU/decision against bare gRPC at 256": "at most 5",
-        "`--tables 1` against bare gRPC at 1": "at least 0.6",
-    }
+    names = [
+        "Decisions/s against OpenSpiel",
+        "Decisions/s against bare gRPC at 1",
+        "CPU/decision against bare gRPC at 256",
+        "`--tables 1` against bare gRPC at 1",
+    ]
     print_table(
-        ["Ratio within a round", "Median", "Range", "Goal"],
+        ["Ratio within a round", "Median", "Range"],
         (
-            [name, f"{statistics.median(each):.2f}", f"{min(each):.2f} to {max(each):.2f}", goal]
-            for (name, goal), each in zip(goals.items(), zip(*ratios, strict=True), strict=True)
+            [name, f"{statistics.median(each):.2f}", f"{min(each):.2f} to {max(each):.2f}"]
+            for name, each in zip(names, zip(*ratios, strict=True), strict=True)
         ),
     )
     helping = statistics.median(measure([*UPCARD, "--help"]).wall for _ in range(15))
     house, _ = run_upcard("random", "simple", "gin-only")
     big, _ = run_upcard("a=simple", "b=simple", "--games", 3000, watch_memory=True)
     print_table(
-        ["", "Measured", "Goal"],
+        ["", "Measured"],
         [
-            ["`upcard --help`", f"{helping:.3f} s", "under 0.15 s"],
-            ["Stored for a game", f"{medians[0].file_bytes / 3000:,.0f} bytes", "under 3 KB"],
-            ["Three house bots, 100 games a pairing", f"{house.wall:.1f} s", "a few seconds"],
-            ["The referee's memory, 3,000 games", f"{big.own_peak / 1e6:.0f} MB", "under 200 MB"],
+            ["`upcard --help`", f"{helping:.3f} s"],
+            ["Stored for a game", f"{medians[0].file_bytes / 3000:,.0f} bytes"],
+            ["Three house bots, 100 games a pairing", f"{house.wall:.1f} s"],
+            ["The referee's memory, 3,000 games", f"{big.own_peak / 1e6:.0f} MB"],
         ],
     )
     print_stolen(began)

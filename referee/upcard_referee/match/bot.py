@@ -30,7 +30,6 @@ class BatchSizer:
         """A limit on tables that each crash lowers, since a crash means replaying all of them."""
         self.recent_wait = 0.0
         """The longest recent time for one answer. It fades with each batch."""
-        self.batches = 0
         self._move_time = move_time
         self._budget = min(BATCH_SECONDS, move_time / 4)
         self._round_trip = math.inf
@@ -60,7 +59,6 @@ class BatchSizer:
         self._budget = self._move_time / 4
 
     def measure(self, requests: int, seconds: float, *, remote: bool) -> None:
-        self.batches += 1
         self.recent_wait = max(seconds / requests, self.recent_wait * 0.7)
         self._recent_seconds = self._recent_seconds * 0.97 + seconds
         self._recent_answers = self._recent_answers * 0.97 + requests

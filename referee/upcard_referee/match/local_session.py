@@ -51,6 +51,8 @@ class LocalSession(Session):
         """The fault of its latest failed process, whether or not that cost a game."""
         self.failed_at_game_end = False
         """Whether that process had only game-end requests open."""
+        self.batches = 0
+        """How many batches its present process has been sent."""
         self._slots = slots
         self._goodbye: str | None = None
         """Set once it is to close: the reason that the bot is given."""
@@ -144,6 +146,7 @@ class LocalSession(Session):
         else:
             self._move_to(State.STARTING)
             self._commands.append(Launch(self.id, self.bot.id))
+            self.batches = 0
             self._clock, self._limit = MoveClock(now, from_launch=True), self._conditions.start_time
             self.deadline = now + min(2 * SAMPLE_SECONDS, self._limit)
 
@@ -201,6 +204,7 @@ class LocalSession(Session):
         return super()._take_batch()
 
     def _start_clock(self, now: float) -> None:
+        self.batches += 1
         self._clock, self._limit = MoveClock(now), self._time_limit()
         # A slow bot is sampled from the start, so that all of its waits for a core are refunded.
         if self.bot.sizer.is_slow:

@@ -46,7 +46,7 @@ MEMORY_SHARE = 0.75
 OVERDRAFT = 1.15
 """Processes are ended once they have grown to this many times that share."""
 BATCHES_TO_LOAD = 6
-"""After this many batches a bot has drawn and discarded, and so has loaded what it needs."""
+"""After this many batches a process has drawn and discarded, and so has loaded what it needs."""
 NOT_NEEDED = "Not needed for now."
 
 
@@ -217,7 +217,7 @@ class Pool:
             member, bot = self.members[id_], self.local[id_].bot
             member.memory = sample.held[id_]
             bot.memory = max(bot.memory, member.memory)
-            if bot.sizer.batches >= BATCHES_TO_LOAD:
+            if self.local[id_].batches > BATCHES_TO_LOAD:
                 self._measured[bot.id] = bot.memory
         alive = [self.members[id_] for id_ in self.local]
         self._budget = MEMORY_SHARE * (sample.free + sum(each.memory for each in alive))
@@ -239,7 +239,7 @@ class Pool:
             for each in self.local.values()
         )
         bots = [*(each.bot for each in self.local.values()), *new]
-        known = sum(self._measured.get(bot.id, 0) for bot in bots)
+        known = sum(bot.memory for bot in bots)
         most = max([self._conditions.memory * limits.MIB, *self._measured.values()])
         strangers = unknown + sum(bot.id not in self._measured for bot in new)
         return unknown > 0 and known + strangers * most > self._budget
@@ -247,9 +247,9 @@ class Pool:
     def fits(self, new: Sequence[BotState], beside: Iterable[int] | None = None) -> bool:
         """Return True if these bots fit beside those sessions, or all. One game always fits."""
         bots = [self.local[id_].bot for id_ in (self.local if beside is None else beside)]
-        largest = max(self._measured.values(), default=0)
+        largest = max([0, *self._measured.values(), *(bot.memory for bot in bots)])
         needed = sum(bot.memory for bot in bots)
-        needed += sum(self._measured.get(bot.id, largest) for bot in new)
+        needed += sum(max(bot.memory, self._measured.get(bot.id, largest)) for bot in new)
         count = len(bots) + len(new)
         return count <= self._conditions.rules.players or (
             count <= self._most and needed <= self._budget

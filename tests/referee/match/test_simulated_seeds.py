@@ -27,6 +27,11 @@ def test_many_more_scenarios_keep_every_invariant(first):
         check_seed(seed)
 
 
+@pytest.mark.parametrize("seed", [1158, 1495], ids=["idle", "restarted"])
+def test_a_bot_whose_processes_play_little_still_counts_with_all_its_memory(seed):
+    check_seed(seed)
+
+
 def test_a_seed_repeats_its_run_exactly():
     for seed in range(5):
         first, second = (World(from_seed(seed)).run() for _ in range(2))
@@ -92,7 +97,7 @@ def test_the_simulator_catches_a_planted_bug_and_names_the_seed(bug, monkeypatch
     *where, planted, complaint = PLANTED_BUGS[bug]
     monkeypatch.setattr(*where, planted)
     with pytest.raises(AssertionError, match=complaint) as caught:
-        for seed in range(1000):
+        for seed in range(2000):
             # Only a bot with the right trick can show a bug that gives it time.
             if bug not in TRICKS or TRICKS[bug] in str(from_seed(seed).bots):
                 check_seed(seed)

@@ -18,6 +18,7 @@ from tests.support.submissions import zipped
 from tests.support.viewer import MARKUP
 from upcard_referee.arena import admin, invitations
 from upcard_referee.errors import UpcardError
+from upcard_referee.store.reader import open_store
 
 pytestmark = pytest.mark.slow
 
@@ -27,8 +28,10 @@ class Telltale(upcard.bots.Simple):  # {name}-CODE
     "It passes the upload check of four games, and fails in every later game of a process."
     def on_game_start(self, start):
         GAMES.append(self)
-    def discard(self, view):
+    def draw(self, view):
         self.note("{name}-NOTE {markup}")
+        return super().draw(view)
+    def discard(self, view):
         if self in GAMES[4:]:
             raise ValueError("{name}-TRACEBACK")
         return super().discard(view)
@@ -203,11 +206,26 @@ def test_signing_out_with_no_connection_clears_the_page_and_ends_the_session(are
     expect(page.get_by_label("Paste the token")).to_be_visible()
 
 
+def has_faulted_against(arena, name, opponent):
+    with open_store(arena.file) as store:
+        names = {bot.id: bot.name for bot in store.bots().values() if bot.current}
+    return any(
+        [names.get(game.seats[seat].bot) for seat in (fault.seat, 1 - fault.seat)]
+        == [name, opponent]
+        for game in arena.games()
+        for fault in game.faults
+    )
+
+
 def test_after_an_alias_no_page_has_the_real_name_and_none_has_anothers_output(arena, page):
     arena.invite("Ben Roy", "di", "ed")
     arena.accept("Ben Roy", telltale("ben"))
-    arena.accept("di", telltale("di"))
-    arena.wait_until_complete()
+    # Whether di faults before Ben does depends on the secret deals, so she may need another try.
+    for attempt in range(8):
+        arena.accept("di", f"{telltale('di')}# Try {attempt}.\n")
+        arena.wait_until_complete()
+        if has_faulted_against(arena, "di", "Ben Roy"):
+            break
     sign_in(page, arena.account, arena.tokens["di"])
     page.locator("summary", has_text="Ben Roy").filter(has_text="error").first.click()
     page.locator("summary", has_text="note").first.click()

@@ -162,10 +162,13 @@ class Comparison:
     pairs: Mean = field(default_factory=Mean)
     """A pair is the new bot's score, and what the old bot failed to score. It is 0.5 in a tie."""
 
-    def add(self, new: float, old: float) -> None:
+    def add(self, new: float, old: float) -> float:
+        """Count one deal, and return its pair's score."""
+        pair = (new + 1 - old) / 2
         self.new.add(new)
         self.old.add(old)
-        self.pairs.add((new + 1 - old) / 2)
+        self.pairs.add(pair)
+        return pair
 
     @property
     def difference(self) -> float:

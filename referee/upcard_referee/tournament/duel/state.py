@@ -136,8 +136,7 @@ class Duel:
             ours, theirs = (
                 each.skill if self.question.by_skill else each.score for each in (new, old)
             )
-            self.by_opponent[opponent].add(ours, theirs)
-            scores.append((ours + 1 - theirs) / 2)
+            scores.append(self.by_opponent[opponent].add(ours, theirs))
         self.test.add(scores, low, high)
 
     def _next(self, table: tuple[Entry, ...]) -> Result:

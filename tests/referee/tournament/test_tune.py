@@ -1,14 +1,12 @@
 import json
 import signal
-import sqlite3
 import subprocess
-from contextlib import closing, suppress
 
 import pytest
 
 from benchmarks.tune import Planted
 from tests.support.commands import UPCARD, upcard, upcard_json, wait_until
-from tests.support.runs import PATIENT
+from tests.support.runs import PATIENT, games_stored
 from upcard_referee import run_tuning
 from upcard_referee.errors import InputError
 from upcard_referee.tournament.tune.page import tuning_page
@@ -94,18 +92,13 @@ def test_the_page_names_no_best_value_for_a_parameter_that_does_nothing():
     assert "<b>unused</b> has no clear effect" in page
 
 
-def games_in(path):
-    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
-        return db.execute("SELECT count(*) FROM games").fetchone()[0]
-
-
 @pytest.mark.long
 def test_a_tuning_that_was_stopped_ends_as_an_unbroken_one(bot, tmp_path):
     vary = "--vary", "slips=0.0:1.0", "--vary", "mood=calm,bold"
     options = "--against", "simple", "--games", 100, "--set", "target=20", "--seed", 1, *PATIENT
     command = [*UPCARD, "tune", bot.name, *map(str, (*vary, *options))]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-        wait_until(lambda: games_in(tmp_path / "tune-1.db"))
+        wait_until(lambda: games_stored(tmp_path / "tune-1.db"))
         process.send_signal(signal.SIGINT)
         assert "upcard resume tune-1.db" in process.communicate(timeout=100)[1]
     upcard("verify", tmp_path / "tune-1.db")
@@ -114,7 +107,7 @@ def test_a_tuning_that_was_stopped_ends_as_an_unbroken_one(bot, tmp_path):
     assert slips < 0.4
     assert found["bot"] == f"careless.py:slips={slips},mood={mood}"
     assert found["gain"] > 0
-    assert found["games"] == games_in(tmp_path / "tune-1.db") <= 100
+    assert found["games"] == games_stored(tmp_path / "tune-1.db") <= 100
     assert "The effect of slips" in (tmp_path / "tune-1.html").read_text("utf-8")
 
     vary = {"slips": (0.0, 1.0), "mood": ["calm", "bold"]}

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -87,14 +86,9 @@ class ProgressLine:
             say(self._text)
 
 
-@contextmanager
-def progress_bar(label: str = "") -> Iterator[ProgressLine]:
+def progress_bar(label: str = "") -> closing[ProgressLine]:
     """A terminal gets a bar that disappears at the end, and a log gets a line now and then."""
-    bar = ProgressLine(label)
-    try:
-        yield bar
-    finally:
-        bar.close()
+    return closing(ProgressLine(label))
 
 
 def _new_bar() -> Progress:

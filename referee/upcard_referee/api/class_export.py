@@ -14,8 +14,7 @@ import pickle
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -98,26 +97,16 @@ def export_class(bot: type[Bot], home: Path) -> Path:
 def _pickled(bot: type[Bot], modules: list[ModuleType]) -> bytes:
     file = io.BytesIO()
     pickler = _Pickler(file)
-    with _by_value(modules):
+    with _REGISTRY_LOCK, ExitStack() as undo:
+        for module in modules:
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
         pickler.dump(bot)
     # A method may import one of the user's modules when it runs, so the bot gets their folders.
     folders = [os.path.abspath(each) for each in sys.path]  # noqa: PTH100 - "" is a valid entry
     own_folders = [folder for folder in folders if not _is_installed(folder)]
     return pickle.dumps((str(Path.cwd()), own_folders, pickler.sources)) + file.getvalue()
-
-
-@contextmanager
-def _by_value(modules: list[ModuleType]) -> Iterator[None]:
-    with _REGISTRY_LOCK:
-        known = cloudpickle.list_registry_pickle_by_value()
-        added = {each.__name__: each for each in modules if each.__name__ not in known}.values()
-        for module in added:
-            cloudpickle.register_pickle_by_value(module)
-        try:
-            yield
-        finally:
-            for module in added:
-                cloudpickle.unregister_pickle_by_value(module)
 
 
 def _users_modules() -> list[ModuleType]:

@@ -19,9 +19,9 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cache
+from io import BufferedReader
 from pathlib import Path
-from queue import SimpleQueue
-from typing import IO, Any
+from typing import Any
 
 from upcard import Bot
 from upcard_referee.api.class_export import export_class
@@ -42,6 +42,7 @@ from upcard_referee.tournament.progress import ProgressBar
 BotLike = str | os.PathLike[str] | type[Bot]
 
 
+@called_from_python()
 def run_tournament(bots: Iterable[BotLike] | Mapping[str, BotLike] = (), **options: Any) -> Results:
     """Play a tournament, as `upcard run` does, and return its results.
 
@@ -53,12 +54,11 @@ def run_tournament(bots: Iterable[BotLike] | Mapping[str, BotLike] = (), **optio
     # The name of a temporary file and the hash of its seed would only clutter a notebook.
     heading = options.get("out") is not None
     arguments, settings, classes = _prepared("run", named, options)
-    with called_from_python():
-        settings = replace(settings, bots=read_settings("run", options, arguments).bots)
-    path = _in_child(_tournament, settings, classes, heading, out=settings.out)
-    return Results(path, read_now=True)
+    settings = replace(settings, bots=read_settings("run", options, arguments).bots)
+    return Results(_in_child(_tournament, settings, classes, heading), read_now=True)
 
 
+@called_from_python()
 def run_duel(
     new: BotLike,
     old: BotLike,
@@ -75,13 +75,11 @@ def run_duel(
     """
     bots = [(None, bot) for bot in (new, old, *_listed(against))]
     arguments, settings, _ = _prepared("duel", bots, options)
-    assert settings.out
-    with called_from_python():
-        question = Question(float(elo), bool(normalized), bool(no_worse))
-    summary, text = _in_child(_duel, arguments, question, settings, out=settings.out)
-    return DuelResults(settings.out, summary, text)
+    question = Question(float(elo), bool(normalized), bool(no_worse))
+    return DuelResults(*_in_child(_duel, settings, arguments, question))
 
 
+@called_from_python()
 def run_tuning(
     bot: BotLike,
     vary: Mapping[str, Iterable[Any]],
@@ -102,9 +100,7 @@ def run_tuning(
         ranges.append(f"{name}={between.join(map(str, values)) if is_many else values}")
     bots = [(None, each) for each in (bot, *_listed(against))]
     arguments, settings, _ = _prepared("tune", bots, options)
-    assert settings.out
-    summary, text = _in_child(_tune, arguments, ranges, settings, out=settings.out)
-    return TuningResults(settings.out, summary, text)
+    return TuningResults(*_in_child(_tune, settings, arguments, ranges))
 
 
 def _listed(bots: BotLike | Iterable[BotLike]) -> Iterable[BotLike]:
@@ -119,8 +115,7 @@ def _prepared(
     The settings always have an `out`.
     """
     files = [os.fspath(bot) for _, bot in bots if isinstance(bot, str | os.PathLike)]
-    with called_from_python():
-        settings = read_settings(command, options, files)
+    settings = read_settings(command, options, files)
     out = settings.out or Path(tempfile.mkdtemp(dir=_temporary_folder()), "tournament.db")
     home, exported = out.parent / UNPACKED_FOLDER, []
     classes = [bot for name, bot in bots if name is None and isinstance(bot, type)]
@@ -160,36 +155,31 @@ def _temporary_folder() -> Path:
     return stack.enter_context(temporary_folder())
 
 
-def _in_child(*job: Any, out: Path | None) -> Any:
-    """Call a function in a child, show its progress on stderr, and return or raise its outcome."""
-    on_terminal = sys.stderr is sys.__stderr__ and os.isatty(2)
-    environment = {"GRPC_VERBOSITY": "NONE", **os.environ}
-    if not on_terminal:
-        # Jupyter sets this, and the child would then animate a bar that a cell cannot show.
-        environment.pop("FORCE_COLOR", None)
-        environment["PYTHONIOENCODING"] = "utf-8:backslashreplace"
-    child = Child(
-        _child_main, *job, stderr=None if on_terminal else subprocess.PIPE, env=environment
-    )
-    lines: SimpleQueue[bytes] = SimpleQueue()
-    # Each pipe is read in a thread, so that the child never waits on a full one.
+def _in_child(job: Callable[..., object], settings: Settings, *arguments: object) -> Any:
+    """Do a job in a child, show its progress on stderr, and return or raise its outcome."""
+    stderr = None if sys.stderr is sys.__stderr__ and os.isatty(2) else subprocess.PIPE
+    env = {"GRPC_VERBOSITY": "NONE", **os.environ}
+    if stderr:
+        env["PYTHONIOENCODING"] = "utf-8:backslashreplace"
+    child = Child(_child_main, job, settings, *arguments, stderr=stderr, env=env)
+    # The answer is read in a thread, so that the child never waits on a full pipe.
     with closing(child), child.process, ThreadPoolExecutor(2) as readers:
         answer = readers.submit(child.receive)
-        progress = readers.submit(_read_lines, child.process.stderr, lines)
         try:
-            _show_progress(lines, answer, progress)
+            _show_progress(child, readers)
+            outcome = _wait_for(answer)
         except BaseException as stop:
             # The child stores the finished games and ends its bots before it exits.
             child.close()
-            _show_progress(lines, answer, progress)
-            if isinstance(news := answer.result(), UpcardError):
+            _show_progress(child, readers)
+            if isinstance(news := _wait_for(answer), UpcardError):
                 stop.add_note(str(news))
-            if out and out.exists():
+            if (out := settings.out) and out.exists():
                 stop.add_note(f"To read the finished games: upcard_referee.load({str(out)!r})")
             if isinstance(stop, KeyboardInterrupt):
                 stop.__traceback__ = None  # Its frames would show only that we were waiting.
             raise
-    if (outcome := answer.result()) is None:
+    if outcome is None:
         code = child.process.returncode
         raise UpcardError(f"The referee ended unexpectedly, with exit code {code}.")
     if isinstance(outcome, Exception):
@@ -197,22 +187,20 @@ def _in_child(*job: Any, out: Path | None) -> Any:
     return outcome
 
 
-def _read_lines(stream: IO[bytes] | None, lines: SimpleQueue[bytes]) -> None:
-    for line in stream or ():
-        lines.put(line)
-
-
-def _show_progress(lines: SimpleQueue[bytes], *reads: Future[Any]) -> None:
+def _show_progress(child: Child, readers: ThreadPoolExecutor) -> None:
     """Print the child's stderr until it is done. A notebook shows only what `sys.stderr` gets."""
-    while True:
-        # On Windows, Ctrl-C is not noticed during a wait, so each wait is short.
-        finished = not wait(reads, timeout=0.1).not_done
-        while not lines.empty():
-            line = lines.get().decode(errors="replace").rstrip()
-            if sys.stderr:
-                print(line, file=sys.stderr, flush=True)
-        if finished:
-            return
+    pipe = child.process.stderr
+    # The thread only peeks, so that no line is lost when this wait is interrupted.
+    while isinstance(pipe, BufferedReader) and _wait_for(readers.submit(pipe.peek)):
+        line = pipe.readline().decode(errors="replace").rstrip()
+        if sys.stderr:
+            print(line, file=sys.stderr, flush=True)
+
+
+def _wait_for(future: Future[Any]) -> Any:
+    while not future.done():
+        wait([future], 0.1)  # On Windows, Ctrl-C is not noticed during a wait, so each is short.
+    return future.result()
 
 
 def _tournament(settings: Settings, classes: list[str], heading: bool) -> Path:
@@ -220,16 +208,16 @@ def _tournament(settings: Settings, classes: list[str], heading: bool) -> Path:
         return run.run_tournament(make_plan(settings, say=progress.say, own_code=classes), progress)
 
 
-def _duel(bots: list[str], question: Question, settings: Settings) -> object:
+def _duel(settings: Settings, bots: list[str], question: Question) -> object:
     duel = start_duel(bots, question, settings)
-    return json.loads(json.dumps(duel.to_json())), duel.text()
+    return settings.out, json.loads(json.dumps(duel.to_json())), duel.text()
 
 
-def _tune(bots: list[str], vary: list[str], settings: Settings) -> object:
+def _tune(settings: Settings, bots: list[str], vary: list[str]) -> object:
     from upcard_referee.tournament.tune.run import start_tuning  # It needs an extra.
 
     tuning = start_tuning(bots[0], vary, bots[1:], settings)
-    return tuning.summary, tuning.text
+    return settings.out, tuning.summary, tuning.text
 
 
 def _stop_when_told(parent: Channel, main_thread: int) -> None:

@@ -25,12 +25,8 @@ class _GroupedByReader(TyperGroup):
         width = max(map(len, self.commands))
         for heading, names in READERS.items():
             with formatter.section(heading):
-                formatter.write_dl(
-                    [
-                        (name.ljust(width), self.commands[name].get_short_help_str(80))
-                        for name in names.split()
-                    ]
-                )
+                helps = {name: self.commands[name].get_short_help_str(80) for name in names.split()}
+                formatter.write_dl([(name.ljust(width), text) for name, text in helps.items()])
 
 
 def make_app() -> typer.Typer:

@@ -3,9 +3,8 @@
 The options of play are declared in `settings`. This module turns them into Typer's.
 """
 
-import functools
-import inspect
 from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,28 +37,19 @@ class CommandWithSections(TyperCommand):
 def with_options(name: str, *, show_defaults: bool = True) -> Callable[[_Command], _Command]:
     """Give a command all the options that are declared for its name.
 
-    The command takes `**options`, which holds those that the user gave, for `read_settings`.
+    The command takes `**options`, for `read_settings`. One that was not given is None.
     """
-    added = options_for(name)
 
     def decorate(command: _Command) -> _Command:
-        @functools.wraps(command)
-        def call(**given: Any) -> None:
-            command(**{k: v for k, v in given.items() if v is not None or k not in added})
-
-        own = inspect.signature(command).parameters.values()
+        own = signature(command).parameters.values()
         parameters = [each for each in own if each.kind is not each.VAR_KEYWORD]
-        for key, option in added.items():
+        for key, option in options_for(name).items():
             flag = _flag(key, name, show_defaults)
             kind = Annotated[option.kind | None, flag]  # type: ignore[name-defined]
-            parameters.append(
-                inspect.Parameter(
-                    key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind
-                )
-            )
-        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        call.__annotations__ = {each.name: each.annotation for each in parameters}
-        return call
+            parameters.append(Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
+        command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {each.name: each.annotation for each in parameters}
+        return command
 
     return decorate
 

@@ -12,7 +12,7 @@ from upcard import Rules
 from upcard.rules.settings import PRESETS, SETTINGS
 from upcard_referee import limits
 from upcard_referee.errors import InputError, flag, suggestion
-from upcard_referee.settings.option import MANY_GAMES, check_values, option
+from upcard_referee.settings.option import MANY_GAMES, option, options_of
 from upcard_referee.settings.toml_file import known_keys, plain_key, read_toml
 
 _DAY = 86_400
@@ -102,7 +102,8 @@ class Conditions:
     )
 
     def __post_init__(self) -> None:
-        check_values(self)
+        for each in options_of(self):
+            each.check(getattr(self, each.name))
         players, format_ = self.rules.players, flag("format", self.format)
         gauntlet, seatings = flag("gauntlet", True), flag("seatings")
         if self.gauntlet and self.seatings is not None:
@@ -157,9 +158,8 @@ def base_rules(preset_or_file: str, folder: Path = Path()) -> Rules:
     """Return a preset, or read a file of settings, which may start from `preset = "NAME"`."""
     name, path = preset_or_file.strip().lower(), folder / preset_or_file
     if not name:
-        raise InputError(
-            f"The name of the rules is empty. Give a TOML file or one of {', '.join(PRESETS)}."
-        )
+        hint = f"Give a TOML file or one of {', '.join(PRESETS)}."
+        raise InputError("The name of the rules is empty.", hint=hint)
     if name in PRESETS or not (name.endswith(".toml") or os.access(path, os.F_OK)):
         return _preset(name)
     table = read_toml(path)

@@ -5,11 +5,11 @@ and the commands that take it all follow from that field.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from pathlib import Path
-from types import NoneType, UnionType
+from types import UnionType
 from typing import Any, get_args
 
 from upcard_referee.errors import InputError, flag
@@ -52,14 +52,8 @@ class Option:
     kind: Any = None
     """The type of its value: bool, int, float, str, Path or list[str]."""
 
-    def is_for(self, command: str) -> bool:
-        return command in self.commands.split()
-
     def default_for(self, command: str) -> Any:
         return self.defaults.get(command, self.default)
-
-    def is_in_file_for(self, command: str) -> bool:
-        return self.is_for(command) and command in self.from_file.split()
 
     def check(self, value: Any) -> None:
         """Raise InputError if a value is outside the limits or the choices."""
@@ -90,24 +84,13 @@ def option(default: Any, help: str, **facts: Any) -> Any:
     return field(default=default, metadata={"option": Option(default, help, **facts)})
 
 
-def options_of(group: Any) -> list[Option]:
-    """List the options that a dataclass declares."""
-    return [
-        replace(each.metadata["option"], name=each.name, kind=_without_none(each.type))
-        for each in fields(group)
-        if "option" in each.metadata
-    ]
-
-
-def check_values(group: object) -> None:
-    for each in options_of(group):
-        each.check(getattr(group, each.name))
-
-
-def _without_none(annotation: Any) -> Any:
-    if isinstance(annotation, UnionType):
-        return next(each for each in get_args(annotation) if each is not NoneType)
-    return annotation
+def options_of(group: Any) -> Iterator[Option]:
+    """Yield the options that a dataclass declares."""
+    for each in fields(group):
+        if declared := each.metadata.get("option"):
+            # An optional type is always written as `kind | None`.
+            kind = get_args(each.type)[0] if isinstance(each.type, UnionType) else each.type
+            yield replace(declared, name=each.name, kind=kind)
 
 
 def _letters(word: str) -> str:

@@ -24,14 +24,7 @@ from upcard_referee.settings.conditions import (
     remote_option,
     scoring_option,
 )
-from upcard_referee.settings.option import (
-    MANY_GAMES,
-    PLAYING,
-    Option,
-    check_values,
-    option,
-    options_of,
-)
+from upcard_referee.settings.option import MANY_GAMES, PLAYING, Option, option, options_of
 from upcard_referee.settings.toml_file import known_keys, plain_key, read_toml
 
 output_option = partial(option, section="Output", from_file="run")
@@ -90,9 +83,6 @@ class ExecutionOptions:
     cluster: str | None = machine_option(
         None, "Play on the workers of this Dask scheduler.", metavar="ADDRESS"
     )
-
-    def __post_init__(self) -> None:
-        check_values(self)
 
     def to_json(self) -> dict[str, Any]:
         """Return what the bots need in order to start, which a resumed run must not forget."""
@@ -210,7 +200,7 @@ FILE_KEYS = ["bots", "benchmarks", *(name for name, each in OPTIONS.items() if e
 
 
 def options_for(command: str) -> dict[str, Option]:
-    return {name: each for name, each in OPTIONS.items() if each.is_for(command)}
+    return {name: each for name, each in OPTIONS.items() if command in each.commands.split()}
 
 
 def read_settings(command: str, keywords: Mapping[str, Any], bots: Sequence[str] = ()) -> Settings:
@@ -235,7 +225,7 @@ def read_settings(command: str, keywords: Mapping[str, Any], bots: Sequence[str]
     given = set(chosen) | ({"rules"} if "set" in chosen else set())
 
     values = {name: each.default_for(command) for name, each in OPTIONS.items()} | chosen
-    if OPTIONS["unsafe_no_sandbox"].is_for(command):
+    if "unsafe_no_sandbox" in options_for(command):
         values["sandbox"] = not values["unsafe_no_sandbox"]
         given.add("sandbox")  # An arena that once ran without it does not stay so.
         if values["deals"] == "shared":
@@ -301,7 +291,8 @@ def _read_file(command: str, path: Path) -> dict[str, Any]:
         values = {name: _read(name, _stripped(each), path.parent) for name, each in table.items()}
     except InputError as error:
         raise InputError(f"{path}: {error.message}", hint=error.hint) from None
-    values = {name: each for name, each in values.items() if OPTIONS[name].is_in_file_for(command)}
+    taken = [key for key, each in options_for(command).items() if command in each.from_file.split()]
+    values = {name: each for name, each in values.items() if name in taken}
     bots = [each.strip() for each in bots] if command == "run" else []
     return {**values, "bots": bots, "benchmarks": benchmarks}
 

@@ -1,6 +1,6 @@
 """The current format of a tournament file, and of an arena's file of entrants.
 
-A new column goes at the end of its table, with a default, and is listed in `migrations.py`.
+A new column goes at the end of its table, with a default. `migrations.py` lists each new table.
 """
 
 import hashlib

@@ -70,8 +70,7 @@ class Writer(Store):
 
     def set_source(self, bot: int, source: str) -> None:
         """Record where a bot's code has moved to."""
-        with self.transaction():
-            self.db.execute("UPDATE bots SET source = ? WHERE id = ?", [stored_path(source), bot])
+        self._write("UPDATE bots SET source = ? WHERE id = ?", stored_path(source), bot)
 
     def retire_bot(self, bot: int) -> None:
         """Take a bot out of the standings. Its games stay in the file."""
@@ -81,9 +80,8 @@ class Writer(Store):
 
     def add_seed(self, secret: bytes) -> int:
         """Store a seed, unpublished, and return its id."""
-        row = hashlib.sha256(secret).hexdigest(), secret
-        with self.transaction():
-            return self.db.execute("INSERT INTO seeds VALUES (NULL, ?, ?, 0)", row).lastrowid or 0
+        digest = hashlib.sha256(secret).hexdigest()
+        return self._write("INSERT INTO seeds VALUES (NULL, ?, ?, 0)", digest, secret)
 
     def schedule(self, new_pairings: Iterable[NewPairing], seed_id: int) -> list[Pairing]:
         """Store pairings that are dealt from that seed, and return them with their ids.
@@ -133,14 +131,16 @@ class Writer(Store):
             self.seal()
 
     def publish_seed(self, seed_id: int) -> None:
+        self._write("UPDATE seeds SET published = 1 WHERE id = ?", seed_id)
+
+    def _write(self, statement: str, *values: object) -> int:
         with self.transaction():
-            self.db.execute("UPDATE seeds SET published = 1 WHERE id = ?", (seed_id,))
+            return self.db.execute(statement, values).lastrowid or 0
 
     def _insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
         if rows:
-            self.db.executemany(
-                f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows
-            )
+            places = ",".join("?" * len(rows[0]))
+            self.db.executemany(f"INSERT INTO {table} VALUES ({places})", rows)
 
 
 def create_store(
@@ -159,8 +159,11 @@ def create_store(
     """
     if conditions.format == "swiss":  # The file must not depend on a later release's default.
         conditions = replace(conditions, rounds=swiss.number_of_rounds(conditions, len(bots)))
-    if (meta or {}).get("kind") != "grading" and _holds_a_grading(path):
+    meta = {"conditions": conditions.to_json(), "created_at": time.time(), **(meta or {})}
+    if meta.get("kind") != "grading" and _holds_a_grading(path):
         raise InputError(f"{path} holds a class's graded games.", hint="Choose another name.")
+    contests = whole_rotations(conditions.games, conditions.rules.players)
+    new = [p if isinstance(p, NewPairing) else NewPairing(p, contests) for p in pairings]
     with replacing(path, tournament=True, force=overwrite) as draft:
         draft.touch(0o600)
         try:
@@ -168,13 +171,11 @@ def create_store(
                 db.execute("PRAGMA journal_mode = MEMORY")
                 db.executescript(f"BEGIN; {TABLES}")
                 writer = Writer(path, db)
-                writer.set_meta("conditions", conditions.to_json())
-                writer.set_meta("created_at", time.time())
-                for key, value in (meta or {}).items():
+                for key, value in meta.items():
                     writer.set_meta(key, value)
                 writer.add_bots(bots)
-                if pairings:
-                    writer.schedule(_with_contests(pairings, conditions), writer.add_seed(seed))
+                if new:
+                    writer.schedule(new, writer.add_seed(seed))
                 db.commit()
         except sqlite3.OperationalError as error:
             raise cannot_write(path, error) from None
@@ -184,15 +185,6 @@ def _holds_a_grading(path: Path) -> bool:
     with suppress(InputError), open_store(path) as store:
         return store.kind == "grading"
     return False
-
-
-def _with_contests(
-    pairings: Iterable[NewPairing | tuple[int, ...]], conditions: Conditions
-) -> list[NewPairing]:
-    contests = whole_rotations(conditions.games, conditions.rules.players)
-    return [
-        each if isinstance(each, NewPairing) else NewPairing(each, contests) for each in pairings
-    ]
 
 
 @contextmanager

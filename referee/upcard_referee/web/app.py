@@ -7,15 +7,16 @@ from __future__ import annotations
 
 import asyncio
 import gzip
+import inspect
+import json
 import mimetypes
 import re
 import time
 from collections.abc import AsyncIterator, Callable, Hashable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
@@ -31,14 +32,8 @@ from upcard_referee.errors import UpcardError
 from upcard_referee.records.privacy import ORGANIZER, PUBLIC
 from upcard_referee.store.game_list import RESULTS
 from upcard_referee.store.lock import has_writer
-from upcard_referee.web.listings import (
-    Analyses,
-    BotPages,
-    crosstable_page,
-    games_page,
-    rounds_page,
-    summarize,
-)
+from upcard_referee.web import listings
+from upcard_referee.web.listings import analyzed_games, summarize
 from upcard_referee.web.pages import BASE_POLICY, MEDIA_TYPES, gzip_json, page_html
 from upcard_referee.web.reader import Json, NotFoundError, PageReader, read
 
@@ -51,6 +46,18 @@ _HEADERS = {
     "Cache-Control": "no-cache",
 }
 _LOCAL_NAMES = "localhost", "127.0.0.1", "[::1]"
+_Page = Callable[..., Json]
+"""It takes a `PageReader`. Its other parameters are those of its route and its query."""
+_PAGES: dict[str, _Page] = {
+    "/api/rounds": listings.rounds_page,
+    "/api/crosstable": listings.crosstable_page,
+    "/api/games": listings.games_page,
+    "/api/games/{game}": PageReader.replay,
+    "/api/games/{game}/chances": PageReader.chances,
+    "/api/games/{game}/log": PageReader.logged_game,
+    "/api/bot": listings.bot_page,  # The name is in the query, because ".." cannot be in a path.
+}
+_NUMBERS = "game", "version", "offset", "faults", "counted"
 _POLL_SECONDS = 0.25
 _POLLS_PER_KEEPALIVE = 60
 _MIN_PAUSE = 1.0
@@ -103,67 +110,34 @@ def create_app(
     private: bool,
     closing: Callable[[], bool] = lambda: False,
     extra_routes: Sequence[Route] = (),
-    read_at_once: bool = False,
 ) -> ASGIApp:
     """Build the viewer for a tournament file.
 
-    Event streams end once `closing` returns true, because a server waits for its open responses
-    before it exits. `extra_routes` take precedence over the viewer's own. `read_at_once` begins on
-    the summary before a browser asks for it.
+    Event streams and analyses end once `closing` returns true, because a server waits for its open
+    responses before it exits. `extra_routes` take precedence over the viewer's own.
     """
-    live, analyses = LiveFile(path, private), Analyses(path)
-    analyzing = asyncio.Lock()
-    if read_at_once:
-        live.refresh_if_due()
+    live, analyses = LiveFile(path, private), _Cache()
 
-    async def answer(request: Request, work: Callable[[PageReader], Json]) -> Response:
-        key = request.scope["path"], request.scope["query_string"]
-        return _json(request, await live.answer(key, work))
+    async def page(make: _Page, request: Request) -> Response:
+        return _json(request, await live.answer(make, _arguments(make, request)))
 
     async def summary(request: Request) -> Response:
         return _json(request, await live.summary())
 
     async def events(request: Request) -> Response:
-        return StreamingResponse(
-            _changes(live, closing),
-            media_type="text/event-stream",
-            headers={"X-Accel-Buffering": "no"},  # Without it, nginx buffers the events.
-        )
+        headers = {"X-Accel-Buffering": "no"}  # Without it, nginx buffers the events.
+        return StreamingResponse(_changes(live, closing), 200, headers, "text/event-stream")
 
-    async def games(request: Request) -> Response:
-        params = request.query_params
-        result = params.get("result") or None
-        if result and result not in RESULTS:
-            raise HTTPException(400, f"result must be one of {', '.join(RESULTS)}.")
-        work = partial(
-            games_page,
-            bot=params.get("bot"),
-            version=_number(request, "version"),
-            opponent=params.get("opponent"),
-            result=result,
-            faults=bool(_number(request, "faults")),
-            counted=bool(_number(request, "counted")),
-            offset=_number(request, "offset") or 0,
-        )
-        return await answer(request, work)
-
-    async def game(form: Callable[[PageReader, int], Json], request: Request) -> Response:
-        game_id = _number(request, "game") or 0
-        return await answer(request, lambda reader: form(reader, game_id))
-
-    async def crosstable(request: Request) -> Response:
-        name = request.query_params.get("name")
-        return await answer(request, partial(crosstable_page, name=name))
+    def stop_if_closing(done: int, total: int) -> None:
+        if closing():
+            raise UpcardError("The viewer has stopped.")
 
     async def analysis(request: Request) -> Response:
-        name, version = request.query_params.get("name", ""), _number(request, "version")
-        async with analyzing:  # Requests wait here, and not in threads that other pages need.
-            return _json(request, await asyncio.to_thread(analyses.of, name, version))
-
-    async def bot(request: Request) -> Response:
-        name, version = request.query_params.get("name", ""), _number(request, "version")
-        page = partial(BotPages.of, counted=bool(_number(request, "counted")))
-        return await answer(request, lambda r: page(BotPages(r), r.bot(name, version)))
+        """An analysis takes seconds, so it is kept until the games that it looks at change."""
+        games = await live.answer(analyzed_games, _arguments(analyzed_games, request))
+        bot = json.loads(gzip.decompress(games))["bot"]
+        work = partial(live.read, listings.analysis_page, bot | {"progress": stop_if_closing})
+        return _json(request, await analyses.get(games, work))
 
     async def error_response(request: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
@@ -180,14 +154,8 @@ def create_app(
         Mount("/static", static_files_app(Path(__file__).with_name("static"))),
         Route("/api/summary", summary),
         Route("/api/events", events),
-        Route("/api/rounds", partial(answer, work=rounds_page)),
-        Route("/api/crosstable", crosstable),
-        Route("/api/games", games),
-        Route("/api/games/{game}", partial(game, PageReader.replay)),
-        Route("/api/games/{game}/chances", partial(game, PageReader.chances)),
-        Route("/api/games/{game}/log", partial(game, PageReader.logged_game)),
         Route("/api/analysis", analysis),
-        Route("/api/bot", bot),  # The name is a parameter, because ".." cannot be in a path.
+        *(Route(address, partial(page, make)) for address, make in _PAGES.items()),
     ]
     handlers = {HTTPException: error_response, UpcardError: error_response}
     return with_security_headers(Starlette(routes=routes, exception_handlers=handlers))
@@ -215,16 +183,48 @@ def _json(request: Request, gzipped: bytes) -> Response:
     return Response(gzip.decompress(gzipped), 200, headers, "application/json")
 
 
-def _number(request: Request, name: str) -> int | None:
-    text = request.path_params.get(name) or request.query_params.get(name)
-    if text and not re.fullmatch("[0-9]{1,18}", text):
+def _arguments(page: _Page, request: Request) -> dict[str, Any]:
+    """Return the page's arguments, from the route and the query. An empty one is left out."""
+    given = {**request.query_params, **request.path_params}
+    _, *names = inspect.signature(page).parameters
+    return {name: _value(name, given[name]) for name in names if given.get(name)}
+
+
+def _value(name: str, text: str) -> str | int:
+    if name == "result" and text not in RESULTS:
+        raise HTTPException(400, f"result must be one of {', '.join(RESULTS)}.")
+    if name in _NUMBERS and not re.fullmatch("[0-9]{1,18}", text):
         raise HTTPException(400, f"The {name} must be a whole number, not {text[:20]!r}.")
-    return int(text) if text else None
+    return int(text) if name in _NUMBERS else text
 
 
-class _Answer(NamedTuple):
-    revision: int
-    body: bytes
+class _Cache:
+    """Works out one answer at a time, in a thread, and keeps it until its revision changes."""
+
+    def __init__(self) -> None:
+        self.seconds_renewing = 0.0
+        """The CPU time that has gone on answers that had been asked for before."""
+        self._revisions: dict[Hashable, int] = {}
+        self._answers: dict[Hashable, bytes] = {}
+        self._lock = asyncio.Lock()
+
+    async def get(self, key: Hashable, work: Callable[[], bytes], revision: int = 0) -> bytes:
+        if self._revisions.get(key, -1) < revision:
+            async with self._lock:  # Requests wait here, and not in threads that others need.
+                if self._revisions.get(key, -1) < revision:
+                    answer, seconds = await asyncio.to_thread(_timed, work)
+                    if key in self._answers:
+                        self.seconds_renewing += seconds
+                    elif len(self._answers) == _CACHE_SIZE:
+                        oldest = next(iter(self._answers))
+                        del self._answers[oldest], self._revisions[oldest]
+                    self._answers[key], self._revisions[key] = answer, revision
+        return self._answers[key]
+
+
+def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    began = time.thread_time()
+    return work(), time.thread_time() - began
 
 
 class LiveFile:
@@ -238,55 +238,40 @@ class LiveFile:
         self._summary = b""
         self._failure: UpcardError | None = None
         self._stamp: object = None
-        self._last_refresh = self._next_refresh = 0.0
-        self._cache: dict[Hashable, _Answer] = {}
-        self._thread = ThreadPoolExecutor(1)
-        self._refreshing: Future[None] | None = None
-        self._answer_lock = asyncio.Lock()
-
-    def refresh_if_due(self) -> Future[None]:
-        due = time.monotonic() >= self._next_refresh
-        if self._refreshing is None or (self._refreshing.done() and due):
-            self._refreshing = self._thread.submit(self._refresh)
-        return self._refreshing
+        self._last_refresh = self._pause = 0.0
+        self._refreshing: asyncio.Task[None] | None = None
+        self._pages = _Cache()
 
     async def summary(self) -> bytes:
-        recent = self._summary and time.monotonic() < self._last_refresh + _MAX_DELAY
+        age = time.monotonic() - self._last_refresh
+        # Open pages ask again after every change, so costly pages postpone the next one.
+        postponed = self._pause + self._pages.seconds_renewing * _PAUSE_PER_SECOND_OF_WORK
+        is_due = age >= max(self._pause, min(postponed, _MAX_DELAY))
+        if self._refreshing is None or (self._refreshing.done() and is_due):
+            self._refreshing = asyncio.create_task(self._refresh())
+        longest = _MAX_WAIT if self._summary and age < _MAX_DELAY else None
         with suppress(TimeoutError):
-            fresh = asyncio.shield(asyncio.wrap_future(self.refresh_if_due()))
-            await asyncio.wait_for(fresh, _MAX_WAIT if recent else None)
+            await asyncio.wait_for(asyncio.shield(self._refreshing), longest)
         if self._failure:
             raise self._failure.with_traceback(None)
         return self._summary
 
-    async def answer(self, key: Hashable, work: Callable[[PageReader], Json]) -> bytes:
-        """Return the result of `work`, which is cached under `key` until the summary changes."""
+    async def answer(self, page: _Page, arguments: dict[str, Any]) -> bytes:
+        """Return a page, which is cached until the summary changes."""
         await self.summary()
-        if (cached := self._cache.get(key)) and cached.revision == self.revision:
-            return cached.body
-        async with self._answer_lock:
-            cached, revision = self._cache.get(key), self.revision
-            if cached and cached.revision == revision:
-                return cached.body
-            body, seconds = await asyncio.to_thread(self._compute, work)
-            if cached:
-                # Open pages ask again after every change, so costly pages postpone the next one.
-                later = self._next_refresh + seconds * _PAUSE_PER_SECOND_OF_WORK
-                self._next_refresh = max(
-                    self._next_refresh, min(later, self._last_refresh + _MAX_DELAY)
-                )
-            self._cache[key] = _Answer(revision, body)
-            if len(self._cache) > _CACHE_SIZE:
-                del self._cache[next(iter(self._cache))]
-            return body
+        key = page, *arguments.items()
+        return await self._pages.get(key, partial(self.read, page, arguments), self.revision)
 
-    def _compute(self, work: Callable[[PageReader], Json]) -> tuple[bytes, float]:
-        began = time.thread_time()
+    def read(self, page: _Page, arguments: dict[str, Any]) -> bytes:
         with read(self._path, ORGANIZER if self._private else PUBLIC) as reader:
-            return gzip_json(work(reader)), time.thread_time() - began
+            return gzip_json(page(reader, **arguments))
 
-    def _refresh(self) -> None:
-        began = time.thread_time()
+    async def _refresh(self) -> None:
+        _, seconds = await asyncio.to_thread(_timed, self._summarize_if_changed)
+        self._pause = max(_MIN_PAUSE, seconds * _PAUSE_PER_SECOND_OF_WORK)
+        self._last_refresh, self._pages.seconds_renewing = time.monotonic(), 0.0
+
+    def _summarize_if_changed(self) -> None:
         stamp = self._file_stamp()
         if stamp != self._stamp or self._failure:
             try:
@@ -296,9 +281,6 @@ class LiveFile:
             else:
                 self.revision += summary != self._summary
                 self._summary, self._stamp, self._failure = summary, stamp, None
-        pause = (time.thread_time() - began) * _PAUSE_PER_SECOND_OF_WORK
-        self._last_refresh = time.monotonic()
-        self._next_refresh = self._last_refresh + max(_MIN_PAUSE, pause)
 
     def _file_stamp(self) -> object:
         stamp: list[object] = [has_writer(self._path) and 1 + time.monotonic() // _MAX_AGE]

@@ -1,15 +1,16 @@
 """The JSON of the pages: the summary, the games, a bot, its analysis and the rounds."""
 
-from collections.abc import Hashable
+from collections.abc import Iterator
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from upcard import Outcome
 from upcard_referee.records.game import Entry
 from upcard_referee.records.privacy import ORGANIZER, PUBLIC
 from upcard_referee.records.progress import Progress
-from upcard_referee.reports.analysis.summary import GAMES, analyze, sample_of
+from upcard_referee.reports.analysis.summary import analyze, sample_of
 from upcard_referee.reports.standings.compute import Totals, standings
 from upcard_referee.reports.standings.model import crosstable_json, waiting_note
 from upcard_referee.schedule.formats import rounds_of
@@ -18,7 +19,6 @@ from upcard_referee.store.game_list import GameFilter, count_games, worst_losses
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.results import SPEED_KEY, bot_tallies, fault_tallies, stored_results
 from upcard_referee.text import one_line
-from upcard_referee.web.pages import gzip_json
 from upcard_referee.web.reader import Json, NotFoundError, PageReader, read
 
 GAMES_A_PAGE = 50
@@ -28,7 +28,6 @@ _MOST_BOTS_CROSSED = 64
 """A crosstable grows with the square of the field, so a page asks for a larger one separately."""
 _MAX_REPLAYED_MATCHES = 4
 """In a round with more matches than this, a presentation replays only the first."""
-_KEPT = 256
 _BOT_COUNTS = (
     *("games", "hands", "hands_won", "knocks", "gins", "undercuts"),
     *("answers", "thinking", "longest_wait"),
@@ -71,39 +70,42 @@ def games_page(
 
 def _can_count(reader: PageReader, *bots: Entry) -> bool:
     """The standings count no game of a retired bot, so its pages always show all of them."""
-    return reader.has_retired_bots and all(bot.current for bot in bots)
+    has_retired_bots = not all(bot.current for bot in reader.bots.values())
+    return has_retired_bots and all(bot.current for bot in bots)
 
 
-class BotPages:
-    """Makes bots' pages, and reads the results once for all of them."""
+def bot_page(
+    reader: PageReader, name: str = "", version: int | None = None, counted: bool = False
+) -> Json:
+    return next(bot_pages(reader, [reader.bot(name, version)], counted))
 
-    def __init__(self, reader: PageReader) -> None:
-        self._reader, store = reader, reader.store
-        self._tallies = cache(lambda counted: bot_tallies(store, counted=counted))
-        self._faults = cache(lambda counted: list(fault_tallies(store, counted=counted)))
-        self._losses = cache(lambda counted: worst_losses(store, _EXAMPLES, counted=counted))
 
-    def of(self, bot: Entry, *, counted: bool) -> Json:
-        """With `counted`, all but the list of versions is about the games that count."""
-        reader = self._reader
-        counted = counted and _can_count(reader, bot)
-        faults = {each.kind: each.games for each in self._faults(counted) if each.bot == bot.id}
-        forfeits = GameFilter(bot=[bot.id], result="forfeit", counted=counted)
-        losses = self._losses(counted).get(bot.id, ())
-        return {
-            "bot": bot.name,
-            **self._counts(bot, counted),
-            "faults": faults,
-            "first_faults": reader.rows(forfeits, _EXAMPLES) if faults else [],
-            "worst_losses": [reader.row(reader.record(game)) for game in losses],
-            "versions": [self._counts(each, False) for each in reader.versions(bot.name)],
-        }
+def bot_pages(reader: PageReader, bots: list[Entry], only_counted: bool) -> Iterator[Json]:
+    """With `only_counted`, all but the list of versions is about the games that count."""
+    # The results are read once for all the bots.
+    tallies = cache(partial(bot_tallies, reader.store))
+    all_faults = cache(lambda counted: list(fault_tallies(reader.store, counted=counted)))
+    losses = cache(partial(worst_losses, reader.store, _EXAMPLES))
 
-    def _counts(self, bot: Entry, counted: bool) -> Json:
+    def counts(bot: Entry, counted: bool) -> Json:
         """These count single games, even under `best_of`."""
-        tally = self._tallies(counted).get(bot.id, Tally())
+        tally = tallies(counted=counted).get(bot.id, Tally())
         counts = {name: getattr(tally, name) for name in _BOT_COUNTS}
         return {"version": bot.version, "current": bot.current, "wins": tally.games_won, **counts}
+
+    for bot in bots:
+        counted = only_counted and _can_count(reader, bot)
+        faults = {each.kind: each.games for each in all_faults(counted) if each.bot == bot.id}
+        forfeits = GameFilter(bot=[bot.id], result="forfeit", counted=counted)
+        worst = losses(counted=counted).get(bot.id, ())
+        yield {
+            "bot": bot.name,
+            **counts(bot, counted),
+            "faults": faults,
+            "first_faults": reader.rows(forfeits, _EXAMPLES) if faults else [],
+            "worst_losses": [reader.row(reader.record(game)) for game in worst],
+            "versions": [counts(each, False) for each in reader.versions(bot.name)],
+        }
 
 
 def summarize(
@@ -146,7 +148,7 @@ def summary_of(
     }
 
 
-def crosstable_page(reader: PageReader, name: str | None) -> Json:
+def crosstable_page(reader: PageReader, name: str | None = None) -> Json:
     """Return the whole crosstable, or only the named bot's row."""
     totals = Totals(reader.store, "wins")
     bots = [id_ for id_, bot in totals.bots.items() if name in (None, bot.name)]
@@ -195,31 +197,16 @@ def deciding_game(reader: PageReader, match: Match) -> int | None:
     return ahead_since
 
 
-class Analyses:
-    """An analysis takes seconds. It is kept until the games that it looked at change.
-
-    It looks at a bot's first games only, so a long run or an arena soon stops changing it.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._kept: dict[Hashable, bytes] = {}
-
-    def of(self, name: str, version: int | None) -> bytes:
-        """Return it as gzipped JSON. This blocks, so call it in a thread, one call at a time."""
-        with read(self._path) as reader:
-            if reader.rules.players != 2:
-                raise NotFoundError("Only games of two players can be analyzed.")
-            bot = reader.bot(name, version)
-            key = bot.id, bot.name, tuple(sample_of(reader.store, bot).items())
-            if key not in self._kept:
-                self._kept[key] = gzip_json(analysis_page(reader, bot))
-                if len(self._kept) > _KEPT:
-                    del self._kept[next(iter(self._kept))]
-            return self._kept[key]
+def analyzed_games(reader: PageReader, name: str = "", version: int | None = None) -> Json:
+    """Identify a bot's analysis. It looks at the first games only, so it soon stops changing."""
+    if reader.rules.players != 2:
+        raise NotFoundError("Only games of two players can be analyzed.")
+    bot = reader.bot(name, version)
+    sample = {pairing.id: contests for pairing, contests in sample_of(reader.store, bot).items()}
+    return {"bot": {"name": bot.name, "version": bot.version}, "sample": sample}
 
 
-def analysis_page(reader: PageReader, bot: Entry, games: int = GAMES) -> Json:
-    """Leave out the one field that would go stale while an analysis is kept."""
-    analysis = analyze(reader.store, bot, games=games, all_luck=False)
+def analysis_page(reader: PageReader, name: str, version: int, **how: Any) -> Json:
+    """Leave out the one field that would go stale while it is kept. `how` is for `analyze`."""
+    analysis = analyze(reader.store, reader.bot(name, version), all_luck=False, **how)
     return {key: value for key, value in analysis.items() if key != "stored_games"}

@@ -14,13 +14,8 @@ from urllib.parse import quote
 
 from upcard_referee.web.reader import Json
 
-VIEWER_SHEETS = tuple(
-    f"static/{name}.css"
-    for name in (
-        *("standings", "crosstable", "games", "analysis", "cards"),
-        *("card-table", "replay", "rounds", "play"),
-    )
-)
+_SHEETS = "standings crosstable games analysis cards card-table replay rounds play"
+VIEWER_SHEETS = tuple(f"static/{name}.css" for name in _SHEETS.split())
 
 
 @cache

@@ -7,7 +7,6 @@ for `upcard play` alike. Cards are numbers there, and sets of cards are masks.
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,11 +48,6 @@ class PageReader:
         self.rules = store.conditions.rules
         self.bots = {id_: bot_visible_to(reader, bot) for id_, bot in store.bots().items()}
         self._reader = reader
-
-    @cached_property
-    def has_retired_bots(self) -> bool:
-        """Whether any bot was replaced or withdrawn, so that the standings may omit some games."""
-        return not all(bot.current for bot in self.bots.values())
 
     def versions(self, name: str) -> list[Entry]:
         """Return every version of the named bot, newest first."""
@@ -98,14 +92,14 @@ class PageReader:
             ],
         }
 
-    def logged_game(self, game_id: int) -> Json:
+    def logged_game(self, game: int) -> Json:
         """Return a game as `log --json` prints it."""
-        return game_json(self.record(game_id), self.rules, self.bots)
+        return game_json(self.record(game), self.rules, self.bots)
 
-    def replay(self, game_id: int) -> Json:
+    def replay(self, game: int) -> Json:
         """Return all that the page of a game shows, but for its chart."""
-        record, best_of = self.record(game_id), self.rules.best_of
-        game, related = replay(record, self.rules), related_games(self.store, record)
+        record, best_of = self.record(game), self.rules.best_of
+        played, related = replay(record, self.rules), related_games(self.store, record)
         series = [each for each in related if best_of > 1 and each.contest == record.contest]
         seed = seed_of(self.store, record.pairing)
         published = seed.published if self._reader.graded_code is None else None
@@ -124,13 +118,13 @@ class PageReader:
             "series_games": [each.id for each in series],
             "series_result": _series_result(series) if series else None,
             "seed": {"hash": seed.hash, "seed": published},
-            "tallies": [tally._asdict() for tally in game.tallies],
-            "hands": hands_for_page(game, record.notes),
+            "tallies": [tally._asdict() for tally in played.tallies],
+            "hands": hands_for_page(played, record.notes),
         }
 
-    def chances(self, game_id: int) -> Json:
+    def chances(self, game: int) -> Json:
         """Return the first seat's chance to win after each move, and the luck of each card."""
-        record = self.record(game_id)
+        record = self.record(game)
         if self.rules.players != 2:
             raise NotFoundError("The chance to win is known only for games of two players.")
         return chances_of(self.store, record)

@@ -6,19 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from upcard_referee import console
-from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.records.game import GameRecord
 from upcard_referee.records.privacy import ORGANIZER, PUBLIC, Reader
 from upcard_referee.reports.analysis.summary import GAMES
 from upcard_referee.stats.skill import require_two_players
 from upcard_referee.store.files import check_destination, write_file
 from upcard_referee.store.game_list import GameFilter, count_games, list_games, related_games
-from upcard_referee.web.listings import (
-    GAMES_A_PAGE,
-    BotPages,
-    analysis_page,
-    rounds_page,
-    summary_of,
-)
+from upcard_referee.web import listings
 from upcard_referee.web.pages import encode, offline_page
 from upcard_referee.web.reader import Json, PageReader, read
 
@@ -48,37 +42,36 @@ def write_report(
         charts = reader.store.conditions.rank_by == "skill" if luck is None else luck
         if luck:
             require_two_players(reader.rules)
-        summary = summary_of(reader, running=False, crosstable=True)
-        pages, entries = BotPages(reader), list(reader.bots.values())
-        bots = [pages.of(bot, counted=True) for bot in entries]
+        summary = listings.summary_of(reader, running=False, crosstable=True)
+        bots = list(listings.bot_pages(reader, list(reader.bots.values()), only_counted=True))
         stored = count_games(reader.store, GameFilter())
-        rounds = rounds_page(reader)
+        rounds = listings.rounds_page(reader)
         chosen = _choose(reader, rounds, bots, stored)
         data = {
             "summary": summary,
             "rounds": rounds,
             "bots": bots,
             "rows": [reader.row(game) for game in chosen],
-            "limit": GAMES_A_PAGE,
+            "limit": listings.GAMES_A_PAGE,
             "stored": stored,
             "rule": RULE,
         }
     if luck:
-        _add_analyses(path, bots, entries)
+        _add_analyses(path, [bot for bot in bots if bot["current"]])
     page = offline_page(data, _replays(path, chosen, audience, luck=charts)).encode()
     write_file(out, page)
     return Written(len(chosen), stored, len(page))
 
 
-def _add_analyses(path: Path, pages: Sequence[Json], bots: Sequence[Entry]) -> None:
-    """Give each current bot's page its `analysis`. In a large field each gets fewer games."""
-    current = [(page, bot) for page, bot in zip(pages, bots, strict=True) if bot.current]
-    games = min(GAMES, max(_LEAST_GAMES_A_BOT, _ANALYZED_GAMES // max(len(current), 1)))
+def _add_analyses(path: Path, bots: Sequence[Json]) -> None:
+    """Give each bot's page its `analysis`. In a large field each gets fewer games."""
+    games = min(GAMES, max(_LEAST_GAMES_A_BOT, _ANALYZED_GAMES // max(len(bots), 1)))
     with console.progress_bar("Analyzing the bots") as progress:
-        for done, (page, bot) in enumerate(current):
-            progress(done, len(current))
+        for done, page in enumerate(bots):
+            progress(done, len(bots))
             with read(path) as reader:
-                page["analysis"] = analysis_page(reader, bot, games)
+                bot = page["bot"], page["version"]
+                page["analysis"] = listings.analysis_page(reader, *bot, games=games)
 
 
 def _replays(

@@ -18,6 +18,8 @@ from upcard_referee.web.app import create_app, for_local_names_only
 
 _DEFAULT_PORT = 8000
 _MAX_CONNECTIONS = 500
+_WITH_NOTES = "It shows notes and tracebacks. To project it without them, add --no-private."
+_WITHOUT_NOTES = "It leaves out notes and tracebacks. --private shows them."
 
 
 class EmbeddedServer(uvicorn.Server):
@@ -33,15 +35,10 @@ def serve(path: Path, address: str | None, private: bool) -> None:
     with open_store(path):
         pass  # Opening the file reports a bad one here, instead of in the browser.
     with listen(address) as listener:
-        server = web_server(path, listener, private=private, kind=uvicorn.Server, read_at_once=True)
+        server = web_server(path, listener, private=private, kind=uvicorn.Server)
         print(site_url(listener), flush=True)
         console.say("Open that in a browser. Ctrl-C stops it.")
-        if private:
-            console.say(
-                "It shows notes and tracebacks. To project it without them, add --no-private."
-            )
-        else:
-            console.say("It leaves out notes and tracebacks. --private shows them.")
+        console.say(_WITH_NOTES if private else _WITHOUT_NOTES)
         server.run([listener])
 
 
@@ -71,16 +68,9 @@ def web_server(
     private: bool,
     kind: type[uvicorn.Server] = EmbeddedServer,
     routes: Sequence[Route] = (),
-    read_at_once: bool = False,
 ) -> uvicorn.Server:
     """Return a server. Pass `[listener]` to its `run` or `serve`; set `should_exit` to stop it."""
-    app = create_app(
-        path,
-        private=private,
-        closing=lambda: server.should_exit,
-        extra_routes=routes,
-        read_at_once=read_at_once,
-    )
+    app = create_app(path, private=private, closing=lambda: server.should_exit, extra_routes=routes)
     if ipaddress.ip_address(host := listener.getsockname()[0]).is_loopback:
         app = for_local_names_only(app, host)
     server: uvicorn.Server = kind(server_config(app))

@@ -25,6 +25,8 @@ def fits_the_window(page):
 
 
 def test_from_the_standings_to_a_replay_with_hostile_names_kept_as_text(page, site):
+    # A bot's page asks for its analysis, which would take seconds from the tests that follow.
+    page.route("**/api/analysis?*", lambda request: request.abort())
     page.goto(site)
     expect(page.locator("h1")).to_have_text("Spring cup")
     assert set(page.locator(".standings .name").all_inner_texts()) >= {MARKUP, ODD_NAME}

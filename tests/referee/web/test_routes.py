@@ -16,7 +16,7 @@ from upcard_referee.errors import InputError
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import SPEED_KEY
 from upcard_referee.store.writer import open_writer
-from upcard_referee.web import app
+from upcard_referee.web import app, listings
 from upcard_referee.web.listings import summarize
 from upcard_referee.web.server import listen, serve
 
@@ -184,6 +184,29 @@ def test_a_server_that_stops_ends_its_event_streams(tmp_path):
         assert events.readline() == b"data: 1\n"
     with events:
         assert set(events.read()) <= set(b":\n")  # Reading a stream that was cut would raise.
+
+
+def test_a_server_that_stops_gives_up_its_analysis(cup, monkeypatch):
+    began = threading.Event()
+
+    def never_ending(*_, progress, **__):
+        began.set()
+        wait_until(lambda: progress(0, 1), "the server to stop")
+
+    monkeypatch.setattr(listings, "analyze", never_ending)
+    with ThreadPoolExecutor(1) as pool, serving(cup, private=True) as site:
+        answer = pool.submit(api, site, "analysis?name=constructor", 503)
+        began.wait()
+    assert answer.result() == {"error": "The viewer has stopped."}
+
+
+def test_an_analysis_is_kept_however_its_bot_is_named(arena, monkeypatch):
+    analyzed = []
+    monkeypatch.setattr(listings, "analyze", lambda _, bot, **__: analyzed.append(bot.id) or {})
+    with serving(arena) as site:
+        for query in "alice", "ALICE&version=2", "alice&version=1", "bob", "alice":
+            api(site, f"analysis?name={query}")
+    assert analyzed == [3, 1, 2]
 
 
 def test_a_port_in_use_is_bad_input(cup):

@@ -365,7 +365,7 @@ class Dispatcher:
         missing = [route for route in routes if route.member is None]
         if waiting and missing and not self._blocked_by(waiting, routes):
             new = [route.bot for route in missing]
-            if (is_early := pool.awaits_measuring(new, now)) or not pool.fits(new):
+            if (is_early := pool.awaits_measuring(routes, now)) or not pool.fits(new):
                 if not is_early:
                     pool.make_room(new, self._spare_sessions(waiting, routes))
                 self.pool_changed = False

@@ -230,19 +230,25 @@ class Pool:
     def forget(self, bot: int) -> None:
         self._measured.pop(bot, None)
 
-    def awaits_measuring(self, new: Sequence[BotState], now: float) -> bool:
-        """Return True if these bots can start only once the newest processes' sizes are known."""
-        unknown = sum(
-            each.bot.id not in self._measured
-            and not (each.is_unused and _idle_seconds(each, now) > IDLE_SECONDS)
-            and each.state is not State.STOPPED
-            for each in self.local.values()
-        )
-        bots = [*(each.bot for each in self.local.values()), *new]
-        known = sum(bot.memory for bot in bots)
+    def awaits_measuring(self, routes: Sequence[Route], now: float) -> bool:
+        """Return True if this game's new processes must wait until the others' sizes are known.
+
+        A process that has no game will never be measured, yet might grow at any time. So it is
+        ended, unless this game needs it.
+        """
+        bots = [each.bot for each in self.local.values()]
+        bots += [route.bot for route in routes if route.member is None]
         most = max([self._conditions.memory * limits.MIB, *self._measured.values()])
-        strangers = unknown + sum(bot.id not in self._measured for bot in new)
-        return unknown > 0 and known + strangers * most > self._budget
+        if sum(bot.memory if bot.id in self._measured else most for bot in bots) <= self._budget:
+            return False
+        must_wait = False
+        for id_, session in self.local.items():
+            if session.bot.id not in self._measured:
+                member, is_idle = self.members[id_], _unused_seconds(session, now) > IDLE_SECONDS
+                if is_idle and member.route not in routes:
+                    self.drain(member)
+                must_wait = must_wait or member.is_draining or not is_idle
+        return must_wait
 
     def fits(self, new: Sequence[BotState], beside: Iterable[int] | None = None) -> bool:
         """Return True if these bots fit beside those sessions, or all. One game always fits."""
@@ -290,12 +296,15 @@ def _is_stalled(session: Session, now: float) -> bool:
     return _idle_seconds(session, now) > max(STALL_SECONDS, 4 * session.bot.sizer.recent_wait)
 
 
+def _unused_seconds(session: Session, now: float) -> float:
+    if not session.is_unused:
+        return 0.0
+    return math.inf if session.state is State.STOPPED else _idle_seconds(session, now)
+
+
 def _is_unneeded(member: Member, now: float) -> bool:
     """Return True if a process has long had no game, and holds up legs or has none to come."""
-    session, bot = member.session, member.session.bot
-    if not session.is_unused or session.state not in (State.IDLE, State.STOPPED):
-        return False
-    idle = math.inf if session.state is State.STOPPED else now - session.idle_since
+    bot, idle = member.session.bot, _unused_seconds(member.session, now)
     if member.holds_legs_since is not None:
         return idle > IDLE_SECONDS
     is_wanted = member.is_kept or bot.remote or bot.ready_pairings

@@ -27,7 +27,7 @@ def test_many_more_scenarios_keep_every_invariant(first):
         check_seed(seed)
 
 
-@pytest.mark.parametrize("seed", [1158, 1495], ids=["idle", "restarted"])
+@pytest.mark.parametrize("seed", [1158, 1495, 2609, 3033])
 def test_a_bot_whose_processes_play_little_still_counts_with_all_its_memory(seed):
     check_seed(seed)
 

@@ -126,7 +126,11 @@ class LocalSession(Session):
         A bot that has just drawn goes again at once, so that its discards all reach its opponents
         at the same time. And a batch that is less work than its message waits until an opponent
         has answered, because those answers will add to it. That wait lasts `FIRST_SAMPLE` at most.
+        A first game that is played alone goes ahead of all, since the bot's others wait for it.
         """
+        if self._hello.watches_state and self.bot.shared_state is None:
+            self._slots.request(self.id, "quick", Priority(), first=True)
+            return
         self._went_again = self.idle_since == now and not self._went_again
         seat = self.queue.waiting[-1]
         is_small = self.bot.sizer.is_small(len(self.queue.waiting))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,13 +22,15 @@ from upcard_referee.records.game import FaultRecord, unique_names
 from upcard_referee.records.privacy import Reader
 from upcard_referee.reports.analysis.summary import analyze
 from upcard_referee.reports.rulebook import rules_name
+from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.game_list import GameFilter, list_games
-from upcard_referee.store.grading import Attempt, Benchmark, Member
+from upcard_referee.store.grading import Benchmark, Member, narrow_to
 from upcard_referee.store.reader import open_store
+from upcard_referee.submissions.download import file_name_for
 from upcard_referee.text import lines
 from upcard_referee.web.pages import encode, offline_page
-from upcard_referee.web.reader import Json, PageReader, read
+from upcard_referee.web.reader import Json, PageReader
 
 FOLDER = "feedback"
 OVERVIEW = "class.html"
@@ -41,9 +43,6 @@ class _Page(NamedTuple):
     path: str
     data: Json
     member: Member
-    practice: Path
-    attempts: list[Attempt]
-    """The bot's practice games against each benchmark."""
 
 
 def name_pages(grades: Sequence[Grade]) -> None:
@@ -51,8 +50,7 @@ def name_pages(grades: Sequence[Grade]) -> None:
     for grade in grades:
         id_ = grade.member.id.partition("@")[0]
         parts = filter(None, [grade.member.name.removesuffix(f" ({id_})"), id_])
-        plain = (re.sub(r"[\W_]+", "-", part).strip("-")[:40] or "student" for part in parts)
-        stems.append("-".join(dict.fromkeys(plain)))
+        stems.append("-".join(dict.fromkeys(map(file_name_for, parts))))
     for grade, name in zip(grades, unique_names([(stem, "") for stem in stems]), strict=True):
         grade.feedback = f"{FOLDER}/{name}.html"
 
@@ -75,62 +73,59 @@ def write_pages(
     rows = [grade.to_json() | {"flags": grade.flags} for grade in grades]
     outputs.write(OVERVIEW, offline_page(assignment | {"students": rows}, {}, "class.js").encode())
     with open_store(practice) as store:
-        practised = counted_attempts(store, benchmarks)
+        attempts = counted_attempts(store, benchmarks)
+    practised = {bot: [each.pairing for each in own.values()] for bot, own in attempts.items()}
     by_bot: dict[str, list[_Page]] = {}
     bases = {}
     for grade, row in zip(grades, rows, strict=True):
         data = assignment | {key: row[key] for key in _FOR_THE_STUDENT.split()}
         data["graded_faults"] = [_texts(f, grade.member) | {"games": n} for f, n in grade.faults]
-        attempts = list(practised.get(grade.member.bot, {}).values())
-        path = str(grade.feedback)
-        bases[path] = ascii([data, [each.pairing.id for each in attempts]]).encode()
+        path, bot = str(grade.feedback), grade.member.bot
+        bases[path] = ascii([data, [each.id for each in practised.get(bot, ())]]).encode()
         if not outputs.is_current(path, bases[path]):
-            page = _Page(path, data, grade.member, practice, attempts)
-            by_bot.setdefault(grade.member.bot, []).append(page)
+            by_bot.setdefault(bot, []).append(_Page(path, data, grade.member))
     outputs.keep_only(FOLDER, bases)
     total = sum(map(len, by_bot.values()))
     processes = min(usable_cores(), len(by_bot) // _BOTS_WORTH_A_PROCESS)
     with console.progress_bar("Writing feedback") as progress, Pool(max(processes, 1)) as pool:
-        rendered = (pool.map if processes > 1 else map)(_render_for_one_bot, by_bot.values())
+        jobs = repeat(practice), [practised.get(bot, []) for bot in by_bot], by_bot.values()
+        rendered = (pool.map if processes > 1 else map)(_render, *jobs)
         for done, (path, content) in enumerate(chain.from_iterable(rendered), 1):
             outputs.write(path, content, bases[path])
             progress(done, total)
 
 
-def _render_for_one_bot(pages: Sequence[_Page]) -> list[tuple[str, bytes]]:
-    """The analysis is most of a page's cost, so the students who share a bot share it too."""
-    first, analysis = pages[0], None
-    if first.attempts and first.data["status"] == "ok":
-        with open_store(first.practice) as store:
-            analysis = analyze(store, store.bots()[first.attempts[0].pairing.bots[0]])
-    return [(page.path, _render(page, analysis)) for page in pages]
+def _render(path: Path, pairings: list[Pairing], pages: Sequence[_Page]) -> list[tuple[str, bytes]]:
+    """Return the pages of the students who share the bot that played these practice games.
 
-
-def _render(page: _Page, analysis: Json | None) -> bytes:
-    data: Json = page.data | {"faults": [], "rows": []}
-    replays = {}
-    if page.attempts:
-        bot = page.attempts[0].pairing.bots[0]
-        benchmarks = [each.pairing.bots[1] for each in page.attempts]
-        with read(page.practice, Reader(owns=[bot], names={bot: page.member.name})) as reader:
-            data["faults"] = _faults(reader, page.member, bot, benchmarks)
+    The analysis and the replays' charts are most of a page's cost, so they are made only once.
+    """
+    rendered, charts = [], dict[int, Json]()
+    with open_store(path) as store:
+        narrow_to(store, pairings)
+        bot, benchmarks = pairings[0].bots[0] if pairings else 0, [p.bots[1] for p in pairings]
+        has_played = pairings and pages[0].data["status"] == "ok"
+        analysis = analyze(store, store.bots()[bot]) if has_played else None
+        for page in pages:
+            reader = PageReader(store, Reader(owns=[bot], names={bot: page.member.name}))
+            data = page.data | {"faults": _faults(reader, page.member, bot), "rows": []}
+            replays = {}
             if analysis:
                 data["rows"] = _examples(reader, bot, benchmarks)
                 data["analysis"] = analysis | {"bot": page.member.name}
                 shown = {row["id"] for row in data["rows"]}
                 shown |= {each["game"] for each in [*data["faults"], *analysis["positions"]]}
-                replays = {
-                    game: encode(reader.replay(game) | {"chances": reader.chances(game)})
-                    for game in sorted(shown)
-                }
-    return offline_page(data, replays, "feedback.js").encode()
+                for game in sorted(shown):
+                    charts[game] = charts.get(game) or reader.chances(game)
+                    replays[game] = encode(reader.replay(game) | {"chances": charts[game]})
+            rendered.append((page.path, offline_page(data, replays, "feedback.js").encode()))
+    return rendered
 
 
-def _faults(reader: PageReader, member: Member, bot: int, benchmarks: Sequence[int]) -> list[Json]:
+def _faults(reader: PageReader, member: Member, bot: int) -> list[Json]:
     """Return the first game of each different fault, with the number of games that it cost."""
     found: dict[object, Json] = {}
-    wanted = GameFilter(bot=[bot], opponent=benchmarks, result="forfeit")
-    for listed in list_games(reader.store, wanted):
+    for listed in list_games(reader.store, GameFilter(bot=[bot], result="forfeit")):
         game = reader.record(listed.id)
         fault = next(each for each in game.faults if game.seats[each.seat].bot == bot)
         # Messages differ in the cards that they name, so a traceback's lines tell faults apart.

@@ -10,7 +10,7 @@ identical submissions share theirs, even if they use randomness that the referee
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from upcard import FaultKind
@@ -25,6 +25,7 @@ from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.records.game import Entry
 from upcard_referee.records.progress import Progress, speed_and_time_left
 from upcard_referee.schedule.pairing import NewPairing
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.store import grading
 from upcard_referee.store.grading import BOTS_KEY, Attempt, Benchmark
@@ -144,60 +145,61 @@ def replayed(
     return said
 
 
+@dataclass
 class _Progress(Observer):
     """Students' faults are left for the table at the end."""
 
-    needs_luck = True
-
-    def __init__(self, label: str, line: console.ProgressLine, done_before: int) -> None:
-        self._label, self._line, self._done_before = label, line, done_before
+    label: str
+    line: console.ProgressLine
+    done_before: int
+    needs_luck: bool = True
 
     def progressed(self, progress: Progress) -> None:
-        done, planned = progress.done - self._done_before, progress.planned - self._done_before
-        parts = [f"{self._label}: {done:,}/{planned:,}", *speed_and_time_left(progress)]
-        self._line(done, planned, ", ".join(parts))
+        done, planned = progress.done - self.done_before, progress.planned - self.done_before
+        parts = [f"{self.label}: {done:,}/{planned:,}", *speed_and_time_left(progress)]
+        self.line(done, planned, ", ".join(parts))
 
 
+@dataclass
 class Player:
     """Plays what a grading's files lack. Each bot is copied and prepared once for both."""
 
-    def __init__(
-        self,
-        launcher: Launcher,
-        execution: ExecutionOptions,
-        scratch: Path,
-        again: Collection[str] = (),
-    ) -> None:
-        self._again = again
-        self._launcher, self._execution, self._scratch = launcher, execution, scratch
-        self._programs: dict[str, Program] = {}
+    launcher: Launcher
+    execution: ExecutionOptions
+    scratch: Path
+    benchmarks: Sequence[Benchmark]
+    again: Collection[str] = ()
+    _programs: dict[str, Program] = field(default_factory=dict)
 
     @property
     def notices(self) -> dict[str, str]:
         return {key: " ".join(program.notices) for key, program in self._programs.items()}
 
-    def play(self, path: Path, label: str) -> None:
+    def play(self, path: Path, label: str, *, for_marks: bool = True) -> None:
+        """Only games for marks have their luck stored. A page works out the little it shows."""
         with open_store(path) as store:
             conditions, bots = store.conditions, bots_with_games_left(store)
             done, planned, _ = read_progress(store)
-        if not bots:
+        if bots:
+            programs = self._prepared(bots, conditions)
+            run = PreparedRun(
+                conditions, programs, planned - done, self.launcher, self.execution, lambda: path
+            )
+            with console.progress_bar() as line:
+                run_referee(lambda: execute(run, _Progress(label, line, done, for_marks)))
+        elif for_marks:
             _store_missing_luck(path)
-            return
+        _check_benchmarks(path, self.benchmarks, warn=for_marks)
+
+    def _prepared(self, bots: Mapping[str, Entry], conditions: Conditions) -> list[Program]:
         new = [key for key in bots if key not in self._programs]
         copies = [
-            replace(
-                copy_code(bots[key], self._scratch / str(number)), is_retried=key in self._again
-            )
+            replace(copy_code(bots[key], self.scratch / str(number)), is_retried=key in self.again)
             for number, key in enumerate(new, len(self._programs))
         ]
-        ready = prepare_programs(copies, self._launcher, conditions, console.say)
+        ready = prepare_programs(copies, self.launcher, conditions, console.say)
         self._programs |= zip(new, ready, strict=True)
-        programs = [_anonymous(self._programs[key], bot.id, key) for key, bot in bots.items()]
-        run = PreparedRun(
-            conditions, programs, planned - done, self._launcher, self._execution, lambda: path
-        )
-        with console.progress_bar() as line:
-            run_referee(lambda: execute(run, _Progress(label, line, done)))
+        return [_anonymous(self._programs[key], bot.id, key) for key, bot in bots.items()]
 
 
 def _store_missing_luck(path: Path) -> None:
@@ -218,7 +220,7 @@ def _anonymous(program: Program, id_: int, key: str) -> Program:
     return replace(program, entry=entry)
 
 
-def check_benchmarks(path: Path, benchmarks: Sequence[Benchmark], *, warn: bool) -> None:
+def _check_benchmarks(path: Path, benchmarks: Sequence[Benchmark], *, warn: bool) -> None:
     """A benchmark's forfeit is a win that the student did not earn, so the teacher must know."""
     with open_store(path) as store:
         current = {bot.id for bot in store.bots().values() if bot.current}

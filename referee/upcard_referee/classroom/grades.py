@@ -1,7 +1,9 @@
 """Work out each student's grade from the stored games: scores, mark, status and remarks."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import hypot, sqrt
 from typing import Any, Literal, NamedTuple
@@ -21,6 +23,7 @@ from upcard_referee.store.reader import Store
 from upcard_referee.text import plural, skill_percent
 
 _MOST_FAULTS = 5
+_WHY_NO_GAMES = {"missing": "no submission", "no_start": "cannot play"}
 _FAULT_IN_WORDS = {
     FaultKind.ERROR: "raised an exception",
     FaultKind.ILLEGAL_MOVE: "made an illegal move",
@@ -57,6 +60,8 @@ class Grade:
     plays_like: str | None = None
     feedback: str | None = None
     """The path of the student's page, within the output folder."""
+    maybe_unmatched: bool = False
+    """Whether the student has no submission while one that was given to nobody may be theirs."""
 
     def explain(self, sentence: str) -> None:
         sentence = self.member.with_own_name(sentence)
@@ -69,7 +74,9 @@ class Grade:
     @property
     def flags(self) -> list[str]:
         """What the teacher should notice, each in a few words."""
-        found = {"missing": ["no submission"], "no_start": ["cannot play"]}.get(self.status, [])
+        found = [_WHY_NO_GAMES[self.status]] if self.status in _WHY_NO_GAMES else []
+        if self.maybe_unmatched:
+            found = ["no submission matched"]
         found += [plural(self.forfeits, "forfeit")] * bool(self.forfeits)
         found += ["late"] * self.member.late
         if self.duplicate_of:
@@ -81,7 +88,7 @@ class Grade:
     @property
     def in_words(self) -> str:
         if not self.results:
-            return self.flags[0]
+            return _WHY_NO_GAMES[self.status]
         parts = [f"{skill_percent(r.skill_score)} against {n}" for n, r in self.results.items()]
         scores = ", ".join(parts + [plural(self.forfeits, "forfeit")] * bool(self.forfeits))
         return scores if self.mark is None else f"{self.mark:g} points ({scores})"
@@ -110,10 +117,13 @@ class Grade:
 def before_the_games(members: Sequence[Member]) -> list[Grade]:
     """Return grades with no results, in which `ok` means only that a bot was found."""
     grades, first = [], dict[str, Member]()
+    any_unmatched = any(each.origin and not each.on_roster for each in members)
     for member in members:
-        if not member.bot:
-            status: Literal["no_start", "missing"] = "no_start" if member.origin else "missing"
-            grades.append(Grade(member, status, member.problem or None))
+        if not member.origin:
+            maybe = member.on_roster and (any_unmatched or bool(member.remark))
+            grades.append(Grade(member, "missing", maybe_unmatched=maybe))
+        elif not member.bot:
+            grades.append(Grade(member, "no_start", member.problem or None))
         else:
             original = first.setdefault(member.bot, member)
             is_copy = original.origin != member.origin  # A team's members share one submission.
@@ -225,15 +235,34 @@ def nearest_earlier(
     keys, played = list(bots), [_moves(practice, each) for each in bots.values()]
     moves = np.array([each[0] for each in played])
     found = {}
-    for at, (own_moves, is_own) in enumerate(played[1:], 1):
-        games = np.arange(len(own_moves))
-        parted = ((moves[:at] != own_moves) | (own_moves == _NO_MOVE)).argmax(axis=2)
-        agreed = (is_own.cumsum(axis=1) - is_own)[games, parted].sum(axis=1)
-        # A benchmark's own randomness also parts two games, and is no disagreement.
-        differed = is_own[games, parted].sum(axis=1)
-        shares = np.where(agreed >= _LEAST_DECISIONS, agreed / np.maximum(agreed + differed, 1), 0)
-        found[keys[at]] = keys[shares.argmax()], float(shares.max())
+    for at, near in enumerate(_neighbours(moves)):
+        if near:
+            own_moves, is_own = played[at]
+            games = np.arange(len(own_moves))
+            parted = ((moves[near] != own_moves) | (own_moves == _NO_MOVE)).argmax(axis=2)
+            agreed = (is_own.cumsum(axis=1) - is_own)[games, parted].sum(axis=1)
+            # A benchmark's own randomness also parts two games, and is no disagreement.
+            differed = is_own[games, parted].sum(axis=1)
+            shares = (agreed >= _LEAST_DECISIONS) * agreed / np.maximum(agreed + differed, 1)
+            found[keys[at]] = keys[near[shares.argmax()]], float(shares.max())
     return found
+
+
+def _neighbours(moves: Any) -> Iterator[list[int]]:
+    """Yield for each bot the earlier ones that follow some game of its own the longest.
+
+    Those lie beside it when the games are sorted by their moves, so not every pair is compared.
+    """
+    played = defaultdict[int, list[tuple[bytes, int]]](list)
+    for bot, games in enumerate(moves):
+        near = set[int]()
+        for number, game in enumerate(map(bytes, games)):
+            place = bisect_left(played[number], (game, 0))
+            beside = dict(played[number][max(place - 1, 0) : place + 1])
+            near.update(beside.values())
+            if game not in beside:
+                played[number].insert(place, (game, bot))
+        yield sorted(near)
 
 
 def _moves(store: Store, attempts: Sequence[Attempt]) -> tuple[Any, Any]:
@@ -270,6 +299,9 @@ def find_copies(
     for grade in (each for each in grades if each.status == "ok"):
         other, share = nearest.get(bot := grade.member.bot, ("", 0))
         like = known.get(bot) or (names[other] if share >= LEAST_AGREEMENT else grade.duplicate_of)
-        # The starter of `upcard new` plays just as `simple` does, so only the code tells which.
-        is_starter = like == "simple" and "Simple" not in "".join(code.sources(bot).values())
-        grade.plays_like = "starter" if is_starter else like
+        # Unless the teacher gave a starter, it is that of `upcard new`, which plays just as
+        # `simple` does. Only the code tells which of the two a bot was made from.
+        if like == "simple" and "starter" not in known.values():
+            is_built_on_simple = re.search(r"\bSimple\b", "\n".join(code.sources(bot).values()))
+            like = like if is_built_on_simple else "starter"
+        grade.plays_like = like

@@ -95,7 +95,7 @@ def grade_class(request: Request, settings: Settings, out: Path) -> tuple[list[G
         grading.members = read_class(request.download, roster, out, grading.members, code)
         again = {_member_called(name, grading.members, code).bot for name in request.replay}
         known = _known_bots(request, grading, code)
-        player = games.Player(launcher, execution, scratch, again)
+        player = games.Player(launcher, execution, scratch, grading.benchmarks, again)
         _create(out / GAMES, conditions, settings.seed)
         _practise(out, grading, known, code, player)
         with open_writer(out / GAMES) as writer, writer.transaction():
@@ -105,7 +105,6 @@ def grade_class(request: Request, settings: Settings, out: Path) -> tuple[list[G
             grading.save(writer)
             _say_what_plays(grading, games.bots_with_games_left(writer))
         player.play(out / GAMES, "Graded games")
-        games.check_benchmarks(out / GAMES, grading.benchmarks, warn=True)
         grading.notices |= player.notices
         with open_store(out / GAMES) as graded, open_store(out / PRACTICE) as practice:
             grades = grade_games(grading, graded, practice, code)
@@ -135,10 +134,9 @@ def try_own_bot(request: Request, settings: Settings) -> tuple[Grade, Grading, l
         _create(path, conditions, settings.seed and f"trial {settings.seed}")
         with open_writer(path) as writer:
             games.schedule(writer, _entries(grading, code), grading.benchmarks)
-        player = games.Player(launcher, execution, scratch)
+        player = games.Player(launcher, execution, scratch, grading.benchmarks)
         player.play(path, "Trial games")
         grading.notices = player.notices
-        games.check_benchmarks(path, grading.benchmarks, warn=True)
         with open_store(path) as store:
             (grade,) = grade_games(grading, store, store, code)
             played = games.counted_attempts(store, grading.benchmarks).get(grade.member.bot, {})
@@ -336,8 +334,7 @@ def _practise(
     bots = {key: code.entry(key, f"{name}, to compare") for key, name in known.items()}
     with open_writer(out / PRACTICE) as writer, writer.transaction():
         games.schedule(writer, bots | _entries(grading, code), grading.benchmarks)
-    player.play(out / PRACTICE, "Practice games")
-    games.check_benchmarks(out / PRACTICE, grading.benchmarks, warn=False)
+    player.play(out / PRACTICE, "Practice games", for_marks=False)
 
 
 def _say_what_plays(grading: Grading, busy: Collection[str]) -> None:

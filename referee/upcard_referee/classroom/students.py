@@ -254,9 +254,10 @@ def _with_earlier(
     members = [_newer(each, before.get(each.name)) for each in found]
     claimed = set(map(id, before.values()))
     # A submission that matched nobody stays until its code comes again, perhaps renamed.
-    replaced = {each.bot for each in found if each.origin} if roster else set()
+    come_again = {each.bot for each in found if each.origin}
+    replaced = {"", *come_again} if roster and come_again else set()
     for each in earlier:
-        if id(each) not in claimed and not (replaced and each.bot in {"", *replaced}):
+        if id(each) not in claimed and each.bot not in replaced:
             remark = "No longer on the roster." if each.on_roster else each.remark
             members.append(replace(each, on_roster=False, remark=remark))
     members.sort(key=lambda each: () if each.on_roster else (each.name, each.id))

@@ -86,11 +86,12 @@ def _print(table: Table, grades: Sequence[Grade], doing: str) -> None:
         who = one_line("; ".join(names))
         out.print(Text.assemble("\n", (who, "bold"), "\n  ", one_line(note)), soft_wrap=True)
     counts = Counter[str](grade.status for grade in grades)
+    is_in_doubt = any(grade.maybe_unmatched for grade in grades)
     words = {
         "ok": doing,
         "forfeited": "forfeited every game",
         "no_start": "cannot play",
-        "missing": "with no submission",
+        "missing": "with no submission matched" if is_in_doubt else "with no submission",
     }
     parts = [f"{counts[status]:,} {words[status]}" for status in words if counts[status]]
     out.print(f"\n{plural(len(grades), 'student')}: {', '.join(parts)}.")

@@ -136,6 +136,24 @@ def attempts(store: Store) -> list[Attempt]:
     return found
 
 
+def narrow_to(store: Store, pairings: Sequence[Pairing]) -> None:
+    """Have an open file show only these pairings, so that reading them costs the same in any class.
+
+    Temporary views hide the tables of their names. The file must be in the current format.
+    """
+    best_of = store.conditions.rules.best_of
+    contests = [each.contest(place) for each in pairings for place in range(each.contests)]
+    games = [each.game_id(number, best_of) for each in contests for number in range(best_of)]
+    for table, key, ids in (
+        ("bots", "id", [bot for each in pairings for bot in each.bots]),
+        ("pairings", "id", [each.id for each in pairings]),
+        ("games", "id", games),
+        ("faults", "game", games),
+    ):
+        rows = f"SELECT * FROM main.{table} WHERE {key} IN ({','.join(map(str, ids))})"
+        store.db.execute(f"CREATE TEMP VIEW {table} AS {rows}")
+
+
 def games_that_differ(store: Store, pairing: Pairing, other: Pairing) -> int:
     """Count the contests in which two pairings on the same deals did not make the same moves."""
     query = (

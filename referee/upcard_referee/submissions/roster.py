@@ -55,8 +55,6 @@ class Candidate:
     submission: Submission | None
     remark: str = ""
     """What the teacher should check about the match. It may name other students."""
-    maybe_unmatched: bool = False
-    """Whether the student has no submission while one that matched nobody could be theirs."""
 
     @property
     def late(self) -> bool:
@@ -171,8 +169,7 @@ def candidates(submissions: Sequence[Submission], roster: ClassList | None) -> l
         elif at in doubts and not submission:
             remark = doubt(doubts[at])
         id_ = student.id or (submission.id if submission else "")
-        maybe = not submission and bool(remark or unmatched)
-        rows.append(Candidate(student.name, id_, student, submission, remark, maybe))
+        rows.append(Candidate(student.name, id_, student, submission, remark))
     # A roster's names are unique already, so only the names that follow them may change.
     authors = [(each.name, each.id) for each in students]
     authors += [(submissions[number].name, submissions[number].id) for number in unmatched]

@@ -2,11 +2,13 @@
 
 import pytest
 
+from tests.support.submissions import notebook, write_files
 from tests.support.tournaments import play_contest
 from upcard import FaultKind, Rules
 from upcard.bots import GinOnly, Simple
 from upcard_referee.classroom.games import Player, bots_with_games_left, counted_attempts, schedule
-from upcard_referee.classroom.grades import Result, mark_for, nearest_earlier
+from upcard_referee.classroom.grades import Grade, Result, find_copies, mark_for, nearest_earlier
+from upcard_referee.classroom.students import KeptCode, read_own_bot
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.records.recording import Series, walk_over
@@ -14,7 +16,7 @@ from upcard_referee.reports.verify import verify
 from upcard_referee.schedule.pairing import NewPairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
-from upcard_referee.store.grading import Benchmark
+from upcard_referee.store.grading import Benchmark, Grading, narrow_to
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import create_store, open_writer
 
@@ -102,7 +104,7 @@ def test_an_interrupted_bot_goes_on_unless_it_has_changed(tmp_path):
 def test_luck_is_stored_even_if_the_grading_was_stopped_after_its_last_game(tmp_path):
     enter(path := tmp_path / "games.db", "a")
     play(path)
-    Player(Launcher(), ExecutionOptions(), tmp_path).play(path, "Graded games")
+    Player(Launcher(), ExecutionOptions(), tmp_path, SIMPLE).play(path, "Graded games")
     with open_store(path) as store:
         assert [game.luck is not None for game in store.games()] == [True, True]
 
@@ -141,6 +143,42 @@ def test_bots_agree_only_while_they_make_the_same_decisions(tmp_path):
     with open_store(path) as store:
         nearest = nearest_earlier(store, {each: [counted(path, each)] for each in "abcd"})
     assert nearest["d"] == ("b", 1) and nearest["b"][1] < 0.9 and nearest["c"][1] < 0.97
+
+
+def test_of_bots_that_play_alike_the_first_is_named(tmp_path):
+    enter(path := tmp_path / "games.db", "abcdef")
+    play(path, a=GinOnly, c=GinOnly, f=GinOnly)
+    with open_store(path) as store:
+        nearest = nearest_earlier(store, {each: [counted(path, each)] for each in "abcdef"})
+    assert [nearest[each] for each in "cdef"] == [("a", 1), ("b", 1), ("b", 1), ("a", 1)]
+
+
+@pytest.mark.parametrize(
+    ("base", "has_own_starter", "like"),
+    [("Bot", False, "starter"), ("bots.Simple", False, "simple"), ("Bot", True, "simple")],
+)
+def test_the_starter_is_that_of_upcard_new_unless_the_teacher_gave_one(
+    tmp_path, base, has_own_starter, like
+):
+    cells = "import upcard.bots", f"class SimpleMinded(upcard.{base}):\n    pass"
+    write_files(tmp_path, {"hw.ipynb": notebook(*cells)})
+    code, path = KeptCode(tmp_path / "kept"), tmp_path / "practice.db"
+    grade = Grade(read_own_bot(tmp_path / "hw.ipynb", code), "ok")
+    enter(path, ["t", "s", grade.member.bot])
+    play(path, t=GinOnly)
+    known = ({"t": "starter"} if has_own_starter else {}) | {"s": "simple"}
+    with open_store(path) as store:
+        find_copies([grade], store, Grading(benchmarks=SIMPLE), known, code)
+    assert grade.plays_like == like
+
+
+def test_a_page_reads_only_its_own_bots_games(tmp_path):
+    enter(path := tmp_path / "practice.db", "abc")
+    play(path, cannot_start="c")
+    with open_store(path) as store:
+        narrow_to(store, [pairing := counted(path, "b").pairing])
+        assert [bot.name for bot in store.bots().values()] == ["simple", "b"]
+        assert store.pairings() == [pairing] and store.contests_done() == {pairing.id: 2}
 
 
 @pytest.mark.parametrize(

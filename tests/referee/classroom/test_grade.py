@@ -238,7 +238,7 @@ def test_a_benchmark_that_cannot_start_grades_nobody(tmp_path):
 
 
 def test_a_folder_remembers_its_conditions_before_any_game_is_stored(tmp_path, monkeypatch):
-    def stop_before_the_graded_games(player, path, label):
+    def stop_before_the_graded_games(player, path, label, for_marks=True):
         if path.name == "games.db":
             raise KeyboardInterrupt
 
@@ -258,6 +258,21 @@ def test_a_dry_run_shows_what_would_play_and_writes_nothing(tmp_path):
     shown = output_of("grade", write_files(tmp_path, files), "--dry-run", "--out", tmp_path / "out")
     assert re.search(r"ann +gin.py +left out: essay.pdf", shown) and "cannot open bo.7z" in shown
     assert {path.name for path in tmp_path.iterdir()} == {"ann", "bo.7z"}
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (["alee.py"], "no submission"),
+        (["alee.py", "mine.py"], "no submission matched"),
+        (["alee.py", "bo.py", "Bo Diaz.py"], "no submission matched"),
+    ],
+)
+def test_a_dry_run_says_no_submission_only_if_every_file_has_its_student(tmp_path, files, words):
+    write_files(tmp_path, {"list.csv": "Name,Login\nAnn Lee,alee\nBo Diaz,bo\n"})
+    download = write_files(tmp_path / "class", dict.fromkeys(files, BOT))
+    shown = output_of("grade", download, "--roster", tmp_path / "list.csv", "--dry-run")
+    assert re.search(f"Bo Diaz +bo +{words}\n", shown) and f"1 with {words}." in shown
 
 
 def test_column_names_the_rosters_column_of_names(tmp_path):

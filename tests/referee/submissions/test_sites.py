@@ -154,7 +154,7 @@ def test_a_messy_canvas_download(read):
     assert "run_20260901_120000.csv" in code["Díaz, Bo"]
     assert "only bot.py.txt" in rows["Wu, Di"].submission.problem
     assert "Chen, Wei or a namesake" in rows["chenwei"].remark
-    assert rows["Chen, Wei"].maybe_unmatched and rows["Chen, Wei"].submission is None
+    assert "namesake" in rows["Chen, Wei"].remark and rows["Chen, Wei"].submission is None
 
 
 def test_a_canvas_name_that_fits_two_students_is_stopped(read):
@@ -259,7 +259,7 @@ def test_names_that_were_given_by_hand(read):
     assert marks(code) == {"Ann Lee": "ann", "eve-lee": "eve"}
     assert "hw3-Bo Diaz.ipynb" in rows["Bo Diaz"].remark and "hw3-bo.py" in rows["Bo Diaz"].remark
     assert "only cy.pdf" in rows["Cy Park"].submission.problem
-    assert rows["Di Wu"].maybe_unmatched
+    assert rows["Di Wu"].submission is None and rows["eve-lee"].student is None
 
 
 @pytest.mark.parametrize("name", ["alee.zip", "leeann_12345_67890_hw.zip"])

@@ -20,7 +20,6 @@ from upcard_referee.bots.program import Program
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.host.luck_meter import LuckMeter
 from upcard_referee.host.preparation import prepare_programs
 from upcard_referee.records.game import Entry
 from upcard_referee.records.progress import Progress, speed_and_time_left
@@ -33,7 +32,7 @@ from upcard_referee.store.reader import Store, open_store
 from upcard_referee.store.results import read_progress
 from upcard_referee.store.writer import Writer, open_writer
 from upcard_referee.text import plural
-from upcard_referee.tournament.coordinator import Observer
+from upcard_referee.tournament.coordinator import Coordinator, Observer
 from upcard_referee.tournament.run import PreparedRun, execute
 
 _SEED_ID = 1
@@ -154,6 +153,9 @@ class _Progress(Observer):
     done_before: int
     needs_luck: bool = True
 
+    def say(self, text: str) -> None:
+        console.say(text)
+
     def progressed(self, progress: Progress) -> None:
         done, planned = progress.done - self.done_before, progress.planned - self.done_before
         parts = [f"{self.label}: {done:,}/{planned:,}", *speed_and_time_left(progress)]
@@ -180,15 +182,17 @@ class Player:
         with open_store(path) as store:
             conditions, bots = store.conditions, bots_with_games_left(store)
             done, planned, _ = read_progress(store)
-        if bots:
-            programs = self._prepared(bots, conditions)
-            run = PreparedRun(
-                conditions, programs, planned - done, self.launcher, self.execution, lambda: path
-            )
-            with console.progress_bar() as line:
-                run_referee(lambda: execute(run, _Progress(label, line, done, for_marks)))
-        elif for_marks:
-            _store_missing_luck(path)
+        with console.progress_bar() as line:
+            observer = _Progress(label, line, done, for_marks)
+            if bots:
+                programs, left = self._prepared(bots, conditions), planned - done
+                run = PreparedRun(
+                    conditions, programs, left, self.launcher, self.execution, lambda: path
+                )
+                run_referee(lambda: execute(run, observer))
+            else:  # A grading may have been stopped with its last games' luck still to be measured.
+                with open_writer(path) as writer:
+                    run_referee(Coordinator(writer, observer).run)
         _check_benchmarks(path, self.benchmarks, warn=for_marks)
 
     def _prepared(self, bots: Mapping[str, Entry], conditions: Conditions) -> list[Program]:
@@ -200,16 +204,6 @@ class Player:
         ready = prepare_programs(copies, self.launcher, conditions, console.say)
         self._programs |= zip(new, ready, strict=True)
         return [_anonymous(self._programs[key], bot.id, key) for key, bot in bots.items()]
-
-
-def _store_missing_luck(path: Path) -> None:
-    """A grading may have been stopped after its last game, with their luck still to be measured."""
-    with open_writer(path) as writer:
-        meter = LuckMeter(writer)
-        if meter.waiting:
-            console.say(f"Measuring the luck of {plural(meter.waiting, 'game')}.")
-            meter.finish()
-            run_referee(meter.run)
 
 
 def _anonymous(program: Program, id_: int, key: str) -> Program:

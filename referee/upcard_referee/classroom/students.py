@@ -152,23 +152,23 @@ def read_class(
     code: KeptCode,
 ) -> list[Member]:
     """Return the roster's students, and then everyone else who has ever handed something in."""
-    if download is None or is_arena(download):
-        entrants = _from_arena(download, code) if download else []
-        found = [_row(*each) for each in _matched(entrants, roster)]
-    else:
+    if download and not is_arena(download):
         found = _from_download(download, roster, out, code)
+    else:
+        entrants = _as_submissions(_from_arena(download, code) if download else [])
+        found = _rows(candidates(list(entrants), roster), entrants, code)
     return _with_earlier(found, [each for each in earlier if each.origin], roster)
 
 
 def read_own_bot(path: Path, code: KeptCode) -> Member:
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on an overlong name
         raise InputError(f"There is no {path}.", hint="Give what you would hand in.")
-    name = path.resolve().stem
+    submission = Submission(path.resolve().stem)
     with temporary_folder() as scratch:
         try:
-            submission = Submission(name, "", False, unpack_bot(path, scratch / "bot"))
+            submission.bot = unpack_bot(path, scratch / "bot")
         except InputError as error:
-            submission = Submission(name, "", False, None, str(error))
+            submission.problem = str(error)
         return _handed_in(submission, code)
 
 
@@ -189,23 +189,14 @@ def _handed_in(submission: Submission, code: KeptCode) -> Member:
 def _from_download(
     path: Path, roster: ClassList | None, out: Path | None, code: KeptCode
 ) -> list[Member]:
-    with (
-        console.progress_bar("Reading the submissions") as progress,
-        open_download(path, roster, out, progress) as download,
-    ):
+    with open_download(path, roster, out) as download:
         if download.strays:
             console.say(
                 one_line(f"Left out, as they are nobody's bot: {some_of(download.strays)}.")
             )
         if not any(each.bot or each.id for each in download.submissions):
             raise InputError(f"{path} has no bots.", hint="Give the course site's download.")
-        people, read = candidates(download.submissions, roster), {}
-        # A team's members share one submission, which is copied once.
-        submissions = {id(each.submission): each.submission for each in people if each.submission}
-        for done, (key, submission) in enumerate(submissions.items(), 1):
-            read[key] = _handed_in(submission, code)
-            progress(done, len(submissions), f"Copying the bots: {done:,}/{len(submissions):,}")
-    return [_row(each, read.get(id(each.submission))) for each in people]
+        return _rows(candidates(download.submissions, roster), {}, code)
 
 
 def _from_arena(path: Path, code: KeptCode) -> list[Member]:
@@ -226,24 +217,27 @@ def _from_arena(path: Path, code: KeptCode) -> list[Member]:
     return members
 
 
-def _matched(
-    members: Sequence[Member], roster: ClassList | None
-) -> list[tuple[Candidate, Member | None]]:
-    """Put people who are known by name and id on the roster, by the rules for submissions."""
-    stubs = [Submission(each.name, each.id, each.late, None) for each in members]
-    behind = dict(zip(map(id, stubs), members, strict=True))
-    return [(each, behind.get(id(each.submission))) for each in candidates(stubs, roster)]
+def _as_submissions(members: Sequence[Member]) -> dict[Submission, Member]:
+    """People who are known by name and id are put on the roster by the rules for submissions."""
+    return {Submission(each.name, each.id, each.late): each for each in members}
 
 
-def _row(person: Candidate, handed_in: Member | None) -> Member:
-    return replace(
-        handed_in or Member(""),
-        name=person.name,
-        id=person.id,
-        on_roster=person.student is not None,
-        late=person.late,
-        remark=person.remark,
-    )
+def _rows(
+    people: Sequence[Candidate], read: dict[Submission, Member], code: KeptCode
+) -> list[Member]:
+    """Keep the submissions that are not `read` yet. A team's members share one."""
+    rows = []
+    with console.progress_bar("Copying the bots") as progress:
+        for person in people:
+            submission = person.submission
+            if submission and submission not in read:
+                read[submission] = _handed_in(submission, code)
+            row = replace(read[submission]) if submission else Member("")
+            row.name, row.id, row.remark = person.name, person.id, person.remark
+            row.on_roster, row.late = person.student is not None, person.late
+            rows.append(row)
+            progress(len(rows), len(people))
+    return rows
 
 
 def _with_earlier(
@@ -290,9 +284,10 @@ def _earlier_selves(
     claimed = set(map(id, selves.values()))
     kept_its_ids = any(each.on_roster for each in selves.values())
     rest = [e for e in earlier if id(e) not in claimed and not (e.on_roster and kept_its_ids)]
-    for person, member in _matched([each for each in rest if each.bot], roster):
-        if person.student and member:
-            selves.setdefault(person.name, member)
+    with_bots = _as_submissions([each for each in rest if each.bot])
+    for person in candidates(list(with_bots), roster):
+        if person.student and person.submission:
+            selves.setdefault(person.name, with_bots[person.submission])
     return selves
 
 

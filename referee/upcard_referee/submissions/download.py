@@ -38,38 +38,34 @@ class Download(NamedTuple):
 
 @contextmanager
 def open_download(
-    path: Path,
-    roster: ClassList | None = None,
-    ignore: Path | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    path: Path, roster: ClassList | None = None, ignore: Path | None = None
 ) -> Iterator[Download]:
     """Find each author's bot. Bad files set that submission's `problem`, and raise no error.
 
     `path` may also be one student's file. `ignore` is a folder that is nobody's submission, even
-    if it lies among them. `progress` is called with the number read and the total.
+    if it lies among them.
     """
     with temporary_folder() as scratch:
         index = Index(roster)
         try:
             paths = _top_level(path, scratch, index)
             paths = [each for each in paths if not ignore or each.resolve() != ignore.resolve()]
-            authors, strays = sites.group_by_author(paths, index)
+            submissions, strays = sites.group_by_author(paths, index)
         except OSError as error:
             raise InputError(
                 f"Cannot read {one_line(str(error.filename or path))}: {error.strerror}.",
                 hint="Give the folder or the zip that holds the submissions.",
             ) from None
-        if len(authors) > MOST_SUBMISSIONS:
+        if (count := len(submissions)) > MOST_SUBMISSIONS:
             raise InputError(
-                f"{path} has {len(authors):,} submissions, and the limit is {MOST_SUBMISSIONS:,}.",
+                f"{path} has {count:,} submissions, and the limit is {MOST_SUBMISSIONS:,}.",
                 hint="Split the class.",
             )
-        whole, submissions = Budget(DOWNLOAD_LIMITS), []
-        for number, each in enumerate(authors, 1):
-            budget = Budget(ArchiveLimits(), whole)
-            submissions.append(_with_bot(each, scratch / str(number), budget))
-            if progress:
-                progress(number, len(authors))
+        whole = Budget(DOWNLOAD_LIMITS)
+        with progress_bar("Reading the submissions") as progress:
+            for number, each in enumerate(submissions, 1):
+                _find_bot(each, scratch / str(number), Budget(ArchiveLimits(), whole))
+                progress(number, count)
         yield Download(submissions, [stray.name for stray in strays], scratch)
 
 
@@ -78,7 +74,7 @@ def entries_in(path: Path, say: Callable[[str], object], beside: Path = Path()) 
 
     The bots that have to be copied are kept in a folder in `beside`, for `resume` and `debug`.
     """
-    with progress_bar("Reading") as progress, open_download(path, progress=progress) as download:
+    with open_download(path) as download:
         for name in download.strays:
             say(f"Skipped: {one_line(name)} is not a bot.")
         entries = []
@@ -158,22 +154,21 @@ def _is_one_bot(folder: Path) -> bool:
     return len(bot_classes(folder, filter(is_code, list_files(folder)))) <= 1
 
 
-def _with_bot(handed_in: sites.HandedIn, into: Path, budget: Budget) -> Submission:
+def _find_bot(found: Submission, into: Path, budget: Budget) -> None:
     """A lone file is copied too, so that it finds nothing of the others' beside it."""
-    submission = handed_in.submission
     try:
-        if handed_in.folder:
-            bot = bot_in_folder(handed_in.folder, into, budget)
-        elif handed_in.files:
-            bot = assemble_bot(handed_in.files, into, budget)
+        if found.folder:
+            bot = bot_in_folder(found.folder, into, budget)
+        elif found.files:
+            bot = assemble_bot(found.files, into, budget)
         else:
-            raise InputError(submission.problem or "No file was handed in, only text or a link.")
+            raise InputError(found.problem or "No file was handed in, only text or a link.")
     except (InputError, OSError) as error:
         shutil.rmtree(into, ignore_errors=True)
-        problem = str(error).replace(f"{into}{os.sep}", "")
-        if handed_in.left_out and handed_in.files:
-            problem += one_line(f" Left out: {', '.join(handed_in.left_out)}.")
-        return replace(submission, problem=problem)
-    left_out = (*handed_in.left_out, *bot.left_out)
-    passed_over = (*handed_in.passed_over, *bot.passed_over)
-    return replace(submission, bot=replace(bot, left_out=left_out, passed_over=passed_over))
+        found.problem = str(error).replace(f"{into}{os.sep}", "")
+        if found.left_out and found.files:
+            found.problem += one_line(f" Left out: {', '.join(found.left_out)}.")
+    else:
+        left_out = (*found.left_out, *bot.left_out)
+        passed_over = (*found.passed_over, *bot.passed_over)
+        found.bot = replace(bot, left_out=left_out, passed_over=passed_over)

@@ -9,7 +9,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import NamedTuple
 
 from upcard_referee.records.game import Entry, unique_names
@@ -20,13 +21,22 @@ from upcard_referee.text import some_of
 _TELL_APART = "Give the course site's own export as --roster, or name the file after a login."
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Submission:
+    """What one author handed in: either a `folder`, or separate `files`."""
+
     name: str
     """As the download gives it. Two students may share one."""
-    id: str
-    late: bool
-    bot: FoundBot | None
+    id: str = ""
+    late: bool = False
+    folder: Path | None = None
+    files: dict[Path, Path] = field(default_factory=dict)
+    """The files in the download, by the names that their author gave them."""
+    left_out: list[str] = field(default_factory=list)
+    """What was handed in and is no part of the bot."""
+    passed_over: list[str] = field(default_factory=list)
+    """The earlier uploads of a file that plays."""
+    bot: FoundBot | None = None
     problem: str = ""
     """Why there is no bot."""
     id_suffices: bool = True
@@ -44,8 +54,7 @@ class Submission:
         return Entry(0, name, "folder" if self.bot.path.is_dir() else "file", whole)
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     """One row of the grades: a student on the roster, or the author of an unmatched submission."""
 
     name: str

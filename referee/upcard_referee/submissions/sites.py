@@ -9,7 +9,6 @@ import re
 import unicodedata
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -95,19 +94,6 @@ class _Reading(NamedTuple):
     """The names and ids of the readings that fit the roster as well as this one."""
 
 
-@dataclass
-class HandedIn:
-    """What one author handed in: either a `folder`, or separate `files`."""
-
-    submission: Submission
-    """It has no bot yet."""
-    folder: Path | None = None
-    files: dict[Path, Path] = field(default_factory=dict)
-    """The files in the download, by the names that their author gave them."""
-    left_out: list[str] = field(default_factory=list)
-    passed_over: list[str] = field(default_factory=list)
-
-
 def contents(folder: Path) -> list[Path]:
     paths = (path for path in folder.iterdir() if not is_clutter(path))
     return sorted(path for path in paths if not path.name.startswith((".", UNPACKED_FOLDER)))
@@ -127,7 +113,7 @@ def author_of(path: Path) -> str:
     return name if path.is_dir() else archive_stem(name) if is_archive(name) else Path(name).stem
 
 
-def group_by_author(paths: list[Path], index: Index) -> tuple[list[HandedIn], list[Path]]:
+def group_by_author(paths: list[Path], index: Index) -> tuple[list[Submission], list[Path]]:
     """Return what each author handed in, and the files that belong to nobody."""
     chosen = [_best(each, index) for each in map(_readings, paths) if each]
     readings = _with_usernames(_without_lookalikes(chosen, index), index)
@@ -146,15 +132,15 @@ def group_by_author(paths: list[Path], index: Index) -> tuple[list[HandedIn], li
     bots = [path for path in rest if path.is_dir() or is_code(path) or needs_unpacking(path.name)]
     found += _named_by_hand(bots, index)
     # A report under a student's name is their submission, if they have no other.
-    claimed, strays = {at for each in found for at in index.match(each.submission).places}, []
+    claimed, strays = {at for each in found for at in index.match(each).places}, []
     for path in sorted(set(rest) - set(bots)):
-        places = index.match(submission := Submission(author_of(path), "", False, None)).places
-        if places and claimed.isdisjoint(places):
-            found.append(HandedIn(submission, files={Path(path.name): path}))
+        submission = Submission(author_of(path), files={Path(path.name): path})
+        if (places := index.match(submission).places) and claimed.isdisjoint(places):
+            found.append(submission)
             claimed |= places
         else:
             strays.append(path)
-    return sorted(found, key=lambda each: (each.submission.name, each.submission.id)), strays
+    return sorted(found, key=lambda each: (each.name, each.id)), strays
 
 
 def _readings(path: Path) -> list[_Reading]:
@@ -220,7 +206,7 @@ def _with_usernames(readings: list[_Reading], index: Index) -> list[_Reading]:
     return others
 
 
-def _named_by_hand(paths: list[Path], index: Index) -> list[HandedIn]:
+def _named_by_hand(paths: list[Path], index: Index) -> list[Submission]:
     """Most names may begin with the assignment's, as GitHub Classroom's hw3-annlee does."""
     names = list(map(author_of, paths))
     uses = Counter(prefix for name in names for prefix in _prefixes(name, "-_"))
@@ -234,10 +220,9 @@ def _named_by_hand(paths: list[Path], index: Index) -> list[HandedIn]:
     handed_in = []
     for path, whole in zip(paths, names, strict=True):
         name, *equal = [whole] if index.knows(whole) else _without_prefix(whole, prefixes, index)
-        submission = Submission(name, name * (name != whole), False, None)
-        submission = replace(submission, other_readings=tuple((n, n) for n in equal))
         folder, files = (path, {}) if path.is_dir() else (None, {Path(path.name): path})
-        handed_in.append(HandedIn(submission, folder, files))
+        id_, others = name * (name != whole), tuple((n, n) for n in equal)
+        handed_in.append(Submission(name, id_, folder=folder, files=files, other_readings=others))
     return handed_in
 
 
@@ -279,7 +264,7 @@ def _gathered(
     index: Index,
     listed: set[Site],
     submitters: dict[str, tuple[tuple[str, str], ...]],
-) -> HandedIn:
+) -> Submission:
     """Put the files of one author's newest attempt back together, under their own names."""
     attempts = sorted({each.attempt for each in readings})
     times = {each: _time_of(each) if attempts[1:] else None for each in attempts}
@@ -287,20 +272,20 @@ def _gathered(
     last, site = readings[-1], readings[-1].site
     authors = submitters.get(last.name, ())
     name = last.group if index.in_group(last.group) else last.name or last.id
-    submission = Submission(
+    found = Submission(
         ", ".join(author for author, _ in authors) or name,
         last.id,
         late=bool(last.late),
-        bot=None,
         id_suffices=site.id_suffices,
         id_is_listed=site in listed and bool(site.roster_headings),
         submitters=authors,
         other_readings=last.others,
     )
     if len(times) > 1 and None in times.values():
-        problem = f"Cannot tell which attempt is the newest: {' or '.join(times)}. Keep only that."
-        return HandedIn(replace(submission, problem=problem))
-    found, files = HandedIn(submission), []
+        choices = " or ".join(times)
+        found.problem = f"Cannot tell which attempt is the newest: {choices}. Keep only that."
+        return found
+    files = []
     found.left_out += [f"the earlier attempt of {each}" for each in times if each != last.attempt]
     for each in (each for each in readings if each.attempt == last.attempt):
         if each.path.is_symlink():
@@ -315,7 +300,7 @@ def _gathered(
     return found
 
 
-def _restore_names(files: list[tuple[Path, Path]], site: Site, found: HandedIn) -> None:
+def _restore_names(files: list[tuple[Path, Path]], site: Site, found: Submission) -> None:
     """Take off the numbers that mark a file as a further copy. `files` are in order of upload.
 
     Code plays under its plain name. Data is there under both, since run-1.csv may be its real one.

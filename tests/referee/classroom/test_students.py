@@ -4,7 +4,10 @@ import pytest
 
 from tests.support.classes import own_bot
 from tests.support.submissions import write_files
+from upcard_referee.classroom import students
+from upcard_referee.classroom.grades import before_the_games
 from upcard_referee.classroom.students import KeptCode, read_class
+from upcard_referee.store.grading import Member
 from upcard_referee.submissions.class_list import read_class_list
 
 ROSTER = "Name,ID\nAnn Lee,101\nWei Chen,102\n"
@@ -72,3 +75,14 @@ def test_the_copy_that_is_shared_has_neither_its_authors_file_name_nor_their_rep
     ann, wei = folder.members
     assert ann.bot == wei.bot
     assert [each.name for each in (folder.path / "kept").glob("*/*")] == ["bot.py"]
+
+
+def test_an_entrant_who_may_be_either_of_two_students_is_stopped_with_the_reason(
+    folder, monkeypatch
+):
+    entrant = Member("Wei Chen", origin="entrant 1", bot="digest")
+    monkeypatch.setattr(students, "is_arena", lambda path: True)
+    monkeypatch.setattr(students, "_from_arena", lambda path, code: [entrant])
+    folder.read({"arena.db": ""}, "Name,ID\nWei Chen,1\nWei Chen,2\n")
+    stopped = before_the_games(folder.members)[-1]
+    assert stopped.status == "no_start" and "whose submission" in stopped.reason

@@ -7,7 +7,7 @@ from upcard_referee.submissions.roster import Submission, candidates
 
 def match(roster, *submitted):
     """Return the submissions' names, by the name of their row in the grades."""
-    submissions = [Submission(name, id_, False, None) for name, id_ in submitted]
+    submissions = [Submission(name, id_) for name, id_ in submitted]
     rows = candidates(submissions, read_class_list(roster))
     return {row.name: row.submission and (row.submission.name, row.submission.id) for row in rows}
 

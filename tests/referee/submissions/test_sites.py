@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.submissions import BOT, CASES, notebook, write_files, zipped
 from upcard_referee.bots.files import BotFiles
+from upcard_referee.console import ProgressLine
 from upcard_referee.submissions.class_list import read_rosters
 from upcard_referee.submissions.download import open_download
 from upcard_referee.submissions.roster import candidates
@@ -268,12 +269,13 @@ def test_one_students_corrected_zip_is_a_download(read, name):
     assert marks(code) == {"Lee, Ann": "ann"}
 
 
-def test_a_thousand_students_are_read_with_progress(tmp_path):
+def test_a_thousand_students_are_read_with_progress(tmp_path, monkeypatch):
     files = {f"lee{n}_{10_000 + n}_{50_000 + n}_bot.py": bot(n) for n in range(1000)}
     roster = "Student,ID\n" + "".join(f"Lee {n},{10_000 + n}\n" for n in range(1000))
     write_files(tmp_path, {"all.zip": zipped(files), "class.csv": roster})
     roster, seen = read_rosters([tmp_path / "class.csv"]), []
-    with open_download(tmp_path / "all.zip", roster, progress=lambda *n: seen.append(n)) as found:
+    monkeypatch.setattr(ProgressLine, "__call__", lambda _, *counts: seen.append(counts))
+    with open_download(tmp_path / "all.zip", roster) as found:
         rows = candidates(found.submissions, roster)
     assert [row.submission.id for row in rows] == [row.student.id for row in rows]
     assert seen == [(n, 1000) for n in range(1, 1001)]

@@ -90,22 +90,20 @@ def schedule(
 
 def _enter(writer: Writer, wanted: Mapping[str, Entry]) -> dict[str, int]:
     """Make the wanted bots the only ones in the standings, and return every id by fingerprint."""
-    bots = writer.bots()
+    bots = {id_: replace(bot, current=False) for id_, bot in writer.bots().items()}
     ids: dict[str, int] = writer.meta(BOTS_KEY) or {}
     versions = Counter[str]()
     for bot in bots.values():
         versions[bot.name] = max(versions[bot.name], bot.version)
-    now = {id_: replace(bot, current=False) for id_, bot in bots.items()}
     for key, entry in wanted.items():
-        stored = bots.get(id_ := ids.setdefault(key, len(now) + 1))
-        keeps_name = stored and stored.name == entry.name
-        versions[entry.name] += not keeps_name
-        version = stored.version if stored and keeps_name else versions[entry.name]
-        code = stored if stored and not entry.source else entry
-        now[id_] = replace(code, id=id_, name=entry.name, version=version, current=True)
-    grading.update_bots(writer, [now[id_] for id_ in bots])
-    writer.add_bots(bot for bot in now.values() if bot.id not in bots)
-    writer.set_meta(BOTS_KEY, ids)
+        bot = bots.get(id_ := ids.setdefault(key, len(bots) + 1), entry)
+        if id_ not in bots or bot.name != entry.name:
+            versions[entry.name] += 1
+            bot = replace(bot, id=id_, name=entry.name, version=versions[entry.name])
+        if entry.source:
+            bot = replace(bot, kind=entry.kind, source=entry.source, digest=entry.digest)
+        bots[id_] = replace(bot, current=True)
+    grading.replace_bots(writer, bots.values(), ids)
     return ids
 
 

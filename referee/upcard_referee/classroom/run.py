@@ -33,7 +33,7 @@ from upcard_referee.store.grading import BOTS_KEY, Benchmark, Grading, Member
 from upcard_referee.store.lock import sole_writer
 from upcard_referee.store.reader import ARENA_FILE, open_store
 from upcard_referee.store.writer import create_store, open_writer
-from upcard_referee.submissions.class_list import ClassList, name_words, read_rosters
+from upcard_referee.submissions.class_list import ClassList, in_any_order, read_rosters
 from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import command_line, one_line, plural, some_of
 from upcard_referee.tournament.run import make_launcher, say_whether_sandboxed
@@ -114,8 +114,8 @@ def grade_class(request: Request, settings: Settings, out: Path) -> tuple[list[G
     return grades, list(map(one_line, news))
 
 
-def try_own_bot(request: Request, settings: Settings) -> tuple[Grade, Grading, list[str]]:
-    """Grade one bot by the teacher's rules, on other deals. Also return its tracebacks."""
+def try_own_bot(request: Request, settings: Settings) -> tuple[Grade, float | None, list[str]]:
+    """Grade one bot by the teacher's rules, on other deals. Add the full marks and tracebacks."""
     assert request.download
     conditions, execution = _two_players(settings.conditions), settings.execution
     if execution.python and not execution.python.exists():  # The file may name the teacher's.
@@ -141,7 +141,11 @@ def try_own_bot(request: Request, settings: Settings) -> tuple[Grade, Grading, l
             (grade,) = grade_games(grading, store, store, code)
             played = games.counted_attempts(store, grading.benchmarks).get(grade.member.bot, {})
     first = {fault.kind: fault.detail for each in played.values() for fault in each.faults[::-1]}
-    return grade, grading, list(map(grade.member.with_own_name, first.values()))
+    return (
+        grade,
+        full_marks(grading.benchmarks),
+        list(map(grade.member.with_own_name, first.values())),
+    )
 
 
 def verify_grades(out: Path) -> str:
@@ -222,9 +226,8 @@ def _conditions(request: Request, settings: Settings, grading: Grading, path: Pa
 
 
 def _setting(name: str, value: object) -> str:
-    if name in ("rules", "sandbox"):
-        return "other rules" if name == "rules" else "the sandbox"
-    return f"no {flag(name)}" if value is None else flag(name, value)
+    in_words = {"rules": "other rules", "sandbox": "the sandbox"}
+    return in_words.get(name) or (f"no {flag(name)}" if value is None else flag(name, value))
 
 
 def _roster(request: Request, grading: Grading, out: Path | None) -> ClassList | None:
@@ -282,9 +285,8 @@ def _benchmarks(
 
 def _member_called(name: str, members: Sequence[Member], code: KeptCode) -> Member:
     """Find a student by id, or by name in any order of its words."""
-    words = sorted(name_words(name))
     found = [each for each in members if name.strip() in (each.name, each.id)]
-    found = found or [each for each in members if sorted(name_words(each.name)) == words]
+    found = found or [each for each in members if in_any_order(each.name) == in_any_order(name)]
     if len(found) != 1:
         names = [each.name for each in found or members]
         raise InputError(f"No one student is called {name!r:.70}.", hint=suggestion(name, names))

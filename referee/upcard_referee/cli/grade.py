@@ -61,7 +61,6 @@ def grade(
     submissions play. The folder remembers the other options.
     """
     from upcard_referee.classroom import run, terminal
-    from upcard_referee.classroom.grades import full_marks
 
     settings = read_settings("grade", options)
     if download and not (out or mine) and os.path.isfile(download / run.GAMES):  # noqa: PTH113
@@ -72,10 +71,10 @@ def grade(
     if mine:
         if download is None or out or roster or replay or dry_run:
             raise InputError("Give --mine only your bot and the file: BOT --mine --config hw.toml")
-        own, grading, tracebacks = run.try_own_bot(request, settings)
+        own, full_marks, tracebacks = run.try_own_bot(request, settings)
         if settings.json:
             return terminal.print_json([own])
-        return terminal.print_trial(own, full_marks(grading.benchmarks), tracebacks)
+        return terminal.print_trial(own, full_marks, tracebacks)
     if dry_run and download:
         grades = run.preview(request, settings, out)
         return (terminal.print_json if settings.json else terminal.print_preview)(grades)

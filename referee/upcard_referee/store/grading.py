@@ -11,7 +11,7 @@ from upcard_referee.records.game import Entry, FaultRecord
 from upcard_referee.schedule.pairing import Pairing, Tally
 from upcard_referee.store.reader import Store, damaged
 from upcard_referee.store.results import tallies
-from upcard_referee.store.writer import Writer, stored_path
+from upcard_referee.store.writer import Writer
 
 BOTS_KEY = "grading"
 """Under this key, `meta` has the id of each bot by its fingerprint."""
@@ -167,25 +167,20 @@ def games_that_differ(store: Store, pairing: Pairing, other: Pairing) -> int:
 
 def discard_pairings(writer: Writer, pairings: list[int]) -> None:
     """Delete the games of these pairings, and schedule no more of them."""
-    games = f"SELECT id FROM games WHERE pairing IN ({','.join(map(str, pairings))})"
+    ids = ",".join(map(str, pairings))
+    games = f"SELECT id FROM games WHERE pairing IN ({ids})"
     with writer.transaction():
         for table in "plays", "seats", "faults", "notes":
             writer.db.execute(f"DELETE FROM {table} WHERE game IN ({games})")
-        writer.db.execute(f"DELETE FROM games WHERE id IN ({games})")
-        for pairing in pairings:
-            writer.end_pairing(pairing, 0)
+        for table in "games", "pending":
+            writer.db.execute(f"DELETE FROM {table} WHERE pairing IN ({ids})")
+        writer.db.execute(f"UPDATE pairings SET contests = 0 WHERE id IN ({ids})")
+        writer.seal()  # Only once, since it reads the whole schedule.
 
 
-def update_bots(writer: Writer, bots: Iterable[Entry]) -> None:
-    """Store the names and the files that these bots have now, and whether they are in play."""
-    rows = [
-        (bot.name, bot.version, bot.kind, stored_path(bot.source), bot.digest, bot.current, bot.id)
-        for bot in bots
-    ]
+def replace_bots(writer: Writer, bots: Iterable[Entry], ids: dict[str, int]) -> None:
+    """Store every bot that the file has ever had, and their ids by fingerprint."""
     with writer.transaction():
-        writer.db.executemany(
-            "UPDATE bots SET name = ?, version = ?, kind = ?, source = ?, digest = ?, current = ?"
-            " WHERE id = ?",
-            rows,
-        )
-        writer.seal()
+        writer.db.execute("DELETE FROM bots")
+        writer.add_bots(bots)
+        writer.set_meta(BOTS_KEY, ids)

@@ -178,7 +178,7 @@ def read_rosters(paths: Sequence[Path], column: str | None = None) -> ClassList:
     students, warnings = list(roster.students), list(roster.warnings)
     places: dict[object, set[int]] = {}
     for at, student in enumerate(students):
-        for key in _in_any_order(student.listed_name), *student.identifiers:
+        for key in in_any_order(student.listed_name), *student.identifiers:
             places.setdefault(key, set()).add(at)
     for path in paths[1:]:
         members = [each for each in read_class_list(path).students if each.groups]
@@ -188,7 +188,7 @@ def read_rosters(paths: Sequence[Path], column: str | None = None) -> ClassList:
                 hint="Give the roster that takes the marks first, and a list of groups after it.",
             )
         for member in members:
-            named = places.get(_in_any_order(member.listed_name), set())
+            named = places.get(in_any_order(member.listed_name), set())
             # Two lists may number their students differently, so a number needs the name too.
             keys = [key for key in member.identifiers if named or not key.isdigit()]
             by_id = {at for key in keys for at in places.get(key, ())}
@@ -211,13 +211,13 @@ def lookalikes(names: Iterable[str]) -> list[tuple[str, str]]:
     first: dict[tuple[str, ...], str] = {}
     pairs = []
     for name in names:
-        words = _in_any_order(name)
+        words = in_any_order(name)
         if words and (other := first.setdefault(words, name)).casefold() != name.casefold():
             pairs.append((other, name))
     return pairs
 
 
-def _in_any_order(name: str) -> tuple[str, ...]:
+def in_any_order(name: str) -> tuple[str, ...]:
     return tuple(sorted(name_words(name)))
 
 

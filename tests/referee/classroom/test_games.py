@@ -83,6 +83,19 @@ def test_only_new_bots_and_those_that_could_not_start_are_scheduled(tmp_path):
     assert verify(path).games == 8
 
 
+def test_a_bot_keeps_its_version_and_its_time_of_entry_while_others_come_and_go(tmp_path):
+    def stored():
+        with open_store(path) as store:
+            return {bot.name: bot for bot in store.bots().values()}
+
+    enter(path := tmp_path / "games.db", "ab")
+    first = stored()
+    enter(path, "bc")
+    assert stored()["b"] == first["b"] and not stored()["a"].current
+    enter(path, "a")
+    assert stored()["a"] == first["a"]
+
+
 def test_games_that_a_benchmark_forfeited_by_not_starting_do_not_count(tmp_path):
     path = tmp_path / "games.db"
     enter(path, "a")

@@ -217,13 +217,15 @@ def test_nothing_else_plays_a_gradings_games_or_changes_its_conditions(graded):
 
 
 @pytest.mark.slow
-def test_a_trial_at_home_reads_the_bot_by_the_teachers_rules(tmp_path):
+def test_a_trial_at_home_reads_the_bot_by_the_teachers_rules(tmp_path, monkeypatch):
     needs_data = "open('weights.txt')\n" + BOT
     files = {"hw.toml": ASSIGNMENT.replace("teacher.py", "simple"), "weights.txt": "1"}
     write_files(tmp_path, {**files, "lone.py": needs_data, "gin/bot.py": own_bot(1)})
-    shown = upcard("grade", "gin", "--mine", "--config=hw.toml", cwd=tmp_path).stdout
+    monkeypatch.chdir(tmp_path)
+    shown = output_of("grade", "gin", "--mine", "--config=hw.toml")
     assert re.search(r"about [\d.]+ ± [\d.]+ of 10\.$", shown)
-    (row,) = grade(tmp_path, "lone.py", "--mine", "--config=hw.toml").rows.values()
+    words = "lone.py", "--mine", "--config=hw.toml", "--json"
+    (row,) = json.loads(output_of("grade", *words))["students"]
     assert (row["status"], row["mark"]) == ("no_start", None) and "weights.txt" in row["reason"]
     assert len(list(tmp_path.iterdir())) == 4
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from contextlib import chdir
 
 import pytest
 
@@ -171,7 +172,8 @@ def test_further_notebooks_play_without_the_sandbox(tmp_path):
 def test_a_traceback_names_the_notebook_and_the_cell_and_the_authors_files_are_safe(tmp_path):
     cells = START, "%%writefile notes.txt\nnew", MINE.format("1 / 0")
     write_files(tmp_path, {"hw.ipynb": notebook(*cells), "notes.txt": "mine"})
-    upcard("run", "hw.ipynb", "simple", *SHORT, "--out", "t.db", cwd=tmp_path)
+    with chdir(tmp_path):
+        output_of("run", "hw.ipynb", "simple", *SHORT, "--out", "t.db")
     stored = json.dumps(stored_games(tmp_path / "t.db"))
     assert r"File \"hw.ipynb, cell 3\", line 3, in discard\n    self.note(" in stored
     assert (tmp_path / "notes.txt").read_text() == "mine"

@@ -1,9 +1,13 @@
 import gc
 import os
 import signal
+import sys
 import tempfile
 
-from hypothesis import HealthCheck, settings
+# pytest rewrites the asserts of every test, and of Hypothesis. Let the workers share that work.
+sys.dont_write_bytecode = False
+
+from hypothesis import HealthCheck, settings  # noqa: E402
 
 pytest_plugins = ["tests.support.browser"]
 

@@ -6,8 +6,10 @@ reply. The reply is two messages: the command's process id, and later its exit c
 The arguments of this script are further modules to import.
 """
 
+import atexit
 import gc
 import importlib
+import io
 import json
 import os
 import runpy
@@ -15,13 +17,14 @@ import signal
 import socket
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 import upcard_referee
 
-_LIBRARIES = "psutil", "platformdirs", "rich.progress", "rich.table", "uvloop"
+_LIBRARIES = "psutil", "platformdirs", "rich.progress", "rich.table", "uvloop", "numpy.ma"
 _NOT_IMPORTED = {"__main__", "cluster", "api", "tune"}
+_exit_codes = []
 
 
 def import_the_referee():
@@ -31,6 +34,14 @@ def import_the_referee():
     for name in *sorted(names), *_LIBRARIES, *sys.argv[1:]:
         with suppress(ImportError):  # A command that needs the module will fail by itself.
             importlib.import_module(name.removesuffix(".__init__"))
+
+
+def run_one_command():
+    """Typer and Rich import much of what they need only when a command is first run."""
+    from upcard_referee.cli.app import make_app
+
+    with redirect_stdout(io.StringIO()):
+        make_app()(["rules"], standalone_mode=False)
 
 
 def serve():
@@ -68,12 +79,26 @@ def run_command(module, arguments, folder, environment):
     sys.path.insert(0, folder)
     sys.argv[1:] = arguments
     sys.orig_argv[1:] = "-m", module, *arguments
-    runpy.run_module(module, run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        _exit_codes.append(ending.code)
+        raise
+
+
+def exit_without_freeing():
+    """Freeing all the modules would take as long as a short command. This handler runs last."""
+    if _exit_codes and isinstance(code := _exit_codes[0], int):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
 
 
 if __name__ == "__main__":
+    atexit.register(exit_without_freeing)
     gc.disable()
     import_the_referee()
+    run_one_command()
     gc.freeze()
     gc.enable()
     run_command(*serve())

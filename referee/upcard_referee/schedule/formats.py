@@ -25,34 +25,10 @@ Seating = tuple[int, ...]
 def chosen_format(conditions: Conditions) -> Format:
     if conditions.has_rounds:
         return swiss.swiss if conditions.format == "swiss" else knockout.knockout
-    if conditions.gauntlet:
-        return gauntlet
-    return round_robin if conditions.seatings is None else sample
+    return round_robin
 
 
 def round_robin(results: Results) -> list[NewPairing]:
-    """Every possible table plays. A duel is a round robin of two bots that may stop early."""
-    return _for_new_bots(results, all_seatings(results.bots, results.players))
-
-
-def gauntlet(results: Results) -> list[NewPairing]:
-    """The first bot plays at every possible table with the others."""
-    first, *others = results.bots
-    opponents = all_seatings(others, results.players - 1)
-    return _for_new_bots(results, [(first, *rest) for rest in opponents])
-
-
-def sample(results: Results) -> list[NewPairing]:
-    """A balanced sample of the possible tables plays."""
-    bots, count = results.bots, results.conditions.seatings or 0
-    if results.pairings:
-        count = max(count, len(bots))  # Late entries may need more tables to link the field.
-    # The sample is of positions in the field, so a replacement gets the tables of the old bot.
-    chosen = balanced_sample(range(len(bots)), results.players, count)
-    return _for_new_bots(results, [tuple(bots[at] for at in table) for table in chosen])
-
-
-def _for_new_bots(results: Results, tables: Sequence[Seating]) -> list[NewPairing]:
     """Schedule those tables that have a bot with no pairing yet.
 
     They play as many contests as the tables before them, which `resume --games` may have raised.
@@ -62,7 +38,21 @@ def _for_new_bots(results: Results, tables: Sequence[Seating]) -> list[NewPairin
         planned[frozenset(pairing.bots)] += pairing.contests
     contests = max(planned.values(), default=0) or results.contests_a_pairing
     scheduled = frozenset[int]().union(*planned)
-    return [NewPairing(table, contests) for table in tables if not scheduled.issuperset(table)]
+    return [NewPairing(each, contests) for each in _tables(results) if not scheduled >= set(each)]
+
+
+def _tables(results: Results) -> list[Seating]:
+    """Return every possible table, or those of a gauntlet's first bot, or a balanced sample."""
+    bots, count = results.bots, results.conditions.seatings
+    if results.conditions.gauntlet:
+        return [(bots[0], *others) for others in all_seatings(bots[1:], results.players - 1)]
+    if count is None:
+        return all_seatings(bots, results.players)
+    if results.pairings:
+        count = max(count, len(bots))  # Late entries may need more tables to link the field.
+    # The sample is of positions in the field, so a replacement gets the tables of the old bot.
+    chosen = balanced_sample(range(len(bots)), results.players, count)
+    return [tuple(bots[at] for at in table) for table in chosen]
 
 
 def all_seatings(bots: Sequence[int], players: int) -> list[Seating]:

@@ -43,23 +43,18 @@ def rounds_so_far(results: Results) -> list[Round]:
     played = played_matches(results)
     while opponents := _next_opponents(results.bots, rounds):
         pairs = {bots for bots in opponents if len(bots) == 2}
-        if pairs and not played:
+        matches = played[0] if pairs and played else []
+        if {match.bots for match in matches} != pairs:
             break
-        matches = played.pop(0) if pairs else []
         by_bots = {match.bots: _with_tie_broken(match, results.bots) for match in matches}
-        if by_bots.keys() != pairs:
-            raise _does_not_follow(len(rounds) + 1)
         rounds.append([by_bots.get(bots) or bye(*bots) for bots in opponents])
+        if matches:
+            del played[0]
     if played:
-        raise _does_not_follow(len(rounds) + 1)
+        problem = f"round {len(rounds) + 1} does not follow from the results before it"
+        hint = "`upcard verify` checks the whole file."
+        raise InputError(f"The file is damaged: {problem}.", hint=hint)
     return rounds
-
-
-def _does_not_follow(number: int) -> InputError:
-    return InputError(
-        f"The file is damaged: round {number} does not follow from the results before it.",
-        hint="`upcard verify` checks the whole file.",
-    )
 
 
 def rounds_won(results: Results, rounds: Sequence[Round]) -> dict[int, float]:
@@ -112,9 +107,7 @@ def _bracket(bots: int) -> list[int]:
 
 def _with_tie_broken(match: Match, seeded: Sequence[int]) -> Match:
     """A match that is level after its play-offs goes to the most points, then to the top seed."""
-    if not match.finished or match.winner is not None:
-        return match
-    if match.is_double_forfeit:
+    if not match.finished or match.winner is not None or match.is_double_forfeit:
         return match
     if len(match.pairings) <= PLAY_OFFS:
         return match._replace(finished=False, decided_by=None)

@@ -74,6 +74,10 @@ class Pairing:
     def contest(self, index: int) -> Contest:
         return Contest(self, index)
 
+    def game_span(self, first: int, stop: int, best_of: int) -> tuple[int, int]:
+        """Return the first and the last game id of the contests from `first` to before `stop`."""
+        return self.contest(first).game_id(0, best_of), self.contest(stop).game_id(0, best_of) - 1
+
 
 def dealt_again(pairings: Iterable[Pairing]) -> list[Pairing]:
     """Give interrupted pairings other cards, since a bot may remember the games that were open.
@@ -155,9 +159,7 @@ class Tally(NamedTuple):
 
     @staticmethod
     def of_all(parts: Sequence[Tally]) -> Tally:
-        if len(parts) < 2:
-            return parts[0] if parts else Tally()
-        *sums, waits = zip(*parts, strict=True)
+        *sums, waits = zip(Tally(), *parts, strict=True)
         return Tally._make([*map(sum, sums), max(waits)])
 
     @property

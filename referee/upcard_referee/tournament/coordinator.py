@@ -1,23 +1,27 @@
-"""The only writer of a running tournament: it hands out contests and stores the results."""
+"""The only writer of a running tournament: it hands out contests and stores the results.
 
-from __future__ import annotations
+After too many faults in a row, a bot forfeits the rest of the pairing. Faults are counted in
+schedule order, so the results are the same on one table or on many, in one go or resumed.
+"""
 
 import asyncio
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from upcard import FaultKind
 from upcard_referee.host.luck_meter import LuckMeter
 from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNews, Printed, Report
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.records.progress import Progress
+from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import Pairing, dealt_again
 from upcard_referee.store.results import SPEED_KEY, read_progress, stored_results
-from upcard_referee.store.writer import Writer
-from upcard_referee.tournament.open_pairing import OpenPairing
+from upcard_referee.store.writer import PendingContests, Writer
+from upcard_referee.text import plural
 
 COMMIT_SECONDS = 0.1
 IDLE_SECONDS = 3600.0
@@ -26,6 +30,10 @@ BLOCK = 9600
 ALL_BLOCKS = 500_000
 """Blocks shrink when many pairings are open, so that together they have about this many."""
 SMALLEST_BLOCK = 48
+WALKOVERS_AT_ONCE = 120
+"""This is a whole number of pairs at any table size. More at once would delay other games."""
+STRIKE_KINDS = {FaultKind.CRASH, FaultKind.TIMEOUT, FaultKind.DISCONNECT, FaultKind.PROTOCOL}
+"""The faults that cost the referee a wait or a restart. An error or an illegal move does not."""
 LUCK_WORTH_A_REMARK = 2000
 WINDOW_SECONDS = 300.0
 """Hundreds of tables start together and end in bursts, so a short window would mislead."""
@@ -67,6 +75,8 @@ class Observer:
     """Set it to have luck measured however the file ranks, and `stored` called only after that."""
     needs_every_bot = False
     """Set it to have a bot that cannot start stop the run, instead of forfeiting its games."""
+    keeps_file = True
+    """Clear it if the file will be deleted, so that no error offers to resume it."""
     first_block: int | None = None
     """An observer that may end the run early sets this, so that few games are played in vain.
 
@@ -101,6 +111,79 @@ class Observer:
         """A bot cannot start, or a remote bot came or went."""
 
 
+class OpenPairing:
+    """A pairing that is being played: which contests to hand out, and which results to store."""
+
+    def __init__(
+        self, writer: Writer, pairing: Pairing, executor: Executor, visible: int, resumable: bool
+    ) -> None:
+        """The file shows the first `visible` contests already, and may have more pending."""
+        self.pairing, self.executor, self._resumable = pairing, executor, resumable
+        self.pending = PendingContests(writer, pairing, visible)
+        self.assigned = visible
+        """Every contest before this place has been handed out, or has ended."""
+        self.struck_out: dict[int, FaultRecord] = {}
+        """The bots that forfeit the rest of the pairing, with the fault that each is charged."""
+        self._rules, self._limit = writer.conditions.rules, writer.conditions.strikes
+        self._streaks: dict[int, int] = {}
+        if visible:
+            latest = pairing.game_span(max(0, visible - self._limit), visible, self._rules.best_of)
+            self._count_strikes(writer.games(*latest))
+
+    @property
+    def ended(self) -> int:
+        return self.pending.released + len(self.pending)
+
+    @property
+    def complete(self) -> bool:
+        return self.pending.released >= self.pairing.contests
+
+    def settle(self) -> list[GameRecord]:
+        """Save the contests that must wait, and return the games that the caller must store."""
+        first, games = self.pending.released, []
+        if self.struck_out:
+            for place in range(first, self.pairing.contests)[:WALKOVERS_AT_ONCE]:
+                self.pending.add(place, [])
+        for place, contest in enumerate(self.pending.release(), first):
+            if self.struck_out:
+                # Whether a later contest had been played by now depends on timing, so none counts.
+                series = Series(self.pairing.contest(place), [])
+                walk_over(series, self._rules, self.struck_out, ended_at=time.time())
+                games += series.games
+            else:
+                self._count_strikes(contest)
+                games += contest
+        if self._resumable:
+            self.pending.save()
+        return games
+
+    def hand_out(self, size: int) -> None:
+        """Give the executor the next block, if one is due.
+
+        A bot's process is restarted between the legs of a block, so blocks are few and large. The
+        next one is due when half of the last has ended, so that the runner never waits for it.
+        No more than two blocks are out at once, which bounds the contests that are pending.
+        """
+        pairing, start = self.pairing, max(self.assigned, self.pending.released)
+        size += -size % pairing.legs
+        if start - self.ended <= size // 2 and start - self.pending.released <= size:
+            self.assigned = min(pairing.contests, start + size)
+            if places := [at for at in range(start, self.assigned) if at not in self.pending]:
+                self.executor.assign(pairing, places)
+
+    def _count_strikes(self, games: Iterable[GameRecord]) -> None:
+        """Count the next games of the schedule, which end with a contest's last game."""
+        strikes: dict[int, FaultKind] = {}
+        for game in games:
+            faults = (fault for fault in game.faults if fault.kind in STRIKE_KINDS)
+            strikes = {game.seats[fault.seat].bot: fault.kind for fault in faults}
+            self._streaks = {bot: self._streaks.get(bot, 0) + 1 for bot in strikes}
+        for bot, kind in strikes.items():
+            if 0 < self._limit <= self._streaks[bot]:
+                message = f"forfeited unplayed, after {plural(self._limit, 'fault')} in a row"
+                self.struck_out[bot] = FaultRecord(0, kind, message)
+
+
 class Coordinator:
     def __init__(self, writer: Writer, observer: Observer, *, runners: int = 1) -> None:
         self.next_round: Callable[[], Iterable[tuple[Pairing, Executor]]] = tuple
@@ -114,10 +197,9 @@ class Coordinator:
         self._writer = writer
         self._observer = observer
         self._largest_block = BLOCK * runners
-        self._open: dict[int, tuple[OpenPairing, Executor]] = {}
+        self._open: dict[int, OpenPairing] = {}
         self._changed: set[int] = set()
         """The ids of the pairings that the next commit must look at."""
-        self._open_by_seed: Counter[int] = Counter()
         self._done = self._planned = self._unfinished = 0
         self._meter = SpeedMeter()
         self._speed: float | None = writer.meta(SPEED_KEY)
@@ -128,7 +210,7 @@ class Coordinator:
     @property
     def pairings(self) -> list[Pairing]:
         """The pairings that are not complete yet."""
-        return [each.pairing for each, _ in self._open.values()]
+        return [each.pairing for each in self._open.values()]
 
     def add(
         self, pairing: Pairing, executor: Executor, done: int = 0, *, resumable: bool = True
@@ -138,29 +220,27 @@ class Coordinator:
         Its pending contests are kept. If a restart would cut the pairing short instead of going on
         with it, pass `resumable=False`: its contests then count only once they are visible.
         """
-        opened = OpenPairing(self._writer, pairing, done, resumable)
-        self._open[pairing.id] = opened, executor
-        self._open_by_seed[pairing.seed_id] += 1
+        opened = OpenPairing(self._writer, pairing, executor, done, resumable)
+        self._open[pairing.id] = opened
         self._unfinished += pairing.contests - opened.ended
         self._changed.add(pairing.id)
         self._commit_now.set()
 
     def cut_short(self, pairing_id: int) -> None:
         """End a pairing with the contests that are visible. Its other games are abandoned."""
-        if pairing_id in self._open:
-            opened, _ = self._open[pairing_id]
+        if opened := self._open.pop(pairing_id, None):
             self._unfinished -= opened.pairing.contests - opened.ended
+            opened.executor.cancel(pairing_id)
             with self._writer.transaction():
                 self._writer.end_pairing(pairing_id, opened.pending.released)
-                self._close(opened.pairing)
-                self._publish_seeds([opened.pairing.seed_id])
+                self._publish_seeds([opened])
 
     def report(self, report: Report) -> None:
         """Executors send their reports here."""
         if isinstance(report, Finished):
-            found = self._open.get(report.pairing)
             # After a failure nothing is stored, so no fault is announced either.
-            if found and not self._failure and found[0].add(report.place, report.games):
+            opened = None if self._failure else self._open.get(report.pairing)
+            if opened and not opened.struck_out and opened.pending.add(report.place, report.games):
                 self._changed.add(report.pairing)
                 self._count_ended(1)
                 for game in report.games:
@@ -182,9 +262,8 @@ class Coordinator:
         observer = self._observer
         if not (observer.needs_luck or self._writer.conditions.rank_by == "skill"):
             return await self._play(for_ever)
-        self._luck = luck = LuckMeter(
-            self._writer, observer.stored if observer.needs_luck else None
-        )
+        measured = observer.stored if observer.needs_luck else None
+        self._luck = luck = LuckMeter(self._writer, measured)
         measuring = asyncio.create_task(luck.run())
         measuring.add_done_callback(self._measuring_ended)
         try:
@@ -245,13 +324,17 @@ class Coordinator:
         if not changed and speed == self._speed:
             return
         with self._writer.transaction():
-            games = [game for each in changed for game in self._settle(*each)]
+            games = [game for each in changed for game in self._settle(each)]
             self._writer.add_games(games)
-            new_round = bool(changed) and not self._open and self._begin_next_round()
-            self._publish_seeds({each.pairing.seed_id for each, _ in changed})
+            new_round = list(self.next_round()) if changed and not self._open else []
+            for pairing, executor in new_round:
+                self.add(pairing, executor)
+            self._publish_seeds(each for each in changed if each.complete)
             if speed != self._speed:
                 self._writer.set_meta(SPEED_KEY, speed)
         self._speed = speed
+        if new_round:
+            self._planned = read_progress(self._writer).planned
         self._observer.progressed(Progress(self._done, self._planned, speed))
         if self._luck:
             self._luck.add(games)
@@ -259,45 +342,30 @@ class Coordinator:
             self._observer.stored(games)
         if new_round:
             self._observer.round_began(self._writer.path)
-        for opened, executor in changed:
+        for opened in changed:
             if not (opened.complete or opened.struck_out or self._observer.has_seen_enough):
-                self._hand_out(opened, executor)
+                size = max(min(self._largest_block, ALL_BLOCKS // len(self._open)), SMALLEST_BLOCK)
+                if first := self._observer.first_block:
+                    size = min(size, max(first, opened.assigned // 2))
+                opened.hand_out(size)
 
-    def _settle(self, opened: OpenPairing, executor: Executor) -> list[GameRecord]:
+    def _settle(self, opened: OpenPairing) -> list[GameRecord]:
         before = opened.ended
         games = opened.settle()
         self._count_ended(opened.ended - before)
+        if opened.complete or opened.struck_out:
+            opened.executor.cancel(opened.pairing.id)
         if opened.complete:
-            self._close(opened.pairing)
+            del self._open[opened.pairing.id]
         elif opened.struck_out:
-            executor.cancel(opened.pairing.id)
             self._changed.add(opened.pairing.id)
             self._commit_now.set()
         return games
 
-    def _begin_next_round(self) -> bool:
-        for pairing, executor in self.next_round():
-            self.add(pairing, executor)
-        if self._open:
-            self._planned = read_progress(self._writer).planned
-        return bool(self._open)
-
-    def _hand_out(self, opened: OpenPairing, executor: Executor) -> None:
-        size = max(min(self._largest_block, ALL_BLOCKS // len(self._open)), SMALLEST_BLOCK)
-        if first := self._observer.first_block:
-            size = min(size, max(first, opened.assigned // 2))
-        if places := opened.next_block(size):
-            executor.assign(opened.pairing, places)
-
-    def _close(self, pairing: Pairing) -> None:
-        self._open.pop(pairing.id)[1].cancel(pairing.id)
-        self._open_by_seed[pairing.seed_id] -= 1
-
-    def _publish_seeds(self, seed_ids: Iterable[int]) -> None:
-        """Publish those of these seeds that no open pairing is dealt from."""
-        for seed_id in seed_ids:
-            if not self._open_by_seed[seed_id]:
-                del self._open_by_seed[seed_id]
+    def _publish_seeds(self, closed: Iterable[OpenPairing]) -> None:
+        """Publish the seeds of these pairings, unless an open pairing is dealt from one."""
+        for seed_id in {each.pairing.seed_id for each in closed}:
+            if all(each.pairing.seed_id != seed_id for each in self._open.values()):
                 self._writer.publish_seed(seed_id)
 
 

@@ -1,10 +1,9 @@
 """Show a run's progress on stderr."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 from upcard_referee import console
 from upcard_referee.errors import flag
@@ -30,12 +29,22 @@ def describe_fault(name: str, fault: FaultRecord) -> str:
 
 
 class BotNewsPrinter(Observer):
-    """Prints each bot's first fault, and which remote bots are awaited, came or went."""
+    """Prints each bot's first fault, and which remote bots are awaited, came or went.
+
+    A subclass fills `bar`. Use it in a `with`, which closes that.
+    """
 
     def __init__(self) -> None:
+        self.bar = console.ProgressLine("")
         self._bots: Mapping[int, Entry] = {}
         self._reported: set[int] = set()
         self._has_printed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.bar.close()
 
     def say(self, text: str, style: str = "") -> None:
         console.say(text, style)
@@ -71,20 +80,13 @@ class BotNewsPrinter(Observer):
 
 
 class ProgressBar(BotNewsPrinter):
-    """Shows a bar on a terminal, or else a line every few seconds. Use it in a `with`."""
+    """Shows a bar on a terminal, or else a line every few seconds."""
 
     def __init__(self, *, heading: bool = True) -> None:
         """The heading gives the run's size, its file and the hash of its seed."""
         super().__init__()
         self._heading = heading
-        self._bar = console.ProgressLine("")
         self._unit = "games"
-
-    def __enter__(self) -> ProgressBar:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._bar.close()
 
     def began(self, path: Path, bots: Mapping[int, Entry], done: int, planned: int) -> None:
         super().began(path, bots, done, planned)
@@ -122,4 +124,4 @@ class ProgressBar(BotNewsPrinter):
     def progressed(self, progress: Progress) -> None:
         count = f"{progress.done:,}/{progress.planned:,} {self._unit}"
         text = ", ".join([count, *speed_and_time_left(progress)])
-        self._bar(progress.done, progress.planned, text)
+        self.bar(progress.done, progress.planned, text)

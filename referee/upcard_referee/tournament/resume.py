@@ -4,11 +4,13 @@ import os
 import re
 import secrets
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from upcard import Rules
 from upcard_referee import limits
+from upcard_referee.bots.files import check_no_shared_code
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, suggestion
@@ -75,17 +77,15 @@ def resume_tournament(
     """Do what `upcard resume` does for a tournament. Any other kind of file is refused."""
     with open_store(tournament_file(path)) as store:
         _refuse_other_kinds(store)
-        execution, bots = resumed_execution(store, settings), store.bots()
-        additions.check(store.conditions)
-        field = [*bots.values(), *additions.new_bots(list(bots.values()))]
-        latest = {bot.name: bot for bot in field if bot.current}
-        run.say_whether_sandboxed(store.conditions, has_rivals([*latest.values()]), observer.say)
-    ids = {name.casefold(): bot.id for name, bot in latest.items()}
+        execution, conditions = resumed_execution(store, settings), store.conditions
+        stored = list(store.bots().values())
+    additions.check(conditions)
+    latest = {bot.name: bot for bot in stored + additions.new_bots(stored) if bot.current}
+    run.say_whether_sandboxed(conditions, has_rivals([*latest.values()]), observer.say)
     for name in additions.forfeit:
-        if name.casefold() not in ids:
+        if name.casefold() not in map(str.casefold, latest):
             raise InputError(f"There is no bot {name[:70]!r}.", hint=suggestion(name, latest))
-    may_forfeit = {ids[name.casefold()] for name in additions.forfeit}
-    play_unfinished(path, execution, observer, additions, may_forfeit=may_forfeit)
+    play_unfinished(path, execution, observer, additions)
 
 
 def _refuse_other_kinds(store: Store) -> None:
@@ -97,9 +97,8 @@ def _refuse_other_kinds(store: Store) -> None:
     }
     if store.kind != "tournament":
         origin, hint = refusals.get(store.kind, (f"`upcard {store.kind}`", "Start a new one."))
-        raise InputError(
-            f"{store.path} comes from {origin}, which `resume` cannot change.", hint=hint
-        )
+        problem = f"{store.path} comes from {origin}, which `resume` cannot change."
+        raise InputError(problem, hint=hint)
 
 
 def resumed_execution(store: Store, settings: Settings) -> ExecutionOptions:
@@ -114,26 +113,25 @@ def resumed_execution(store: Store, settings: Settings) -> ExecutionOptions:
 
 
 def play_unfinished(
-    path: Path,
-    execution: ExecutionOptions,
-    observer: Observer,
-    additions: Additions | None = None,
-    *,
-    may_forfeit: Collection[int] = (),
+    path: Path, execution: ExecutionOptions, observer: Observer, additions: Additions | None = None
 ) -> None:
     """Play the games that a file of any kind still lacks, and those of any additions.
 
     If a bot that has played can no longer start, the run stops and charges it nothing, since the
-    cause is likely to be on this machine. The bots in `may_forfeit` lose their games instead.
+    cause is likely to be on this machine. The bots in `additions.forfeit` lose their games instead.
     """
     additions = additions or Additions()
     with open_store(path) as store:
         conditions, stored = store.conditions, list(store.bots().values())
         done, progress = store.contests_done(), read_progress(store)
-        results, must_start = stored_results(store), bots_that_played(store) - set(may_forfeit)
+        results, must_start = stored_results(store), bots_that_played(store)
         unfinished = [each for each in results.pairings if done.get(each.id, 0) < each.contests]
         busy = still_playing(results).union(*(pairing.bots for pairing in unfinished))
         lacks_luck = conditions.rank_by == "skill" and bool(unmeasured_games(store))
+        if (rules_were_chosen := store.meta("chosen_rules")) is None:  # An older file does not say.
+            rules_were_chosen = conditions.rules != Rules()
+    forfeiting = {name.casefold() for name in additions.forfeit}
+    must_start -= {bot.id for bot in stored if bot.name.casefold() in forfeiting}
     refuse_if_written(path)
     listen_settings(execution)
     new_bots = additions.new_bots(stored)
@@ -141,7 +139,10 @@ def play_unfinished(
 
     with run.code_copier() as copy:
         new = [p for p in map(copy, new_bots) if not_yet_entered(p.entry, stored, observer.say)]
-        if not (unfinished or new or additions.games):
+        if not rules_were_chosen:
+            run.refuse_eaai_bots(new, "This tournament has others. Start one with --rules eaai.")
+        is_extended = bool(new or additions.games)
+        if not (unfinished or is_extended):
             # A killed run may have left a -wal file to merge, or luck to measure.
             if lacks_luck or Path(f"{path}-wal").exists():
                 with open_writer(path) as writer:
@@ -150,8 +151,10 @@ def play_unfinished(
             return
         replaced = {program.entry.name for program in new}
         old = [b for b in stored if b.current and b.name not in replaced]
-        old = [bot for bot in old if new or additions.games or bot.id in busy]
+        old = [bot for bot in old if is_extended or bot.id in busy]
         programs = [unchanged_copy(bot, path, copy) for bot in old]
+        if new and conditions.sandbox:
+            _check_new_code(programs + new)
         moved = [p.entry for p, bot in zip(programs, old, strict=True) if p.entry != bot]
         if moved:
             where = Path(os.path.commonpath([Path(bot.source).parent for bot in moved]))
@@ -162,7 +165,7 @@ def play_unfinished(
                 writer.set_meta("execution", execution.to_json())
                 for bot in moved:
                     writer.set_source(bot.id, bot.source)
-                if new or additions.games:
+                if is_extended:
                     run.set_mode(path, 0o600)
                     entries = [program.entry for program in new]
                     store_additions(writer, entries, additions.games, secrets.token_bytes(32))
@@ -177,6 +180,14 @@ def play_unfinished(
         prepared = PreparedRun(conditions, programs, contests, launcher, execution, update_file)
         interrupted = {pairing.id for pairing in unfinished}
         run.play(replace(prepared, must_start=must_start, interrupted=interrupted), observer)
+
+
+def _check_new_code(programs: Sequence[Program]) -> None:
+    try:
+        check_no_shared_code(programs)
+    except InputError as error:
+        hint = "The bots are sandboxed, so give it a folder with its own copy of what it imports."
+        raise InputError(error.message, hint=hint) from None
 
 
 def not_yet_entered(bot: Entry, stored: Sequence[Entry], say: Callable[[str], object]) -> bool:

@@ -1,6 +1,6 @@
 """Start a run and play it.
 
-`run_tournament` copies the bots' code and prepares their launch. `execute` then opens the referee,
+`prepare_run` copies the bots' code and prepares their launch. `execute` then opens the referee,
 the public port and any workers, creates the file, and lets the coordinator play the schedule.
 """
 
@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -37,6 +38,7 @@ from upcard_referee.text import command_line
 from upcard_referee.tournament.coordinator import Coordinator, Executor, Observer, add_unfinished
 from upcard_referee.tournament.plan import Plan, listen_settings
 from upcard_referee.tournament.progress import describe_fault
+from upcard_referee.workers.jobs import without_repeats, workers
 
 GAMES_WORTH_A_JOB = 200
 """With fewer games than this for each bot, launching it in another job is not worth it."""
@@ -65,31 +67,45 @@ class PreparedRun:
 
 def run_tournament(plan: Plan, observer: Observer) -> Path:
     """Play a new tournament, and return the path of its file."""
-    pairings = plan.first_pairings
+    with prepare_run(plan, observer.say) as run:
+        return play(run, observer)
+
+
+@contextmanager
+def prepare_run(
+    plan: Plan, say: Callable[[str], None], new_name: Callable[[], Path] | None = None
+) -> Iterator[PreparedRun]:
+    """The bots' copies last as long as the `with`. `new_name` stands in for a missing `out`."""
+    pairings, execution = plan.first_pairings, plan.execution
     if plan.out:
         check_destination(plan.out, force=plan.force, tournament=True)
     seed = secrets.token_bytes(32) if plan.seed is None else seed_from_text(plan.seed)
+    meta = {
+        "kind": plan.kind,
+        "details": dict(plan.details),
+        "execution": execution.to_json(),
+        "chosen_seed": plan.seed is not None,
+        "chosen_rules": plan.rules_were_chosen,
+    }
     with code_copier() as copy:
         programs = list(map(copy, plan.bots))
-        _check_eaai_rules(plan, programs)
-        conditions, launcher = _settle_sandbox(plan, observer.say)
+        if not plan.rules_were_chosen:
+            way_out = f"Add {flag('rules', 'eaai')}, or {flag('rules', 'basic')} if you mean that."
+            refuse_eaai_bots(programs, way_out)
+        conditions, launcher = _settle_sandbox(plan, say)
         if conditions.sandbox:
             check_no_shared_code(programs)
-        if _launches_here(plan.execution, plan.bots):
-            programs = prepare_programs(programs, launcher, conditions, observer.say)
+        if _launches_here(execution, plan.bots):
+            programs = prepare_programs(programs, launcher, conditions, say)
 
         def make_file() -> Path:
-            path = plan.out or reserve_a_name()
-            bots = [program.entry for program in programs]
-            meta: dict[str, object] = {"kind": plan.kind, "details": dict(plan.details)}
-            meta |= {"execution": plan.execution.to_json(), "chosen_seed": plan.seed is not None}
-            overwrite = plan.force or plan.out is None
+            path = plan.out or (new_name or reserve_a_name)()
+            bots, overwrite = [each.entry for each in programs], plan.force or not plan.out
             create_store(path, conditions, bots, pairings, seed, overwrite=overwrite, meta=meta)
             return path
 
         contests = sum(pairing.contests for pairing in pairings)
-        run = PreparedRun(conditions, programs, contests, launcher, plan.execution, make_file)
-        return play(run, observer)
+        yield PreparedRun(conditions, programs, contests, launcher, execution, make_file)
 
 
 def _settle_sandbox(plan: Plan, say: Callable[[str], object]) -> tuple[Conditions, Launcher]:
@@ -116,18 +132,16 @@ def say_whether_sandboxed(
         say(_NOT_SANDBOXED)
 
 
-def _check_eaai_rules(plan: Plan, programs: Sequence[Program]) -> None:
+def refuse_eaai_bots(programs: Sequence[Program], way_out: str) -> None:
     """An EAAI bot is never told the rules, so under others its results would be wrong."""
-    for program in () if plan.rules_were_chosen else programs:
+    for program in programs:
         if program.adapter and program.adapter.protocol == "eaai":
-            raise InputError(
-                f"{program.entry.name} is an EAAI bot, and knows only that competition's rules.",
-                hint=f"Add {flag('rules', 'eaai')}, or {flag('rules', 'basic')} if you mean that.",
-            )
+            problem = "is an EAAI bot, and knows only that competition's rules"
+            raise InputError(f"{program.entry.name} {problem}.", hint=way_out)
 
 
 def play(run: PreparedRun, observer: Observer) -> Path:
-    """Play to the end. An error that stops the games has the way to go on as its hint."""
+    """Play to the end. If the file is kept, an error that stops the games says how to go on."""
     made: list[Path] = []
 
     def make_file() -> Path:
@@ -137,23 +151,23 @@ def play(run: PreparedRun, observer: Observer) -> Path:
     try:
         path = run_referee(lambda: execute(replace(run, make_file=make_file), observer))
     except (KeyboardInterrupt, UpcardError) as error:
-        if not made or isinstance(error, InputError):
+        if not (made and observer.keeps_file) or isinstance(error, InputError):
             raise
-        way_on = _way_on(made[0])
-        if isinstance(error, UpcardError):
-            raise UpcardError(str(error), hint=way_on) from None
-        raise InterruptedRunError("Stopped.", hint=way_on) from None
+        raise offering_to_resume(error, made[0]) from None
     open_to_all(path)
     return path
 
 
-def _way_on(path: Path) -> str:
+def offering_to_resume(error: KeyboardInterrupt | UpcardError, path: Path) -> UpcardError:
     waiting = 0
     with suppress(UpcardError), open_store(path) as store:
         waiting = pending_contests(store)
     hidden = f" {waiting:,} of them will be shown once the games before them are played."
     command = command_line("upcard", "resume", path)
-    return f"The stored games are safe.{hidden if waiting else ''} Go on with: {command}"
+    hint = f"The stored games are safe.{hidden if waiting else ''} Go on with: {command}"
+    if isinstance(error, UpcardError):
+        return UpcardError(str(error), hint=hint)
+    return InterruptedRunError("Stopped.", hint=hint)
 
 
 def _launches_here(execution: ExecutionOptions, bots: Sequence[Entry]) -> bool:
@@ -168,12 +182,9 @@ def make_launcher(
     if not _launches_here(execution, bots):
         return Launcher()
     sources = [Path(bot.source).parent for bot in bots if bot.kind in ("file", "folder")]
+    hidden = [folder, *sources, Path(tempfile.gettempdir())]
     return Launcher.prepare(
-        conditions,
-        execution.python,
-        [folder, *sources, Path(tempfile.gettempdir())],
-        install=execution.install,
-        output=execution.bot_output,
+        conditions, execution.python, hidden, install=execution.install, output=execution.bot_output
     )
 
 
@@ -199,19 +210,22 @@ def code_copier() -> Iterator[Callable[[Entry], Program]]:
         yield lambda bot: copy_code(bot, Path(folder, str(next(numbers))))
 
 
-def reserve_a_name(stem: str = "tournament") -> Path:
-    """Create an empty file with the first free name of the form STEM-N.db."""
+def reserve_a_name(stem: str = "tournament", also_free: str = ".db") -> Path:
+    """Create an empty file with the first free name of the form STEM-N.db.
+
+    The same name must be free with the suffix `also_free`.
+    """
     for number in count(1):
         path = Path(f"{stem}-{number}.db")
         try:
-            path.touch(0o600, exist_ok=False)
+            if not path.with_suffix(also_free).exists():
+                path.touch(0o600, exist_ok=False)
+                break
         except FileExistsError:
             continue
         except OSError as error:
-            raise InputError(
-                f"Cannot write {path} here: {error.strerror}.", hint=f"Give {flag('out')}."
-            ) from None
-        break
+            problem = f"Cannot write {path} here: {error.strerror}."
+            raise InputError(problem, hint=f"Give {flag('out')}.") from None
     return path
 
 
@@ -237,10 +251,12 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
     def report(report: Report) -> None:
         if isinstance(report, Printed) and run.execution.bot_output:
             return  # The user has said where it goes.
-        if isinstance(report, CannotStart) and observer.needs_every_bot:
-            report = Failed(UpcardError(describe_fault(bots[report.bot].name, report.fault)))
-        elif isinstance(report, CannotStart) and report.bot in awaited:
-            report = Failed(_no_longer_starts(bots[report.bot], report.fault))
+        if isinstance(report, CannotStart):
+            name = bots[report.bot].name
+            if observer.needs_every_bot:
+                report = Failed(UpcardError(describe_fault(name, report.fault)))
+            elif report.bot in awaited:
+                report = Failed(_no_longer_starts(name, report.fault))
         elif isinstance(report, Finished) and awaited:
             # A bot that has answered has started, so a later failure is its own.
             awaited.difference_update(seat.bot for seat in report.games[0].seats if seat.answers)
@@ -249,9 +265,8 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
     tokens: dict[str, int] = {}
     async with AsyncExitStack() as stack:
         processes = run.execution.processes
-        referee = await stack.enter_async_context(
-            Referee(run.conditions, run.launcher, report, run.programs, processes=processes)
-        )
+        referee = Referee(run.conditions, run.launcher, report, run.programs, processes=processes)
+        await stack.enter_async_context(referee)
         if referee.remote_bots:
             from upcard_referee.net.listener import listening
 
@@ -285,11 +300,11 @@ async def execute(run: PreparedRun, observer: Observer) -> Path:
     return path
 
 
-def _no_longer_starts(bot: Entry, fault: FaultRecord) -> UpcardError:
+def _no_longer_starts(name: str, fault: FaultRecord) -> UpcardError:
     return InputError(
-        f"{describe_fault(bot.name, fault)}\nIt has played before, so it is charged nothing.",
+        f"{describe_fault(name, fault)}\nIt has played before, so it is charged nothing.",
         hint="Give it what it lacks, perhaps with --python or --install, and go on. To have it "
-        f"forfeit its games, resume with {command_line('--forfeit', bot.name)}.",
+        f"forfeit its games, resume with {command_line('--forfeit', name)}.",
     )
 
 
@@ -303,24 +318,25 @@ async def _outside_executor(
 ) -> tuple[Executor | None, int]:
     """Return the executor that plays outside this process, if any, and its number of runners."""
     local = [program for program in run.programs if program.entry.kind != "remote"]
-    execution = run.execution
+    execution, report = run.execution, without_repeats(report)
     if execution.cluster:
         from upcard_referee.workers.cluster.executor import cluster_executor
 
-        cluster = await stack.enter_async_context(
-            cluster_executor(execution.cluster, run.conditions, local, execution, report)
-        )
-        return cluster, cluster.runners
+        cluster = cluster_executor(run.conditions, local, execution, report)
+        return await stack.enter_async_context(cluster)
     cores = usable_cores()
+    worthwhile = run.contests // (GAMES_WORTH_A_JOB * len(run.programs))
     # The referee does about two fifths of the work of quick bots, and less for slow ones.
-    jobs = execution.jobs or min(
-        cores * 2 // 5, run.contests // (GAMES_WORTH_A_JOB * len(run.programs))
-    )
+    jobs = execution.jobs or min(cores * 2 // 5, worthwhile)
     if jobs <= 1:
         return None, 1
-    from upcard_referee.workers.jobs import Setup, workers
-
-    share = -(-cores // jobs)
-    processes = execution.processes and max(16, execution.processes // jobs)
-    setup = Setup(run.conditions, run.launcher, local, share, processes)
-    return await stack.enter_async_context(workers(jobs, setup, report)), jobs
+    referee = partial(
+        Referee,
+        run.conditions,
+        run.launcher,
+        programs=local,
+        cores=-(-cores // jobs),
+        processes=execution.processes and max(16, execution.processes // jobs),
+        memory_share=1 / jobs,
+    )
+    return await stack.enter_async_context(workers(jobs, referee, report)), jobs

@@ -4,34 +4,23 @@ Each worker gets the pairings of a block of bots. With a few pairings of every b
 to launch them all, and would have so few tables for each that its messages were nearly empty.
 """
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import cache
 from typing import NamedTuple
 
-from upcard_referee.bots.program import Program
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.child import Channel, Child
 from upcard_referee.host.event_loop import run_referee
-from upcard_referee.host.launcher import Launcher
-from upcard_referee.match.messages import (
-    Assigned,
-    Cancelled,
-    Failed,
-    Finishing,
-    LinkNews,
-    Printed,
-    Report,
-    Reporter,
-)
+from upcard_referee.match.messages import Assigned, Cancelled, Failed, Finishing, LinkNews, Reporter
 from upcard_referee.referee import Referee
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.settings.conditions import Conditions
 
+MakeReferee = Callable[..., Referee]
+"""A `partial` of `Referee` that lacks only its `report`. It is pickled for each worker."""
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -51,29 +40,17 @@ class Share(NamedTuple):
 def share_out(contests: Mapping[Pairing, int], workers: int) -> dict[int, Share]:
     """Give each worker as many contests as any other. Returns the shares by pairing id."""
     total, start, shares = sum(contests.values()), 0.0, {}
-    for pairing in sorted(contests, key=_z_order):
+    for pairing in sorted(contests, key=z_order):
         width = workers * contests[pairing] / total
         shares[pairing.id] = Share(start, width)
         start += width
     return shares
 
 
-def _z_order(pairing: Pairing) -> list[int]:
+def z_order(pairing: Pairing) -> list[int]:
     """Interleave the bits of the bots' ids, so that pairings close in order share their bots."""
     bots = sorted(pairing.bots)
     return [(bot - 1) >> bit & 1 for bit in reversed(range(12)) for bot in bots]
-
-
-class Setup(NamedTuple):
-    """What a worker starts with."""
-
-    conditions: Conditions
-    launcher: Launcher
-    programs: Sequence[Program]
-    cores: int
-    processes: int | None
-    memory_share: float = 1.0
-    """The share of the machine's free memory that is for its bots."""
 
 
 class Workers:
@@ -93,7 +70,8 @@ class Workers:
 
     def cancel(self, pairing_id: int) -> None:
         self._new = {each: new for each, new in self._new.items() if each.id != pairing_id}
-        self.tell_all(Cancelled(pairing_id))
+        for worker in self._workers:
+            worker.send(Cancelled(pairing_id))
 
     def _share_new_pairings(self) -> None:
         new, self._new = self._new, {}
@@ -109,25 +87,18 @@ class Workers:
         for worker, own in by_worker.items():
             self._workers[worker].send(Assigned(pairing, own))
 
-    def tell_all(self, order: Cancelled | Finishing) -> None:
-        for worker in self._workers:
-            worker.send(order)
-
 
 @asynccontextmanager
-async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[Workers]:
+async def workers(count: int, referee: MakeReferee, report: Reporter) -> AsyncIterator[Workers]:
     started: list[Child] = []
     readers: list[asyncio.Task[None]] = []
-    report = without_repeats(report)
     try:
         for _ in range(count):
-            worker = Child(work, setup._replace(memory_share=setup.memory_share / count))
-            started.append(worker)
-            readers.append(asyncio.create_task(_relay(worker, report)))
-        executor = Workers(started)
-        yield executor
-        executor.tell_all(Finishing())
-        await asyncio.wait(readers)
+            started.append(Child(work, referee))
+            readers.append(asyncio.create_task(_relay(started[-1], report)))
+        yield Workers(started)
+        for worker in started:
+            worker.send(Finishing())
     finally:
         for worker in started:
             worker.close()
@@ -136,16 +107,8 @@ async def workers(count: int, setup: Setup, report: Reporter) -> AsyncIterator[W
 
 def without_repeats(report: Reporter) -> Reporter:
     """Pass on once the news of a bot, which each referee finds out for itself."""
-    told: set[Report] = set()
-
-    def pass_on(each: Report) -> None:
-        if isinstance(each, LinkNews | Printed):
-            if each in told:
-                return
-            told.add(each)
-        report(each)
-
-    return pass_on
+    report_once = cache(report)
+    return lambda each: report_once(each) if isinstance(each, LinkNews) else report(each)
 
 
 async def _relay(worker: Child, report: Reporter) -> None:
@@ -155,28 +118,18 @@ async def _relay(worker: Child, report: Reporter) -> None:
         report(Failed(UpcardError(f"A referee worker stopped, with exit code {code}.")))
 
 
-def work(parent: Channel, setup: Setup) -> None:
-    """The main function of a worker."""
+def work(parent: Channel, make_referee: MakeReferee) -> None:
+    """A worker's main function. If its orders end before `Finishing`, the bots are killed."""
+
+    async def follow_orders() -> None:
+        async with make_referee(report=parent.send) as referee:
+            async for order in parent:
+                if isinstance(order, Finishing):
+                    await referee.finish()
+                    return
+                referee.handle(order)
+
     try:
-        run_referee(lambda: _follow_orders(parent, setup))
+        run_referee(follow_orders)
     except KeyboardInterrupt:
         os._exit(130)
-
-
-async def _follow_orders(parent: Channel, setup: Setup) -> None:
-    """Pass on the core's events. If the pipe ends before `Finishing`, the bots are killed."""
-    conditions, launcher, programs, cores, processes, share = setup
-    async with Referee(
-        conditions,
-        launcher,
-        parent.send,
-        programs,
-        cores=cores,
-        processes=processes,
-        memory_share=share,
-    ) as referee:
-        async for order in parent:
-            if isinstance(order, Finishing):
-                await referee.finish()
-                return
-            referee.handle(order)

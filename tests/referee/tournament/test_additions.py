@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -11,11 +12,15 @@ from tests.support.commands import upcard, upcard_json
 from tests.support.results import in_order, play_on, read_standings, write_results
 from tests.support.runs import PATIENT
 from tests.support.sample_files import output_of
+from tests.support.submissions import write_files
 from tests.support.tournaments import stored_games
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry
+from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
+from upcard_referee.tournament import run
+from upcard_referee.tournament.plan import make_plan
 from upcard_referee.tournament.resume import (
     Additions,
     not_yet_entered,
@@ -99,6 +104,39 @@ def test_a_seed_is_published_when_its_last_pairing_is_replaced(tmp_path):
 def test_a_mistake_is_named(additions, said, tmp_path):
     with pytest.raises(InputError, match=said):
         change(write_results(tmp_path / "t.db", "ab", PLAY), **additions)
+
+
+@pytest.mark.parametrize("flag", ["--add=old", "--replace=simple=old"])
+@pytest.mark.parametrize(
+    ("options", "is_older_file", "is_refused"),
+    [
+        ({}, False, True),
+        ({"set": ["target=50"]}, False, True),
+        ({"rules": "basic"}, False, False),
+        ({}, True, True),
+        ({"rules": "eaai"}, True, False),
+    ],
+)
+def test_a_late_eaai_bot_is_refused_under_rules_that_nobody_chose(
+    flag, options, is_older_file, is_refused, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    write_files(tmp_path, {"old/bot.toml": 'protocol = "eaai"\nclasspath = "."\nclass = "Old"'})
+    plan = make_plan(read_settings("run", options, ["simple", "random"]))
+    with run.prepare_run(plan, print) as prepared, open_writer(prepared.make_file()) as writer:
+        if is_older_file:
+            writer.set_meta("chosen_rules", None)
+    monkeypatch.setattr(run, "prepare_launch", Mock(side_effect=InputError("It would play.")))
+    said = "is an EAAI bot.*--rules eaai" if is_refused else "It would play"
+    with pytest.raises(InputError, match=said):
+        output_of("resume", writer.path, flag)
+
+
+def test_a_late_entry_cannot_take_another_bots_code_into_its_sandbox(tmp_path):
+    write_files(tmp_path, {"ann.py": BOT.format("Simple"), "bo.py": "from ann import Mine"})
+    path = in_process.start(tmp_path / "t.db", ["simple", "random"], seed="s", sandbox=True)
+    with pytest.raises(InputError, match=r"bo\.py imports ann\.py, which is another bot"):
+        output_of("resume", path, "--add", tmp_path / "ann.py", "--add", tmp_path / "bo.py")
 
 
 def test_a_bot_is_found_after_a_move_from_another_system(tmp_path):

@@ -1,14 +1,18 @@
 import json
 import signal
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 
 from benchmarks.tune import Planted
 from tests.support.commands import UPCARD, upcard, upcard_json, wait_until
 from tests.support.runs import PATIENT, games_stored
+from tests.support.sample_files import output_of
 from upcard_referee import run_tuning
-from upcard_referee.errors import InputError
+from upcard_referee.errors import InputError, InterruptedRunError
+from upcard_referee.tournament import run
+from upcard_referee.tournament.tune import run as tune
 from upcard_referee.tournament.tune.page import tuning_page
 from upcard_referee.tournament.tune.search import Choice, Range, parse_parameter, search
 
@@ -123,3 +127,14 @@ def test_a_misspelt_parameter_is_named_and_leaves_no_file(bot, tmp_path):
     assert done.stderr.count("Did you mean slips?") == 1
     assert "resume" not in done.stderr
     assert not list(tmp_path.glob("tune*"))
+
+
+def test_a_tuning_prepares_its_bots_once_and_spares_an_earlier_page(bot, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(run, "prepare_programs", prepare := Mock(wraps=run.prepare_programs))
+    monkeypatch.setattr(tune, "search", Mock(side_effect=KeyboardInterrupt))
+    (tmp_path / "tune-1.html").touch()
+    with pytest.raises(InterruptedRunError, match=r"Go on with: upcard resume tune-2\.db"):
+        output_of("tune", bot, "--vary", "slips=0.0:1.0")
+    assert prepare.call_count == 1
+    assert sorted(path.name for path in tmp_path.glob("tune*")) == ["tune-1.html", "tune-2.db"]

@@ -1,5 +1,6 @@
 """`--cluster` against a real scheduler and real workers."""
 
+import asyncio
 import re
 import signal
 import sys
@@ -14,9 +15,11 @@ from tests.support.peeping import assert_nothing_was_read, class_of_peepers
 from tests.support.runs import counted
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
+from upcard_referee.errors import InputError
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.store.reader import open_store
-from upcard_referee.workers.cluster.agent import BATCH_BYTES
+from upcard_referee.workers.cluster.executor import PIECE_BYTES
+from upcard_referee.workers.cluster.scheduler import connect
 
 pytestmark = pytest.mark.slow
 
@@ -95,7 +98,7 @@ def test_games_and_faults_are_those_of_a_local_run(cluster, tmp_path):
         "self.note(zlib.crc32(pathlib.Path('link').read_bytes())); assert self.rng.random() > 0.05",
     )
     (folder / "data").mkdir()
-    (folder / "data/weights").write_bytes(b"abc" * (BATCH_BYTES // 2))
+    (folder / "data/weights").write_bytes(b"abc" * (PIECE_BYTES // 2))
     (folder / "link").symlink_to("data/weights")
     (folder / "logs").mkdir()
     with (folder / "bot.py").open("a") as file:
@@ -197,18 +200,22 @@ def test_an_unfit_worker_is_refused_before_any_game(cluster, tmp_path):
         assert "It has Upcard 0.9" in refusal()
 
 
-@pytest.mark.parametrize(
-    ("before", "words"),
-    [
-        (f"import {SCHEDULER} as s; s.CONNECT_SECONDS = 0.2", "Cannot reach a Dask scheduler at"),
-        ("import sys; sys.modules['distributed'] = None", "upcard[cluster]"),
-    ],
-    ids=["no scheduler", "no dask"],
-)
-def test_a_cluster_that_cannot_be_used_is_refused_with_the_way_out(cluster, before, words):
+def test_a_scheduler_that_is_not_there_is_refused_with_the_way_out(cluster):
+    before = f"import {SCHEDULER} as s; s.CONNECT_SECONDS = 0.2"
     code = f"{before}; import upcard_referee.cli as c; c.main()"
     run = cluster.start(sys.executable, "-c", code, "run", "--cluster", "tcp://127.0.0.1:1")
-    assert words in (output := outcome(run, 2)) and "Traceback" not in output
+    output = outcome(run, 2)
+    assert "Cannot reach a Dask scheduler at" in output and "Traceback" not in output
+
+
+def test_without_dask_the_extra_is_named(monkeypatch):
+    async def connecting():
+        async with connect(""):
+            pass
+
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"upcard\[cluster\]"):
+        asyncio.run(connecting())
 
 
 @pytest.mark.long

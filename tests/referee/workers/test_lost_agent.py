@@ -9,7 +9,7 @@ from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.workers.cluster import executor
-from upcard_referee.workers.cluster.agent import AgentSetup, Preparation, Prepare
+from upcard_referee.workers.cluster.agent import AgentSetup, Preparation
 from upcard_referee.workers.cluster.scheduler import Machine
 
 
@@ -30,12 +30,12 @@ class FlakyScheduler:
     async def close_agent(self, worker, agent):
         return self.confirms_exit
 
-    async def poll(self, worker, agent, poll, first=False):
+    async def poll(self, worker, agent, message, first=False):
         await asyncio.sleep(0)
         self.polls_after_the_loss += bool(self.blocks)
-        for order in poll.orders:
-            if isinstance(order, Prepare):
-                return [Preparation([], done=True)]
+        if isinstance(message, AgentSetup):
+            return [Preparation([], done=True)]
+        for order in () if first else message.orders:
             if isinstance(order, Assigned):
                 self.blocks.append(order.places)
                 if len(self.blocks) == 1:
@@ -48,17 +48,18 @@ class FlakyScheduler:
     [(True, False, 1000, 1), (True, False, 0, 2), (True, True, 1000, 2), (False, False, 1000, 2)],
 )
 def test_sandboxed_games_wait_until_the_lost_agents_bots_must_be_gone(
-    sandbox, confirms_exit, wait, blocks, monkeypatch
+    sandbox, confirms_exit, wait, blocks, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(executor, "LOST_AGENT_SECONDS", wait)
     monkeypatch.setattr(executor, "REFRESH_SECONDS", 0)
+    (code := tmp_path / "bots.tar").touch()
     scheduler = FlakyScheduler(confirms_exit)
 
     async def run():
         setup = AgentSetup(Conditions(sandbox=sandbox), [], ExecutionOptions(), {}, 0)
-        cluster = executor.Cluster(scheduler, setup, print)
+        cluster = executor.Cluster(scheduler, setup, code, print)
         await cluster.wait_until_ready()
-        cluster.assign(Pairing(1, (1, 2), True, 2, 1, 1, 1, b""), range(2))
+        cluster.backlog.assign(Pairing(1, (1, 2), True, 2, 1, 1, 1, b""), range(2))
         while scheduler.polls_after_the_loss < 20:
             await asyncio.sleep(0)
         await cluster.close()

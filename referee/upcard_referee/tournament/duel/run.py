@@ -4,17 +4,15 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from itertools import groupby
 from pathlib import Path
 
 from upcard_referee import console, limits
 from upcard_referee.bots.spec import numbered, parse_bot
-from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
+from upcard_referee.errors import InputError, InterruptedRunError, flag
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.schedule.pairing import NewPairing, whole_rotations
 from upcard_referee.settings.conditions import Conditions
-from upcard_referee.settings.run_options import Settings
-from upcard_referee.stats.skill import series_luck
+from upcard_referee.settings.run_options import Settings, read_settings
 from upcard_referee.stats.sprt import BOUND
 from upcard_referee.store.luck import with_luck
 from upcard_referee.store.reader import open_store
@@ -34,49 +32,64 @@ class _DuelObserver(BotNewsPrinter):
     needs_every_bot = True
     first_block = 64
 
-    def __init__(self, duel: Duel, conditions: Conditions, bar: console.ProgressLine) -> None:
+    def __init__(self, duel: Duel, keeps_file: bool) -> None:
         super().__init__()
-        self._duel, self._best_of, self._bar = duel, conditions.rules.best_of, bar
-        self.needs_luck = duel.question.by_skill
+        self._duel, self.keeps_file, self.needs_luck = duel, keeps_file, duel.question.by_skill
         self.stored([])
 
     def stored(self, games: Iterable[GameRecord]) -> None:
         duel = self._duel
-        for _, grouped in groupby(games, lambda game: game.contest):
-            contest = list(grouped)
-            duel.add(contest, series_luck(contest, self._best_of) if self.needs_luck else 0.0)
+        duel.add(games)
         self.has_seen_enough = duel.test.decided
         lean = duel.answers[duel.test.llr > 0].replace("_", " ")
         text = f"So far: {duel.progress}" + f", leaning to {lean}" * bool(duel.test.llr)
-        self._bar(round(100 * min(abs(duel.test.llr) / BOUND, 1)), 100, text)
+        self.bar(round(100 * min(abs(duel.test.llr) / BOUND, 1)), 100, text)
 
 
 def start_duel(bots: Sequence[str], question: Question, settings: Settings) -> Duel:
     """`bots` are the new bot, the old one, and any pool. With no `out`, the games are not kept."""
-    conditions, entries = settings.conditions, _entries(bots)
+    new, old = map(parse_bot, bots[:2])
+    if new.name.casefold() == old.name.casefold():
+        new, old = replace(new, name="new"), replace(old, name="old")
+    new, old, *pool = entries = with_opponents([new, old], bots[2:])
+    conditions = settings.conditions
     question = replace(question, by_skill=conditions.rank_by == "skill")
     if conditions.rank_by == "points":
         raise InputError(f"In a duel, {flag('rank_by')} must be skill or wins, not 'points'.")
-    if len(entries) > 2:
-        if question.normalized:
-            raise InputError(
-                "Normalized Elo is for two bots that play each other.",
-                hint=f"Leave out {flag('normalized', True)}, or {flag('against')}.",
-            )
-        conditions = replace(conditions, deals="shared")
-    elif conditions.deals == "shared":
-        conditions = replace(conditions, deals="paired")
+    if pool and question.normalized:
+        raise InputError(
+            "Normalized Elo is for two bots that play each other.",
+            hint=f"Leave out {flag('normalized', True)}, or {flag('against')}.",
+        )
     check_own_bots(entries, conditions)
-    duel = _new_duel(entries, question, conditions)
-    plan = replace(
-        make_plan(replace(settings, conditions=conditions), entries),
-        kind="duel",
-        details=asdict(question),
-        pairings=_pairings(duel, conditions.games),
-    )
-    with temporary_folder() as scratch, _following(duel, conditions, plan.out) as observer:
+    conditions = replace(conditions, deals=_deals(settings, has_pool=bool(pool)))
+    duel = Duel(new, old, question, pool, conditions.rules.best_of)
+    plan = make_plan(replace(settings, conditions=conditions), entries)
+    pairings = _pairings(duel, conditions.games)
+    plan = replace(plan, kind="duel", details=asdict(question), pairings=pairings)
+    with temporary_folder() as scratch, _following(duel, plan.out) as observer:
         run_tournament(replace(plan, out=plan.out or scratch / "duel.db"), observer)
     return duel
+
+
+def _deals(settings: Settings, *, has_pool: bool) -> str:
+    """A duel's deals are shared if it has a pool, and only then. A flag for others is refused.
+
+    A TOML file may be written for other commands too, so its choice gets only a remark.
+    """
+    deals = settings.conditions.deals
+    if (deals == "shared") == has_pool:
+        return deals
+    if has_pool:
+        played, reason = "shared", f"With {flag('against')}, both bots meet the same deals"
+    else:
+        played, reason = "paired", f"Without {flag('against')}, a duel has only one pairing"
+    if "deals" in settings.given:
+        saved = read_settings("duel", {"config": settings.config})
+        if "deals" not in saved.given or saved.conditions.deals != deals:
+            raise InputError(f"{reason}.", hint=f"Leave out {flag('deals', deals)}.")
+        console.say(f"{reason}, so deals are {played}, and not {deals} as in {saved.config}.")
+    return played
 
 
 def resume_duel(path: Path, more_games: int | None, settings: Settings) -> Duel:
@@ -84,10 +97,11 @@ def resume_duel(path: Path, more_games: int | None, settings: Settings) -> Duel:
     with open_store(path) as store:
         conditions, execution = store.conditions, resumed_execution(store, settings)
         question = Question(**store.meta("details"))
-        duel = _new_duel(list(store.bots().values()), question, conditions)
+        new, old, *pool = store.bots().values()
+        duel = Duel(new, old, question, pool, conditions.rules.best_of)
         games = with_luck(store, store.games()) if question.by_skill else list(store.games())
     more = more_games and _pairings(duel, replace(conditions, games=more_games).games)
-    with _following(duel, conditions, path) as observer:
+    with _following(duel, path) as observer:
         observer.stored(games)
         play_unfinished(path, execution, observer)
         if more and not observer.has_seen_enough:
@@ -114,18 +128,6 @@ def with_opponents(tested: Sequence[Entry], opponents: Iterable[str]) -> list[En
     return numbered(bots)
 
 
-def _entries(bots: Sequence[str]) -> list[Entry]:
-    new, old = map(parse_bot, bots[:2])
-    if new.name.casefold() == old.name.casefold():
-        new, old = replace(new, name="new"), replace(old, name="old")
-    return with_opponents([new, old], bots[2:])
-
-
-def _new_duel(bots: Sequence[Entry], question: Question, conditions: Conditions) -> Duel:
-    new, old, *pool = bots
-    return Duel(new, old, question, pool, "series" if conditions.rules.best_of > 1 else "game")
-
-
 def _pairings(duel: Duel, games: int) -> list[NewPairing]:
     """Each opponent of a pool has deals of its own, so that their results are independent."""
     each = whole_rotations(-(-games // len(duel.tables)), 2)
@@ -136,18 +138,14 @@ def _pairings(duel: Duel, games: int) -> list[NewPairing]:
 
 
 @contextmanager
-def _following(duel: Duel, conditions: Conditions, path: Path | None) -> Iterator[_DuelObserver]:
+def _following(duel: Duel, path: Path | None) -> Iterator[_DuelObserver]:
     """Show the duel's progress, and then say what its verdict leaves out."""
     try:
-        with console.progress_bar() as bar:
-            yield _DuelObserver(duel, conditions, bar)
+        with _DuelObserver(duel, keeps_file=bool(path)) as observer:
+            yield observer
     except (InterruptedRunError, KeyboardInterrupt) as error:
-        hint = getattr(error, "hint", "") if path else ""
+        hint = error.hint if isinstance(error, InterruptedRunError) else ""
         raise InterruptedRunError(f"Stopped after {duel.progress}.", hint=hint) from None
-    except UpcardError as error:
-        if path or isinstance(error, InputError):
-            raise
-        raise UpcardError(error.message) from None  # Its hint is to resume the temporary file.
     if duel.first_fault and path:
         console.say(f"See the first fault: {command_line('upcard', 'log', path, duel.first_fault)}")
     elif duel.first_fault:

@@ -5,18 +5,18 @@ from both seats. Against a pool, it is the new bot's game and the old bot's game
 opponent. The order of finishing would put short games first, so games wait here for their turn.
 """
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
+from itertools import groupby
 from math import ceil
 from typing import Any, NamedTuple
 
 from upcard import Outcome
 from upcard_referee.errors import InputError, flag
 from upcard_referee.records.game import Entry, GameRecord
+from upcard_referee.stats.skill import series_luck
 from upcard_referee.stats.sprt import (
     BOUND,
     NORMALIZED_ELO,
@@ -76,51 +76,55 @@ class Result(NamedTuple):
         return self.score - self.luck
 
 
-@dataclass
+class PlayedContest(NamedTuple):
+    """A contest of two bots. The outcomes and the luck are by the bots' ids."""
+
+    games: list[GameRecord]
+    outcomes: dict[int, Outcome]
+    luck: dict[int, float]
+
+
+def played_contests(games: Iterable[GameRecord], best_of: int) -> Iterator[PlayedContest]:
+    """Group games that are in schedule order. One whose luck was not measured has none."""
+    for _, grouped in groupby(games, lambda game: game.contest):
+        contest = list(grouped)
+        seats, luck = contest[-1].seats, series_luck(contest, best_of)
+        outcomes = {seat.bot: seat.contest_outcome or seat.outcome for seat in seats}
+        yield PlayedContest(contest, outcomes, {seats[0].bot: luck, seats[1].bot: -luck})
+
+
 class Duel:
-    new: Entry
-    old: Entry
-    question: Question
-    pool: Sequence[Entry] = ()
-    noun: str = "game"
-    """The word for a contest in messages: "game" or "series"."""
-
-    test: SequentialTest = field(default_factory=SequentialTest)
-    results: Pentanomial = field(default_factory=Pentanomial)
-    real: Comparison = field(default_factory=Comparison)
-    skill: Comparison = field(default_factory=Comparison)
-    by_opponent: defaultdict[Entry, Comparison] = field(
-        default_factory=lambda: defaultdict(Comparison)
-    )
-    outcomes: Counter[Outcome] = field(default_factory=Counter)
-    """How many contests the new bot won, lost and drew."""
-    forfeits: Counter[Entry] = field(default_factory=Counter)
-    first_fault: int | None = None
-    """The id of the first game that was forfeited."""
-
-    def __post_init__(self) -> None:
-        self._bots = {bot.id: bot for bot in (self.new, self.old, *self.pool)}
-        tables = [(bot, other) for other in self.pool for bot in (self.new, self.old)]
-        self._waiting: dict[tuple[Entry, ...], deque[tuple[Sequence[GameRecord], float]]] = {
-            table: deque() for table in tables or [(self.new, self.old)]
-        }
-
-    @property
-    def tables(self) -> list[tuple[Entry, ...]]:
+    def __init__(
+        self,
+        new: Entry,
+        old: Entry,
+        question: Question,
+        pool: Sequence[Entry] = (),
+        best_of: int = 1,
+    ) -> None:
+        self.new, self.old, self.question, self.pool = new, old, question, pool
+        self.test, self.results = SequentialTest(), Pentanomial()
+        self.real, self.skill = Comparison(), Comparison()
+        self.by_opponent = defaultdict[Entry, Comparison](Comparison)
+        self.outcomes = Counter[Outcome]()
+        """How many contests the new bot won, lost and drew."""
+        self.forfeits = Counter[Entry]()
+        self.first_fault: int | None = None
+        """The id of the first game that was forfeited."""
+        self.tables = [(bot, other) for other in pool for bot in (new, old)] or [(new, old)]
         """Who plays whom. The first at each table is a bot under test."""
-        return list(self._waiting)
+        self._waiting = {frozenset((a.id, b.id)): deque[PlayedContest]() for a, b in self.tables}
+        self._best_of, self._noun = best_of, "series" if best_of > 1 else "game"
+        self._deciding = self.skill if question.by_skill else self.real
 
-    def add(self, contest: Sequence[GameRecord], luck: float) -> None:
-        """Take the next contest of any table, with the luck of its seat 0."""
-        seated = tuple(self._bots[seat.bot] for seat in contest[0].seats)
-        if seated in self._waiting:
-            self._waiting[seated].append((contest, luck))
-        else:
-            self._waiting[seated[::-1]].append((contest, -luck))
+    def add(self, games: Iterable[GameRecord]) -> None:
+        """Take the next contests of any tables."""
+        for contest in played_contests(games, self._best_of):
+            self._waiting[frozenset(contest.outcomes)].append(contest)
         legs = 1 if self.pool else 2
         # What comes after the verdict is left out, so that timing cannot change the answer.
         while not self.test.decided and min(map(len, self._waiting.values())) >= legs:
-            self.add_results([self._next(table) for table in self._waiting for _ in range(legs)])
+            self.add_results([self._next(*table) for table in self.tables for _ in range(legs)])
 
     def add_results(self, results: Sequence[Result]) -> None:
         """Count one pair against each opponent. `results` has the two games of each in turn."""
@@ -133,24 +137,21 @@ class Duel:
             self.results = self.results.with_pair(new.half_wins + 2 - old.half_wins)
             self.real.add(new.score, old.score)
             self.skill.add(new.skill, old.skill)
-            ours, theirs = (
-                each.skill if self.question.by_skill else each.score for each in (new, old)
-            )
-            scores.append(self.by_opponent[opponent].add(ours, theirs))
+            deciding = (new.skill, old.skill) if self.question.by_skill else (new.score, old.score)
+            scores.append(self.by_opponent[opponent].add(*deciding))
         self.test.add(scores, low, high)
 
-    def _next(self, table: tuple[Entry, ...]) -> Result:
-        contest, luck = self._waiting[table].popleft()
-        for game in contest:
+    def _next(self, bot: Entry, other: Entry) -> Result:
+        games, outcomes, luck = self._waiting[frozenset((bot.id, other.id))].popleft()
+        for game in games:
             for fault in game.faults:
-                self.forfeits[self._bots[game.seats[fault.seat].bot]] += 1
+                self.forfeits[bot if game.seats[fault.seat].bot == bot.id else other] += 1
                 self.first_fault = self.first_fault or game.id
-        final = {seat.bot: seat.contest_outcome or seat.outcome for seat in contest[-1].seats}
-        own, other = (final[bot.id] for bot in table)
-        if table[0] is self.new:
-            self.outcomes[own] += 1
+        if bot is self.new:
+            self.outcomes[outcomes[bot.id]] += 1
         # A game that both forfeit favours neither, like a draw.
-        return Result(1 + (own is Outcome.WIN) - (other is Outcome.WIN), luck)
+        lead = (outcomes[bot.id] is Outcome.WIN) - (outcomes[other.id] is Outcome.WIN)
+        return Result(1 + lead, luck[bot.id])
 
     def _pair_score_at(self, elo: float) -> float:
         """Return the mean score of a pair if the new bot leads the old by this much."""
@@ -161,10 +162,6 @@ class Duel:
             return score_of(elo)
         old = min(max(self._deciding.old.score, _LEAST_SCORE), 1 - _LEAST_SCORE)
         return 0.5 + (score_of(elo_of(old) + elo) - old) / 2
-
-    @property
-    def _deciding(self) -> Comparison:
-        return self.skill if self.question.by_skill else self.real
 
     @property
     def games(self) -> int:
@@ -196,12 +193,12 @@ class Duel:
 
     @property
     def progress(self) -> str:
-        games = plural(self.games, self.noun)
+        games = plural(self.games, self._noun)
         return f"{games} ({self._rating})" if self.games else games
 
     def text(self) -> str:
         """Return the verdict in one sentence, and a line for each opponent of a pool."""
-        new, old, games = self.new.name, self.old.name, plural(self.games, self.noun)
+        new, old, games = self.new.name, self.old.name, plural(self.games, self._noun)
         answer = f"{new} is {self.verdict.replace('_', ' ')} than {old}"
         if self.verdict is Verdict.UNDECIDED:
             answer = f"{new} against {old} is undecided at the limit of games"

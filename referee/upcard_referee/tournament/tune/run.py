@@ -8,31 +8,30 @@ code is copied and prepared once, since the candidates differ only in their para
 import json
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count, groupby
 from pathlib import Path
 from typing import Any
 
 from upcard import FaultKind
 from upcard.rules.deals import seed_from_text
 from upcard_referee import console
-from upcard_referee.bots.program import Program
 from upcard_referee.bots.spec import as_json, parse_bot, settings_of, split_parameters
-from upcard_referee.errors import InputError, InterruptedRunError, UpcardError, flag
+from upcard_referee.errors import InputError, UpcardError, flag
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.records.progress import Progress
 from upcard_referee.schedule.pairing import NewPairing, Pairing
 from upcard_referee.settings.run_options import Settings
-from upcard_referee.stats.skill import RESULTS, series_luck
+from upcard_referee.stats.skill import RESULTS
 from upcard_referee.store.files import check_destination, write_file
 from upcard_referee.store.lock import refuse_if_written
 from upcard_referee.store.luck import with_luck
-from upcard_referee.store.reader import Store, open_store
-from upcard_referee.store.writer import open_writer
+from upcard_referee.store.reader import open_store
+from upcard_referee.store.writer import Writer, open_writer
 from upcard_referee.text import command_line, plural, skill_percent
 from upcard_referee.tournament import run
 from upcard_referee.tournament.duel.run import check_own_bots, with_opponents
+from upcard_referee.tournament.duel.state import played_contests
 from upcard_referee.tournament.plan import make_plan
 from upcard_referee.tournament.progress import BotNewsPrinter
 from upcard_referee.tournament.resume import resumed_execution, unchanged_copy
@@ -71,35 +70,43 @@ def start_tuning(bot: str, vary: Sequence[str], pool: Sequence[str], settings: S
         )
     entries = with_opponents([parse_bot(bot)], pool)
     check_own_bots(entries, settings.conditions)
-    numbered = (Path(f"tune-{number}.db") for number in count(1))
-    path = settings.out or next(p for p in numbered if not (p.exists() or _page_of(p).exists()))
-    check_destination(_page_of(path), force=settings.force)
+    if settings.out:
+        check_destination(_page_of(settings.out), force=settings.force)
     details = {"bot": split_parameters(bot)[0], "vary": list(vary), "opponents": len(pool)}
     details["seed"] = secrets.token_hex(32) if settings.seed is None else settings.seed
-    plan = replace(make_plan(settings, entries), out=path, kind="tune", details=details)
-    run.run_tournament(replace(plan, pairings=[]), BotNewsPrinter())
-    try:
-        return resume_tuning(path, settings)
-    except UpcardError as error:
-        with open_store(path) as store:
-            if store.contests_done() or isinstance(error, InterruptedRunError):
-                raise
-        path.unlink()  # It has no game, as after a misspelt name in --vary.
-        raise UpcardError(error.message) from None
+    plan = replace(make_plan(settings, entries), kind="tune", details=details, pairings=[])
+    with run.prepare_run(plan, console.say, lambda: run.reserve_a_name("tune", ".html")) as ready:
+        return _tune(_Stages(ready, keeps_file=False))
 
 
 def resume_tuning(path: Path, settings: Settings) -> Tuning:
     refuse_if_written(path)
-    with console.progress_bar() as bar, run.code_copier() as copy:
-        stages = _Stages(path, settings, copy, bar)
-        names = ", ".join(bot.name for bot in stages.opponents)
-        searched = "; ".join(map(str, stages.parameters))
-        console.say(f"Searching {searched}. The games against {names} go into {path}.")
-        try:
+    with open_store(path) as store:
+        conditions, execution = store.conditions, resumed_execution(store, settings)
+        bots = list(store.bots().values())[: 1 + store.meta("details")["opponents"]]
+    with run.code_copier() as copy:
+        copies = [unchanged_copy(bot, path, copy) for bot in bots]
+        # What there is to say about these bots was said when the file was made.
+        launcher, programs = run.prepare_launch(
+            conditions, copies, execution, path.resolve().parent, lambda _: None
+        )
+        ready = run.PreparedRun(conditions, programs, 0, launcher, execution, lambda: path)
+        return _tune(_Stages(ready, keeps_file=True))
+
+
+def _tune(stages: "_Stages") -> Tuning:
+    path, names = stages.path, ", ".join(bot.name for bot in stages.opponents)
+    searched = "; ".join(map(str, stages.parameters))
+    console.say(f"Searching {searched}. The games against {names} go into {path}.")
+    try:
+        with stages:
             found = search(stages.parameters, stages.budget, len(stages.opponents), stages.play)
-        except KeyboardInterrupt:
-            way_on = f"Go on with: {command_line('upcard', 'resume', path)}"
-            raise InterruptedRunError("Stopped.", hint=way_on) from None
+    except KeyboardInterrupt as interrupt:
+        raise run.offering_to_resume(interrupt, path) from None
+    except UpcardError:
+        if not stages.keeps_file:
+            path.unlink()  # It has no game, as after a misspelt name in --vary.
+        raise
     final, best = found.final, stages.argument(stages.typed, found.best)
     gain = f"{final.difference:+z.1%} ± {100 * final.error:.1f}"
     lines = [
@@ -136,30 +143,17 @@ class _Stages(BotNewsPrinter):
 
     needs_every_bot = True
 
-    def __init__(
-        self,
-        path: Path,
-        settings: Settings,
-        copy: Callable[[Entry], Program],
-        bar: console.ProgressLine,
-    ) -> None:
+    def __init__(self, ready: run.PreparedRun, *, keeps_file: bool) -> None:
+        """Without `keeps_file`, the file is worth keeping only once it has a game."""
         super().__init__()
-        with open_store(path) as store:
-            details, bots = store.meta("details"), list(store.bots().values())
-            self._conditions, self._execution = store.conditions, resumed_execution(store, settings)
-        copies = [unchanged_copy(bot, path, copy) for bot in bots[: 1 + details["opponents"]]]
-        # What there is to say about these bots was said when the file was made.
-        self._launcher, programs = run.prepare_launch(
-            self._conditions, copies, self._execution, path.resolve().parent, lambda _: None
-        )
-        self._programs = {program.entry.id: program for program in programs}
-        self.defaults, *self.opponents = (program.entry for program in programs)
-        self.budget = self._conditions.games
+        self._ready, self.keeps_file, self.path = ready, keeps_file, ready.make_file()
+        with open_store(self.path) as store:
+            details = store.meta("details")
+        self.defaults, *self.opponents = (program.entry for program in ready.programs)
         self.parameters = [parse_parameter(each) for each in details["vary"]]
         self.typed: str = details["bot"]
         self._seed: str = details["seed"]
-        self.games = 0
-        self._path, self._bar, self._stage = path, bar, 0
+        self.budget, self.games, self._stage = ready.conditions.games, 0, 0
         self._kinds_shown: set[FaultKind] = set()
 
     def argument(self, source: str, values: Values) -> str:
@@ -175,39 +169,36 @@ class _Stages(BotNewsPrinter):
             super().faulted(game, fault)
 
     def progressed(self, progress: Progress) -> None:
-        self._bar(progress.done, self.budget, f"Tuning: {progress.done:,}/{self.budget:,} games")
+        self.keeps_file |= progress.done > 0
+        self.bar(progress.done, self.budget, f"Tuning: {progress.done:,}/{self.budget:,} games")
 
     def play(self, candidates: Sequence[Values], games: int) -> Scores:
         # Each stage and opponent has deals of its own, and their numbers tell the stages apart.
-        first = self._stage * len(self.opponents)
-        deals = dict(enumerate(self.opponents, first))
-        with open_store(self._path) as store:
-            pairings = [each for each in store.pairings() if each.shared_deals in deals]
-        pairings = pairings or self._schedule(candidates, games, deals)
-        with open_store(self._path) as store:
-            bots, done = store.bots(), store.contests_done()
+        deals = dict(enumerate(self.opponents, self._stage * len(self.opponents)))
+        with open_writer(self.path) as writer, writer.transaction():
+            pairings = [each for each in writer.pairings() if each.shared_deals in deals]
+            pairings = pairings or self._schedule(writer, candidates, games, deals)
+            bots, done = writer.bots(), writer.contests_done()
         if left := sum(each.contests - done.get(each.id, 0) for each in pairings):
-            seated = sorted({bot for each in pairings for bot in each.bots})
-            self._play_games([bots[bot] for bot in seated], left)
+            self._play_games([bots[id_] for id_ in sorted({p.bots[0] for p in pairings})], left)
         scores: dict[Values, list[float]] = defaultdict(list)
-        with open_store(self._path) as store:
+        with open_store(self.path) as store:
+            best_of = store.conditions.rules.best_of
             for pairing in pairings:
-                scores[self._values_of(bots[pairing.bots[0]])] += self._skill_scores(store, pairing)
+                bot, stored = pairing.bots[0], pairing.game_span(0, pairing.contests, best_of)
+                for contest in played_contests(with_luck(store, store.games(*stored)), best_of):
+                    result = RESULTS.get(contest.outcomes[bot], 0.0)
+                    scores[self._values_of(bots[bot])].append(result - contest.luck[bot])
+        self.games += sum(map(len, scores.values()))
         self._stage += 1
         return scores
 
-    def _play_games(self, bots: Sequence[Entry], games: int) -> None:
-        code = self._programs[self.defaults.id]
-        programs = [
-            # The source is new if the code has moved.
-            self._programs.get(bot.id)
-            or replace(code, entry=replace(bot, source=code.entry.source))
-            for bot in bots
-        ]
-        prepared = run.PreparedRun(
-            self._conditions, programs, games, self._launcher, self._execution, lambda: self._path
-        )
-        run.play(prepared, self)
+    def _play_games(self, candidates: Sequence[Entry], games: int) -> None:
+        code, *programs = self._ready.programs
+        for bot in candidates:  # The source is new if the code has moved.
+            programs.append(replace(code, entry=replace(bot, source=code.entry.source)))
+        stage = replace(self._ready, programs=programs, contests=games, make_file=lambda: self.path)
+        run.play(stage, self)
 
     def _values_of(self, bot: Entry) -> Values:
         if bot.id == self.defaults.id:
@@ -215,34 +206,19 @@ class _Stages(BotNewsPrinter):
         return tuple(dict(bot.params)[each.name] for each in self.parameters)
 
     def _schedule(
-        self, candidates: Sequence[Values], games: int, deals: dict[int, Entry]
+        self, writer: Writer, candidates: Sequence[Values], games: int, deals: dict[int, Entry]
     ) -> list[Pairing]:
-        with open_writer(self._path) as writer, writer.transaction():
-            bots, defaults = writer.bots(), self.defaults
-            entered = [defaults, *list(bots.values())[1 + len(self.opponents) :]]
-            ids = {self._values_of(bot): bot.id for bot in entered}
-            for id_, values in enumerate([c for c in candidates if c not in ids], len(bots) + 1):
-                bot = parse_bot(self.argument(defaults.source, values))
-                writer.add_bots([replace(defaults, id=id_, name=bot.name, params=bot.params)])
-                ids[values] = id_
-            pairings = [
-                NewPairing((ids[values], opponent.id), games, shared_deals=number)
-                for values in candidates
-                for number, opponent in deals.items()
-            ]
-            seed = seed_from_text(f"{self._seed} {self._stage}")
-            return writer.schedule(pairings, writer.add_seed(seed))
-
-    def _skill_scores(self, store: Store, pairing: Pairing) -> list[float]:
-        best_of = store.conditions.rules.best_of
-        first, stop = (pairing.contest(at).game_id(0, best_of) for at in (0, pairing.contests))
-        scores = []
-        games = with_luck(store, store.games(first, stop - 1))
-        for _, grouped in groupby(games, lambda game: game.contest):
-            contest = list(grouped)
-            seat = [each.bot for each in contest[0].seats].index(pairing.bots[0])
-            own, luck = contest[-1].seats[seat], series_luck(contest, best_of)
-            result = RESULTS.get(own.contest_outcome or own.outcome, 0.0)
-            scores.append(result + luck if seat else result - luck)
-        self.games += len(scores)
-        return scores
+        bots, defaults = writer.bots(), self.defaults
+        entered = [defaults, *list(bots.values())[1 + len(self.opponents) :]]
+        ids = {self._values_of(bot): bot.id for bot in entered}
+        for id_, values in enumerate([c for c in candidates if c not in ids], len(bots) + 1):
+            bot = parse_bot(self.argument(defaults.source, values))
+            writer.add_bots([replace(defaults, id=id_, name=bot.name, params=bot.params)])
+            ids[values] = id_
+        pairings = [
+            NewPairing((ids[values], opponent.id), games, shared_deals=number)
+            for values in candidates
+            for number, opponent in deals.items()
+        ]
+        seed = seed_from_text(f"{self._seed} {self._stage}")
+        return writer.schedule(pairings, writer.add_seed(seed))

@@ -1,21 +1,25 @@
-"""The agent process, which starts a worker's referees, and the polls that a run sends it."""
+"""The agent process, which starts a worker's referees, and the messages that a run sends it.
+
+The agent answers each message with a list. It first gets the bots' code, as the pieces of a tar
+file. Then it gets its `AgentSetup`, which the run repeats until the `Preparation` is done, since an
+install may take minutes. Every later message is a `Poll`.
+"""
 
 import asyncio
 import os
 import pickle
 import shutil
-import threading
+import tarfile
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from concurrent.futures import Future, wait
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from upcard import FaultKind
-from upcard_referee import limits
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.child import Channel
@@ -32,81 +36,20 @@ from upcard_referee.match.messages import (
     Finishing,
     Report,
 )
+from upcard_referee.referee import Referee
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
-from upcard_referee.workers.jobs import Setup, workers
-
-BATCH_BYTES = 4 * limits.MIB
-
-
-class Chunk(NamedTuple):
-    path: str
-    """The file's path, under a folder that is named by the bot's id."""
-    mode: int
-    content: bytes = b""
-    link: str = ""
-    is_folder: bool = False
-    """Only an empty folder needs a chunk of its own."""
-
-
-def batches(programs: Iterable[Program]) -> Iterator[list[Chunk]]:
-    batch: list[Chunk] = []
-    size = 0
-    for program in programs:
-        for chunk in _chunks(program):
-            batch.append(chunk)
-            size += len(chunk.content) + len(chunk.path)
-            if size >= BATCH_BYTES:
-                yield batch
-                batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def unpack(chunk: Chunk, folder: Path) -> None:
-    """Append a chunk to its file. The chunks of a file must arrive in order."""
-    path = folder / chunk.path
-    for parent in reversed(Path(chunk.path).parents[:-1]):
-        (folder / parent).mkdir(exist_ok=True)
-        (folder / parent).chmod(0o755)  # A sandbox may run as another user.
-    if chunk.link:
-        path.symlink_to(chunk.link)
-        return
-    if chunk.is_folder:
-        path.mkdir()
-    else:
-        with path.open("ab") as file:
-            file.write(chunk.content)
-    path.chmod(chunk.mode)
-
-
-def _chunks(program: Program) -> Iterator[Chunk]:
-    if program.folder is None:
-        return
-    for parent, folders, files in os.walk(program.folder):
-        for path in (Path(parent, name) for name in folders + files):
-            name = f"{program.entry.id}/{path.relative_to(program.folder).as_posix()}"
-            if path.is_symlink():
-                yield Chunk(name, 0, link=str(path.readlink()))
-            elif path.is_dir() and not any(path.iterdir()):
-                yield Chunk(name, 0o755, is_folder=True)
-            elif path.is_file():
-                mode = path.stat().st_mode & 0o777
-                with path.open("rb") as file:
-                    yield Chunk(name, mode, file.read(BATCH_BYTES))
-                    while content := file.read(BATCH_BYTES):
-                        yield Chunk(name, mode, content)
-
+from upcard_referee.workers.jobs import MakeReferee, workers
 
 SILENCE_SECONDS = 30.0
 """After this long without a message, each side assumes that the other has died."""
 BOTS_AT_ONCE = 8
 """How many bots one runner plays at a time."""
+HOLD_BACK_SECONDS = 0.5
+_CAUSED_BY_THE_BOT = (FaultKind.ERROR, FaultKind.ILLEGAL_MOVE)
 
 
 class AgentSetup(NamedTuple):
-    """An agent's first order."""
-
     conditions: Conditions
     programs: Sequence[Program]
     options: ExecutionOptions
@@ -116,15 +59,8 @@ class AgentSetup(NamedTuple):
     cores: int
 
 
-class Prepare(NamedTuple):
-    """Check the bots, whose code has all been sent, and then start the runners.
-
-    An install may take minutes, so the run repeats this order until the answer is `done`.
-    """
-
-
 class Preparation(NamedTuple):
-    """An agent's answer to `Prepare`."""
+    """An agent's answer to its setup."""
 
     notices: list[str]
     done: bool
@@ -133,7 +69,7 @@ class Preparation(NamedTuple):
 class Poll(NamedTuple):
     """Orders for an agent, which answers with a list of reports."""
 
-    orders: Sequence[AgentSetup | Chunk | Prepare | Assigned | Cancelled | Finishing]
+    orders: Sequence[Assigned | Cancelled | Finishing]
     seconds: float = 0.0
     """How long the agent collects reports before it answers."""
 
@@ -141,10 +77,6 @@ class Poll(NamedTuple):
 def runners_for(cores: int) -> int:
     """Return how many runners to start. Two slow bots keep two cores busy on one runner."""
     return max(1, cores // 2)
-
-
-HOLD_BACK_SECONDS = 0.5
-_CAUSED_BY_THE_BOT = (FaultKind.ERROR, FaultKind.ILLEGAL_MOVE)
 
 
 class Outbox:
@@ -173,95 +105,93 @@ class Outbox:
         return ready
 
 
-def runner_setup(setup: AgentSetup, folder: Path) -> Setup:
+def pack(programs: Iterable[Program], path: Path) -> None:
+    """Write a tar file with each bot's code in a folder that is named by its id."""
+
+    def portable(member: tarfile.TarInfo) -> tarfile.TarInfo:
+        member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+        if member.isdir():
+            member.mode = 0o755  # A sandbox may run as another user.
+        return member
+
+    with tarfile.open(path, "w") as archive:
+        for program in programs:
+            if program.folder:
+                archive.add(program.folder, str(program.entry.id), filter=portable)
+
+
+def unpack(path: Path) -> None:
+    """Put a tar file's contents in its place. They are trusted, like all that Dask brings."""
+    with tarfile.open(path) as archive:
+        archive.extraction_filter = lambda member, _: member
+        archive.extractall(path.parent)
+    path.unlink()
+
+
+def prepare_runner(setup: AgentSetup, folder: Path, say: Callable[[str], None]) -> MakeReferee:
     """Raise InputError if this machine lacks something that the tournament needs."""
-    options = setup.options
+    conditions, programs, options, commands, cores = setup
+    hidden, output = [folder.parents[1]], options.bot_output
     launcher = Launcher.prepare(
-        setup.conditions,
-        options.python,
-        [folder.parents[1]],
-        install=options.install,
-        output=options.bot_output,
+        conditions, options.python, hidden, install=options.install, output=output
     )
     launcher = replace(launcher, on_worker=True)
     path = os.pathsep.join([str(launcher.python.parent), *os.get_exec_path()])
-    for command, bot in setup.commands.items():
+    for command, bot in commands.items():
         if not shutil.which(command, path=path):
             raise InputError(f"{bot} needs {command}, which is not on the PATH. Install it there.")
     programs = [
-        replace(program, folder=folder / str(program.entry.id), environment=None)
-        if program.folder
-        else program
-        for program in setup.programs
+        replace(each, folder=folder / str(each.entry.id), environment=None) if each.folder else each
+        for each in programs
     ]
-    cores = setup.cores // runners_for(setup.cores)
-    processes = BOTS_AT_ONCE * setup.conditions.rules.players
-    return Setup(
-        setup.conditions, launcher, programs, cores, processes, setup.cores / usable_cores()
+    return partial(
+        Referee,
+        conditions,
+        launcher,
+        programs=prepare_programs(programs, launcher, conditions, say),
+        cores=cores // runners_for(cores),
+        processes=BOTS_AT_ONCE * conditions.rules.players,
+        memory_share=cores / usable_cores() / runners_for(cores),
     )
 
 
-class _Preparing:
-    """Runs `prepare_programs` on a thread, so that the agent can answer polls meanwhile."""
-
-    def __init__(self, setup: Setup) -> None:
-        self.notices: list[str] = []
-        self.result: Future[Setup] = Future()
-        # Unlike asyncio's threads, a daemon does not keep the agent alive when the run stops.
-        threading.Thread(target=self._run, args=[setup], daemon=True).start()
-
-    def _run(self, setup: Setup) -> None:
-        try:
-            programs = prepare_programs(
-                setup.programs, setup.launcher, setup.conditions, self.notices.append
-            )
-            self.result.set_result(setup._replace(programs=programs))
-        except Exception as error:
-            self.result.set_exception(error)
-
-
-async def _next_poll(messages: AsyncIterator[bytes]) -> Poll:
-    """Raise EOFError if the Dask worker has died, or if the run has stopped polling."""
-    with suppress(TimeoutError, StopAsyncIteration):
-        poll: Poll = pickle.loads(await asyncio.wait_for(anext(messages), SILENCE_SECONDS))
-        return poll
-    raise EOFError
-
-
 async def _serve(folder: Path, parent: Channel) -> None:
-    messages = aiter(parent)
-    outbox, preparing = Outbox(), None
-    async with AsyncExitStack() as stack:
+    messages, outbox, notices = aiter(parent), Outbox(), list[str]()
+
+    async def receive() -> Any:
+        return pickle.loads(await asyncio.wait_for(anext(messages), SILENCE_SECONDS))
+
+    with (folder / "bots.tar").open("wb") as archive:
+        while isinstance(message := await receive(), bytes):
+            archive.write(message)
+            parent.send(pickle.dumps([]))
+    unpack(folder / "bots.tar")
+    setup: AgentSetup = message
+    # asyncio would wait for a thread of its own, and so keep the agent alive when the run stops.
+    preparing = ThreadPoolExecutor(1).submit(prepare_runner, setup, folder, notices.append)
+    while not wait([preparing], timeout=1).done:  # No game runs yet.
+        parent.send(pickle.dumps([Preparation([*notices], done=False)]))
+        await receive()
+    async with workers(runners_for(setup.cores), preparing.result(), outbox.add) as runners:
+        parent.send(pickle.dumps([Preparation(notices, done=True)]))
         while True:
-            poll = await _next_poll(messages)
-            answers: list[Preparation] = []
-            for order in poll.orders:
-                if isinstance(order, AgentSetup):
-                    count, setup = runners_for(order.cores), runner_setup(order, folder)
-                elif isinstance(order, Prepare):
-                    preparing = preparing or _Preparing(setup)
-                    done = bool(wait([preparing.result], timeout=1).done)  # No game runs yet.
-                    if done:
-                        started = workers(count, preparing.result.result(), outbox.add)
-                        runners = await stack.enter_async_context(started)
-                    answers.append(Preparation([*preparing.notices], done))
-                elif isinstance(order, Chunk):
-                    unpack(order, folder)
-                elif isinstance(order, Assigned):
-                    runners.assign(order.pairing, order.places)
-                elif isinstance(order, Cancelled):
-                    runners.cancel(order.pairing)
-                else:
+            orders, seconds = await receive()
+            for order in orders:
+                if isinstance(order, Finishing):
                     return
-            await asyncio.sleep(poll.seconds)
-            parent.send(pickle.dumps([*answers, *outbox.take()]))
+                if isinstance(order, Assigned):
+                    runners.assign(order.pairing, order.places)
+                else:
+                    runners.cancel(order.pairing)
+            await asyncio.sleep(seconds)
+            parent.send(pickle.dumps(outbox.take()))
 
 
 def main(parent: Channel, folder: Path) -> None:
     try:
         run_referee(lambda: _serve(folder, parent))
-    except (EOFError, KeyboardInterrupt):
-        pass
+    except (StopAsyncIteration, TimeoutError, KeyboardInterrupt):
+        pass  # The Dask worker has died, or the run has stopped.
     except (UpcardError, OSError) as error:
         parent.send(pickle.dumps([Failed(error)]))
     finally:

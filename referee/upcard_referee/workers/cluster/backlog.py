@@ -5,8 +5,6 @@ unplayed legs of a pair always go to one agent together, and no other agent gets
 first could still be playing one.
 """
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,6 +14,7 @@ from upcard_referee.match.messages import Assigned, Cancelled, CannotStart, Fini
 from upcard_referee.records.game import GameRecord
 from upcard_referee.schedule.pairing import Pairing, dealt_again
 from upcard_referee.workers.cluster.agent import BOTS_AT_ONCE
+from upcard_referee.workers.jobs import z_order
 
 SECONDS_PER_CORE = 32.0
 """The most work that an agent holds for each core. It gets more once half is done, because bots
@@ -186,8 +185,8 @@ class Backlog:
     def _next_pairings(self, state: AgentState) -> list[Pairing]:
         """Return waiting pairings among only a few bots, so that the runners' batches are full."""
         if not self._sorted:
-            self._pairings = {each.id: each for each in sorted(self._pairings.values(), key=_block)}
-            self._sorted = True
+            in_order = sorted(self._pairings.values(), key=z_order)
+            self._pairings, self._sorted = {each.id: each for each in in_order}, True
         chosen: list[Pairing] = []
         bots: set[int] = set()
         for pairing in self._pairings.values():
@@ -199,11 +198,8 @@ class Backlog:
         return chosen
 
     def _cost(self, pairing: Pairing) -> float:
-        return min(
-            MAX_CONTEST_SECONDS,
-            MIN_CONTEST_SECONDS
-            + sum(self._seconds.get(b, MAX_CONTEST_SECONDS) for b in pairing.bots),
-        )
+        thinking = sum(self._seconds.get(bot, MAX_CONTEST_SECONDS) for bot in pairing.bots)
+        return min(MAX_CONTEST_SECONDS, MIN_CONTEST_SECONDS + thinking)
 
     def _learn_cost(self, games: list[GameRecord]) -> None:
         spent = {seat.bot: 0.0 for seat in games[0].seats}
@@ -215,9 +211,8 @@ class Backlog:
                     spent[game.seats[fault.seat].bot] += MAX_CONTEST_SECONDS
         for bot, seconds in spent.items():
             # The estimate starts high, since one short game says little about the next.
-            self._seconds[bot] = (
-                0.7 * self._seconds.get(bot, MAX_CONTEST_SECONDS / 4) + 0.3 * seconds
-            )
+            before = self._seconds.get(bot, MAX_CONTEST_SECONDS / 4)
+            self._seconds[bot] = 0.7 * before + 0.3 * seconds
 
 
 def _pop_pair(waiting: list[int], legs: int) -> list[int]:
@@ -226,8 +221,3 @@ def _pop_pair(waiting: list[int], legs: int) -> list[int]:
     while waiting and waiting[0] // legs == pair[0] // legs:
         pair.append(heapq.heappop(waiting))
     return pair
-
-
-def _block(pairing: Pairing) -> tuple[list[int], int]:
-    size = BOTS_AT_ONCE // len(pairing.bots)
-    return sorted((bot - 1) // size for bot in pairing.bots), pairing.id

@@ -1,7 +1,5 @@
 """Run an agent on every Dask worker that joins, and recover when a worker is lost."""
 
-from __future__ import annotations
-
 import asyncio
 import secrets
 import shutil
@@ -10,23 +8,23 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 
-from upcard_referee import console
+from upcard_referee import console, limits
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError, UpcardError, flag
 from upcard_referee.host.sandbox import SandboxError
 from upcard_referee.match.messages import CannotStart, Failed, Finished, Finishing, Reporter
-from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
+from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import plural
 from upcard_referee.workers.cluster.agent import (
     SILENCE_SECONDS,
     AgentSetup,
     Poll,
-    Preparation,
-    Prepare,
-    batches,
+    pack,
     runners_for,
 )
 from upcard_referee.workers.cluster.backlog import AgentState, Backlog
@@ -37,7 +35,6 @@ from upcard_referee.workers.cluster.scheduler import (
     cause,
     connect,
 )
-from upcard_referee.workers.jobs import without_repeats
 
 
 @dataclass(eq=False)
@@ -51,8 +48,6 @@ class DaskWorker:
     """Whether its agent is open and has the bots."""
     problem: str = ""
     """Why the worker is left out of the run, if it is."""
-    reported_bots: set[int] = field(default_factory=set)
-    """The bots that cannot start on this worker, and that the user has been told about."""
     task: asyncio.Task[None] = field(init=False)
 
 
@@ -71,6 +66,7 @@ def share_cores(members: Iterable[DaskWorker]) -> None:
         member.cores = shares[member]
 
 
+PIECE_BYTES = 4 * limits.MIB
 POLL_SECONDS = 0.25
 POLLS_PER_SECOND = 100
 """The limit over all workers, since each poll is a task for the scheduler."""
@@ -83,29 +79,18 @@ LOST_AGENT_SECONDS = SILENCE_SECONDS + CLOSING_SECONDS
 
 
 class Cluster:
-    def __init__(self, scheduler: Scheduler, setup: AgentSetup, report: Reporter) -> None:
-        self._scheduler = scheduler
-        self._setup = setup
-        self._report = without_repeats(report)
-        self._backlog = Backlog(report)
+    def __init__(self, dask: Scheduler, setup: AgentSetup, code: Path, report: Reporter) -> None:
+        """`code` is the tar file of the bots."""
+        self.backlog = Backlog(report)
+        self._scheduler, self._setup, self._code, self._report = dask, setup, code, report
         self._names = {program.entry.id: program.entry.name for program in setup.programs}
         self._members: dict[str, DaskWorker] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._notices: set[str] = set()
-        self._playing = self._over = self._said_waiting = False
+        self._say_once = cache(console.say)
+        self._playing = self._over = self._is_empty = False
 
-    @property
-    def runners(self) -> int:
-        return sum(runners_for(member.cores) for member in self._members.values() if member.cores)
-
-    def assign(self, pairing: Pairing, places: Iterable[int]) -> None:
-        self._backlog.assign(pairing, places)
-
-    def cancel(self, pairing_id: int) -> None:
-        self._backlog.cancel(pairing_id)
-
-    async def wait_until_ready(self) -> None:
-        """Wait until games can begin. Raise InputError if a worker cannot play them."""
+    async def wait_until_ready(self) -> int:
+        """Return the number of runners, once games can begin. An unfit worker is an InputError."""
         began = time.monotonic()
         while True:
             await self._refresh_workers()
@@ -117,14 +102,14 @@ class Cluster:
             late = time.monotonic() - began > STRAGGLER_SECONDS
             if (any if late else all)(member.ready for member in due) and due:
                 break
-            if late and due and not self._said_waiting:
-                self._said_waiting = True
-                console.say("Waiting for a worker to take the bots.")
+            if late and due:
+                self._say_once("Waiting for a worker to take the bots.")
             await asyncio.sleep(0.1)
         cores = sum(member.cores for member in due)
         console.say(f"Playing on {plural(len(due), 'worker')} with {plural(cores, 'core')}")
-        self._playing, self._said_waiting = True, False
+        self._playing = True
         self._tasks.add(asyncio.create_task(self._watch()))
+        return sum(runners_for(member.cores) for member in due if member.cores)
 
     async def finish(self) -> None:
         """Wait for the agents to tell the bots how their games ended."""
@@ -167,11 +152,11 @@ class Cluster:
             member.task = asyncio.create_task(self._use_worker(member))
             self._tasks.add(member.task)
         share_cores(self._members.values())
-        if not threads and not self._said_waiting:
+        if not (threads or self._is_empty):
             console.say(
                 "Waiting for workers: the scheduler has none. Start one with `dask worker`."
             )
-        self._said_waiting = not threads or (self._said_waiting and not self._playing)
+        self._is_empty = not threads
 
     async def _use_worker(self, member: DaskWorker) -> None:
         failures = 0
@@ -200,40 +185,36 @@ class Cluster:
         """Start an agent and poll it, until the run ends or the worker's core count changes."""
         scheduler, worker, agent = self._scheduler, member.address, secrets.token_hex(8)
         try:
-            setup = self._setup._replace(cores=state.cores)
-            await scheduler.poll(worker, agent, Poll([setup]), first=True)
-            for batch in batches(setup.programs):
-                await scheduler.poll(worker, agent, Poll(batch))
-            await self._prepare(worker, agent)
+            await self._prepare(worker, agent, self._setup._replace(cores=state.cores))
             member.ready = True
-            self._backlog.agents.append(state)
+            self.backlog.agents.append(state)
             while member.cores == state.cores and not self._over:
                 await self._poll(member, state, agent)
             if self._over:
                 with suppress(EOFError):
-                    last = Poll([*self._backlog.orders(state), Finishing()])
+                    last = Poll([*self.backlog.orders(state), Finishing()])
                     await scheduler.poll(worker, agent, last)
         finally:
             played, member.ready, gone = member.ready, False, False
             if played:
-                self._backlog.leave(state)
+                self.backlog.leave(state)
             try:
                 gone = await scheduler.close_agent(worker, agent)
             finally:
                 if played:
                     self._release(state, bots_are_gone=gone)
 
-    async def _prepare(self, worker: str, agent: str) -> None:
-        """Wait until an agent has checked the bots, and pass on each of its notices once."""
-        while True:
-            for answer in await self._scheduler.poll(worker, agent, Poll([Prepare()])):
-                if isinstance(answer, Preparation):
-                    for notice in answer.notices:
-                        if notice not in self._notices:
-                            self._notices.add(notice)
-                            console.say(notice)
-                    if answer.done:
-                        return
+    async def _prepare(self, worker: str, agent: str, setup: AgentSetup) -> None:
+        """Send an agent the bots, wait until it has checked them, and pass on its notices."""
+        with self._code.open("rb") as code:
+            await self._scheduler.poll(worker, agent, code.read(PIECE_BYTES), first=True)
+            while piece := code.read(PIECE_BYTES):
+                await self._scheduler.poll(worker, agent, piece)
+        done = False
+        while not done:
+            ((notices, done),) = await self._scheduler.poll(worker, agent, setup)
+            for notice in notices:
+                self._say_once(notice)
 
     def _release(self, state: AgentState, *, bots_are_gone: bool) -> None:
         """Hand out a lost agent's contests again.
@@ -242,18 +223,17 @@ class Cluster:
         deal, so we wait until it has stopped. Outside the sandbox it could read the seed anyway.
         """
         if bots_are_gone or self._over or not self._setup.conditions.sandbox:
-            self._backlog.release(state)
+            self.backlog.release(state)
             return
         console.say(
             f"The lost games wait {LOST_AGENT_SECONDS:g} s, until their old bots have stopped."
         )
-        asyncio.get_running_loop().call_later(LOST_AGENT_SECONDS, self._backlog.release, state)
+        asyncio.get_running_loop().call_later(LOST_AGENT_SECONDS, self.backlog.release, state)
 
     async def _poll(self, member: DaskWorker, state: AgentState, agent: str) -> None:
-        backlog = self._backlog
-        poll = Poll(
-            backlog.orders(state), max(POLL_SECONDS, len(backlog.agents) / POLLS_PER_SECOND)
-        )
+        backlog = self.backlog
+        seconds = max(POLL_SECONDS, len(backlog.agents) / POLLS_PER_SECOND)
+        poll = Poll(backlog.orders(state), seconds)
         async with asyncio.timeout(SILENCE_SECONDS):
             reports = await self._scheduler.poll(member.address, agent, poll)
         for report in reports:
@@ -263,32 +243,24 @@ class Cluster:
                 backlog.cannot_start(state, report)
             else:
                 self._report(report)
-        for bot in (state.failed_starts.keys() & backlog.started) - member.reported_bots:
-            member.reported_bots.add(bot)
-            message = state.failed_starts[bot].fault.message
-            console.say(
-                f"At {member.address}, {self._names[bot]} {message}. "
-                "The other workers play its games."
-            )
-        starting = any(
-            each.cores and not (each.ready or each.problem) for each in self._members.values()
-        )
+        for bot in state.failed_starts.keys() & backlog.started:
+            failure = self._describe(state.failed_starts[bot])
+            self._say_once(f"At {member.address}, {failure}. The other workers play its games.")
+        members = self._members.values()
+        starting = any(each.cores and not (each.ready or each.problem) for each in members)
         if not starting and (refusal := backlog.resolve_unplayable()):
-            text = (
-                f"On the workers that are left, {self._names[refusal.bot]} {refusal.fault.message}"
-            )
-            self._report(Failed(UpcardError(text)))
+            error = UpcardError(f"On the workers that are left, {self._describe(refusal)}")
+            self._report(Failed(error))
+
+    def _describe(self, report: CannotStart) -> str:
+        return f"{self._names[report.bot]} {report.fault.message}"
 
 
 @asynccontextmanager
 async def cluster_executor(
-    address: str,
-    conditions: Conditions,
-    programs: Sequence[Program],
-    options: ExecutionOptions,
-    report: Reporter,
-) -> AsyncIterator[Cluster]:
-    """The paths in `options` are on the workers. Raise InputError if the cluster is unusable."""
+    conditions: Conditions, programs: Sequence[Program], options: ExecutionOptions, report: Reporter
+) -> AsyncIterator[tuple[Backlog, int]]:
+    """Give the executor and its number of runners. The paths in `options` are on the workers."""
     # Workers must have the commands that this machine has. If this machine lacks one too, that is
     # the bot's own mistake, and the bot forfeits.
     commands = {
@@ -297,11 +269,13 @@ async def cluster_executor(
         for command in program.command[:1]
         if "/" not in command and shutil.which(command)
     }
-    async with connect(address) as scheduler:
-        cluster = Cluster(scheduler, AgentSetup(conditions, programs, options, commands, 0), report)
-        try:
-            await cluster.wait_until_ready()
-            yield cluster
-            await cluster.finish()
-        finally:
-            await cluster.close()
+    setup = AgentSetup(conditions, programs, options, commands, 0)
+    async with connect(str(options.cluster)) as scheduler:
+        with temporary_folder() as folder:
+            pack(programs, folder / "bots.tar")
+            cluster = Cluster(scheduler, setup, folder / "bots.tar", report)
+            try:
+                yield cluster.backlog, await cluster.wait_until_ready()
+                await cluster.finish()
+            finally:
+                await cluster.close()

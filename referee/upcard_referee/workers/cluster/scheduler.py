@@ -3,8 +3,6 @@
 Polls stay pickled on their way through Dask, so that it logs no seed.
 """
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import logging
@@ -27,10 +25,10 @@ import upcard
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.host.child import Child
 from upcard_referee.host.machine import usable_cores
-from upcard_referee.match.messages import Failed, Report
+from upcard_referee.match.messages import Failed
 from upcard_referee.temporary import temporary_folder
 from upcard_referee.text import one_line
-from upcard_referee.workers.cluster.agent import Poll, main
+from upcard_referee.workers.cluster.agent import main
 
 CLOSING_SECONDS = 5
 _agents: dict[str, Child] = {}
@@ -105,6 +103,7 @@ async def close_agent(name: str) -> bool:
     return False
 
 
+_OUR_BUILD = build()
 CONNECT_SECONDS = 5
 _INSTALL = "Install the same Upcard there, with its cluster extra, and start Dask from it."
 
@@ -112,30 +111,23 @@ _INSTALL = "Install the same Upcard there, with its cluster extra, and start Das
 class Scheduler:
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._build = build()
 
     async def threads(self) -> dict[str, int]:
         """Return each worker's number of threads, by its address."""
         return dict(await self._client.nthreads())
 
-    async def check_itself(self) -> None:
-        """Check the scheduler's Upcard. It unpickles every task, so it needs ours too."""
-        await self._check_upcard(self._client.run_on_scheduler)
-
     async def inspect(self, worker: str) -> Machine:
         """Describe a worker's machine. Raise InputError unless it has our build of Upcard."""
         ask = partial(self._ask, worker)
-        await self._check_upcard(ask)
+        await check_upcard(ask)
         found: Machine = await ask(machine)
         return found
 
-    async def poll(
-        self, worker: str, agent: str, poll: Poll, *, first: bool = False
-    ) -> list[Report]:
-        """Return the agent's reports. Raise its error if it failed, or EOFError if it exited."""
+    async def poll(self, worker: str, agent: str, message: object, first: bool = False) -> Any:
+        """Return the agent's answer. Raise its error if it failed, or EOFError if it exited."""
         key = f"upcard-{secrets.token_hex(16)}"
         future = self._client.submit(
-            pass_poll, agent, pickle.dumps(poll), first, key=key, workers=[worker]
+            pass_poll, agent, pickle.dumps(message), first, key=key, workers=[worker]
         )
         try:
             answer = await future
@@ -143,7 +135,7 @@ class Scheduler:
             future.release()
         if not answer:
             raise EOFError("its referee stopped")
-        reports: list[Report] = pickle.loads(answer)
+        reports = pickle.loads(answer)
         for report in reports:
             if isinstance(report, Failed):
                 raise report.error
@@ -159,19 +151,21 @@ class Scheduler:
     async def _ask(self, worker: str, function: Callable[..., Any], *arguments: object) -> Any:
         return (await self._client.run(function, *arguments, workers=[worker]))[worker]
 
-    async def _check_upcard(self, ask: Callable[..., Awaitable[Any]]) -> None:
-        ours = metadata.version("upcard")
-        try:
-            theirs = await ask(metadata.version, "upcard")
-            if theirs == ours:
-                # Import our module through a standard function first. If Dask itself failed to
-                # import one of our functions, it would hide the ImportError.
-                await ask(pkgutil.resolve_name, f"{__name__}:__name__")
-                theirs, ours = f"{theirs}, {await ask(build)}", f"{ours}, {self._build}"
-        except ImportError:
-            raise InputError(f"It does not have Upcard. {_INSTALL}") from None
-        if theirs != ours:
-            raise InputError(f"It has Upcard {theirs}, and this is {ours}. {_INSTALL}")
+
+async def check_upcard(ask: Callable[..., Awaitable[Any]]) -> None:
+    """Raise InputError unless the process in which `ask` calls functions has our build."""
+    ours = metadata.version("upcard")
+    try:
+        theirs = await ask(metadata.version, "upcard")
+        if theirs == ours:
+            # Import our module through a standard function first. If Dask itself failed to
+            # import one of our functions, it would hide the ImportError.
+            await ask(pkgutil.resolve_name, f"{__name__}:__name__")
+            theirs, ours = f"{theirs}, {await ask(build)}", f"{ours}, {_OUR_BUILD}"
+    except ImportError:
+        raise InputError(f"It does not have Upcard. {_INSTALL}") from None
+    if theirs != ours:
+        raise InputError(f"It has Upcard {theirs}, and this is {ours}. {_INSTALL}")
 
 
 @asynccontextmanager
@@ -200,12 +194,11 @@ async def connect(address: str) -> AsyncIterator[Scheduler]:
             "For tls://, docs/cluster.md has the settings."
         ) from None
     try:
-        scheduler = Scheduler(client)
         try:
-            await scheduler.check_itself()
+            await check_upcard(client.run_on_scheduler)  # It unpickles every task.
         except (InputError, OSError) as error:
             raise InputError(f"Cannot use the scheduler at {address}. {error}") from None
-        yield scheduler
+        yield Scheduler(client)
     finally:
         with suppress(Exception):
             await asyncio.wait_for(client.close(), CONNECT_SECONDS)

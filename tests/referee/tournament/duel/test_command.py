@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.commands import UPCARD, upcard, upcard_json, wait_until
 from tests.support.results import read_standings
+from tests.support.sample_files import output_of
 from tests.support.tournaments import stored_games
 from upcard_referee.errors import InputError
 from upcard_referee.settings.run_options import read_settings
@@ -79,8 +80,10 @@ def test_the_verdict_comes_from_the_first_pairs_of_the_schedule(tmp_path):
     assert kept.seeds[0].seed
 
 
-def test_at_the_limit_it_is_undecided_and_series_count_once():
-    done = upcard("duel", "simple", "random", "--games", 3, "--set", "best_of=3", *QUICK, expect=4)
+def test_at_the_limit_it_is_undecided_and_series_count_once(tmp_path):
+    config = write(tmp_path / "cup.toml", 'deals = "shared"\ngames = 3\nset = ["best_of=3"]')
+    done = upcard("duel", "simple", "random", "--config", config, *QUICK, expect=4)
+    assert f"deals are paired, and not shared as in {config}" in done.stderr
     assert "undecided at the limit" in done.stdout
     assert " in 4 series, " in done.stdout
 
@@ -122,7 +125,9 @@ def test_an_interrupted_duel_exits_130_with_no_verdict(tmp_path):
 
 def test_against_a_pool_both_bots_meet_the_same_deals(tmp_path):
     path, pool = tmp_path / "pool.db", ("--against", "simple", "--against", "gin-only")
-    found = upcard_json("duel", "simple", "random", *pool, "--elo", 200, "--out", path, *QUICK)
+    config = write(tmp_path / "cup.toml", 'deals = "fresh"\ngames = 40')
+    flags = "--elo", 200, "--config", config, "--out", path, *QUICK
+    found = upcard_json("duel", "simple", "random", *pool, *flags)
     assert found["verdict"] == "better"
     assert found["score"] > found["old_score"]
     assert [each["opponent"] for each in found["against"]] == ["simple (opponent)", "gin-only"]
@@ -132,17 +137,18 @@ def test_against_a_pool_both_bots_meet_the_same_deals(tmp_path):
         stocks.setdefault(" ".join(game["bots"]), game["hands"][0]["stock"])
     assert stocks["simple gin-only"] == stocks["random gin-only"]
     assert stocks["simple gin-only"] != stocks["simple simple (opponent)"]
-    upcard("verify", path)
+    output_of("verify", path)
     assert upcard_json("resume", path) == found
 
 
 def test_a_duel_resumes_as_a_duel_and_may_be_given_more_games(tmp_path):
     duel = "duel", "simple", "simple", "--no-worse", "--elo", 200, *QUICK, "--set=target=1"
-    upcard(*duel, "--games", 4, "--out", tmp_path / "d.db", expect=4)
+    upcard(*duel, "--rank-by=wins", "--games", 4, "--out", tmp_path / "d.db", expect=4)
     done = upcard("resume", tmp_path / "d.db", "--games", 1000)
     assert done.stdout.startswith("new is no worse than old: new scored 50.0% in ")
     assert len(stored_games(tmp_path / "d.db")) < 1000
-    assert "`upcard duel`" in upcard("resume", tmp_path / "d.db", "--add=random", expect=2).stderr
+    with pytest.raises(InputError, match="`upcard duel`"):
+        output_of("resume", tmp_path / "d.db", "--add=random")
 
 
 @pytest.mark.parametrize(
@@ -157,3 +163,11 @@ def test_a_duel_resumes_as_a_duel_and_may_be_given_more_games(tmp_path):
 def test_what_cannot_be_a_duel_is_refused(old, elo, options, cause):
     with pytest.raises(InputError, match=cause):
         start_duel(["simple", old], Question(elo), read_settings("duel", options))
+
+
+@pytest.mark.parametrize("config", ["games = 2", 'deals = "paired"', None])
+@pytest.mark.parametrize(("deals", "pool"), [("shared", []), ("fresh", ["--against=expert"])])
+def test_a_flag_for_deals_that_would_not_be_played_is_refused(deals, pool, config, tmp_path):
+    flags = ["--config", write(tmp_path / "cup.toml", config)] if config else []
+    with pytest.raises(InputError, match=f"--against, .* Leave out --deals {deals}"):
+        output_of("duel", "simple", "random", "--deals", deals, *pool, *flags)

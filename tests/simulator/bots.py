@@ -211,8 +211,11 @@ class Client:
 
     def game_ends(self, game):
         if self.style.trick == "stall at end":
-            # Only time that could go into another game counts as gained.
-            self.world.time_used[self.bot] += 0.9 * self.move_time * bool(self.games)
+            # Only time that could go into an unfinished game counts as gained. The bot may not
+            # have heard yet that its other games are over.
+            member = self.world.core.pool.members.get(self.session)
+            if self.games and member and member.session.queue.seats:
+                self.world.time_used[self.bot] += 0.9 * self.move_time
             yield 0.9 * self.move_time
 
     def compute(self, seconds):

@@ -32,6 +32,11 @@ def test_a_bot_whose_processes_play_little_still_counts_with_all_its_memory(seed
     check_seed(seed)
 
 
+@pytest.mark.parametrize("seed", [23646, 32426])
+def test_a_stall_gains_no_time_once_all_the_bots_games_are_over(seed):
+    check_seed(seed)
+
+
 def test_a_seed_repeats_its_run_exactly():
     for seed in range(5):
         first, second = (World(from_seed(seed)).run() for _ in range(2))

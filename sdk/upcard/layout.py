@@ -24,25 +24,6 @@ def layout_of(hands: list[int], stock: bytes) -> Layout:
 
 def hand_at(view: View, layout: Layout) -> Hand:
     """Return the engine's hand as it stands at the view, if the cards lie as in the layout."""
-    _check(layout, view)
-    return unchecked_hand_at(view, [cards.mask for cards in layout.hands], bytes(layout.stock))
-
-
-def unchecked_hand_at(view: View, hands: list[int], stock: bytes) -> Hand:
-    log = view._log
-    return rebuild_hand(
-        view.rules,
-        view.dealer,
-        view.upcard.index,
-        log,
-        hands,
-        stock,
-        dealt={view.seat: view._start().hand.mask},
-        drawn=view._request[3] if log and log[-2] == DRAW else NO_CARD,
-    )
-
-
-def _check(layout: Layout, view: View) -> None:
     known, size = view.known, view.rules.hand_size
     fits = (
         len(layout.hands) == len(known)
@@ -59,3 +40,18 @@ def _check(layout: Layout, view: View) -> None:
             "the layout does not fit the view: each hand must be full and hold its view.known "
             "cards, and each of view.unseen must be in one hand or in the stock"
         )
+    return unchecked_hand_at(view, [cards.mask for cards in layout.hands], bytes(layout.stock))
+
+
+def unchecked_hand_at(view: View, hands: list[int], stock: bytes) -> Hand:
+    log = view._log
+    return rebuild_hand(
+        view.rules,
+        view.dealer,
+        view.upcard.index,
+        log,
+        hands,
+        stock,
+        dealt={view.seat: view._start().hand.mask},
+        drawn=view._request[3] if log and log[-2] == DRAW else NO_CARD,
+    )

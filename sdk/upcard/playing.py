@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Sequence
 from dataclasses import replace
 
 from upcard.bot import Bot
@@ -35,11 +36,11 @@ def play(
     instances = [id(bot) for bot in bots if isinstance(bot, Bot)]
     if len(set(instances)) < len(instances):
         raise ValueError("one instance cannot take two seats: give its class, or make another")
-    drivers = [BotDriver(as_bot(bot), rules) for bot in bots]
-    for driver in drivers:
-        set_up(driver.bot_class)
+    players = list(map(as_bot, bots))
+    for bot in players:
+        set_up(type(bot) if isinstance(bot, Bot) else bot)
     deal = Deal(secrets.token_bytes(32) if seed is None else seed_from_text(str(seed)), 1, 0)
-    return game_end_of(run_game(drivers, rules, deal))
+    return game_end_of(run_game(players, rules, deal))
 
 
 def connect(
@@ -83,15 +84,16 @@ def set_up(bot_class: type[Bot]) -> None:
         _set_up.add(bot_class)
 
 
-def run_game(drivers: list[BotDriver], rules: Rules, deal: Deal) -> Game:
+def run_game(bots: Sequence[Bot | type[Bot]], rules: Rules, deal: Deal) -> Game:
     game = Game(rules, deal.first_dealer(rules.players), deal.deck)
+    drivers = [BotDriver(bot, rules) for bot in bots]
     for seat, driver in enumerate(drivers):
         driver.start_game(seat, deal.rng_seed(seat))
     while not game.over:
         hand, scores = game.deal(), tuple(game.scores)
         for seat, driver in enumerate(drivers):
             driver.start_hand(hand_start_of(hand, seat, len(game.hands), scores))
-        play_hand(hand, drivers, scores, [0] * rules.players)
+        play_hand(hand, drivers, scores)
         game.add_score()
     end = game_end_of(game)
     for driver in drivers:
@@ -99,22 +101,23 @@ def run_game(drivers: list[BotDriver], rules: Rules, deal: Deal) -> Game:
     return game
 
 
-def play_hand(
-    hand: Hand, drivers: list[BotDriver], scores: tuple[int, ...], told: list[int]
-) -> None:
-    """Play a hand to its end. `told` has how many bytes of its log each seat has seen."""
+def play_hand(hand: Hand, drivers: list[BotDriver], scores: tuple[int, ...]) -> None:
+    """Play a hand to its end. `scores` are those before it."""
     while hand.result is None:
         if hand.ask == FORCED_DRAW:
             hand.play(DRAW)
-        seat: int = hand.turn
-        driver, request = drivers[seat], hand.request(told[seat])
-        told[seat] = 3 * hand.move_count
+        seat, driver = hand.turn, drivers[hand.turn]
         try:
-            action, card, melds = driver.decide(request)
+            action, card, melds = driver.decide(hand.request(len(driver._log)))
             hand.play(action, card, melds)
         except IllegalMoveError as error:
             raise IllegalMoveError(f"{driver.bot_class.__name__} (seat {seat}) {error}") from None
-    for seat, driver in enumerate(drivers):
-        driver.report_moves(hand.log_since(told[seat]), NO_CARD)
+    report_end(hand, drivers, scores)
+
+
+def report_end(hand: Hand, drivers: list[BotDriver], scores: tuple[int, ...]) -> None:
+    """Tell each bot of the last moves of a hand, and of its end."""
+    for driver in drivers:
+        driver.report_moves(hand.log_since(len(driver._log)), NO_CARD)
         if driver.follows_hands:
             driver.bot.on_hand_end(hand_end_of(hand, scores))

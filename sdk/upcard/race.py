@@ -59,6 +59,7 @@ class Race:
         return chances
 
 
+@lru_cache(maxsize=64)
 def house_race(first: type, second: type, rules: Rules) -> Race:
     """Return the race between two bots. Each counts as the house bot it extends, or as `expert`."""
     house = list(HOUSE_NAMES)
@@ -66,11 +67,6 @@ def house_race(first: type, second: type, rules: Rules) -> Race:
         house.index(next((base for base in bot.__mro__ if base in house), Expert))
         for bot in (first, second)
     )
-    return _house_race(a, b, rules)
-
-
-@lru_cache(maxsize=64)
-def _house_race(a: int, b: int, rules: Rules) -> Race:
     limit = 5 if rules.knock_limit == "upcard" else rules.knock_limit
     nearest = min(KNOCK_LIMITS, key=lambda each: abs(each - limit))
     with np.load(ENDINGS_FILE) as file:

@@ -49,14 +49,13 @@ class Values(list[float]):
     @property
     def errors(self) -> list[float]:
         """Each value's error."""
-        return [1.96 * _standard_error(each) for each in self._samples]
+        return list(map(_error, self._samples))
 
     @property
     def gap_errors(self) -> list[float]:
         """The error of each value's gap to the highest. Shared layouts make it the smaller one."""
         best = self._samples[self.index(max(self))] if self else []
-        gaps = [list(map(operator.sub, best, each)) for each in self._samples]
-        return [1.96 * _standard_error(each) for each in gaps]
+        return [_error(list(map(operator.sub, best, each))) for each in self._samples]
 
 
 def sample_layout(
@@ -179,15 +178,13 @@ def play_out(view: View, layout: Layout, choice: Choice, *bots: Bot | type[Bot] 
             driver.start_game(seat, _rng_seed(view, layout, seat))
             driver.start_hand(start)
         driver.catch_up(hand.log, hand.moves)
-    told = [len(hand.log)] * rules.players
     hand.play(*to_answer(choice, hand.ask))
     try:
-        play_hand(hand, drivers, scores, told)
+        play_hand(hand, drivers, scores)
     except AttributeError as error:
-        bot = players[hand.turn]
-        if error.obj is not bot or not isinstance(bot, Bot):
-            raise
-        if not any(overrides(type(bot), callback) for callback in _CALLBACKS):
+        bot = drivers[hand.turn].bot
+        is_given_instance = bot is players[hand.turn] and error.obj is bot
+        if not (is_given_instance and any(overrides(type(bot), each) for each in _CALLBACKS)):
             raise
         name = type(bot).__name__
         raise ValueError(
@@ -204,7 +201,7 @@ def _kinds_of(opponent: object) -> list[type[Bot]]:
     return [] if opponent == "uniform" else [bot_class_of(opponent)]
 
 
-def _dealer(view: View, kinds: list[type[Bot]], rng: FastRandom) -> LayoutDealer:
+def _dealer(view: View, kinds: Sequence[type], rng: FastRandom) -> LayoutDealer:
     return LayoutDealer(view, [weights_for(kind, view.rules) for kind in kinds], rng)
 
 
@@ -233,7 +230,7 @@ def _net_points(seat: int) -> Callable[[Ending], float]:
 
 
 def _chance_to_win(
-    view: View, dealer: LayoutDealer, bots: list[list[type[Bot]]]
+    view: View, dealer: LayoutDealer, bots: Sequence[Sequence[type]]
 ) -> Callable[[Ending], float]:
     """Return a function for the view's chance to win the game after its hand has ended so."""
     from upcard.race import house_race  # It needs NumPy, which most bots never load.
@@ -254,7 +251,7 @@ def _chance_to_win(
         odds_against = 0.0  # With three or four seats, the odds of each two-seat race add up.
         for seat, by_kind in races.items():
             chances = [float(race.chance(scores[own], scores[seat])) for race in by_kind]
-            ahead = sum(map(operator.mul, chances, dealer.chances(seat)))
+            ahead = sum(map(operator.mul, chances, dealer.chances[seat]))
             odds_against += max(1 / max(ahead, 1e-9) - 1, 0)
         return 1 / (1 + odds_against)
 
@@ -268,10 +265,10 @@ def _one_leads(values: Values, risk: float) -> bool:
     return sum(best - value <= needed * error for value, error in gaps) <= 1
 
 
-def _standard_error(samples: Sequence[float]) -> float:
+def _error(samples: Sequence[float]) -> float:
     count, mean = len(samples), fmean(samples)
     squares = sum((each - mean) ** 2 for each in samples)
-    return sqrt(squares / (count - 1) / count) if count > 1 else inf
+    return 1.96 * sqrt(squares / (count - 1) / count) if count > 1 else inf
 
 
 def _rng_seed(view: View, layout: Layout, seat: int) -> bytes:

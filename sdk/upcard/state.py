@@ -128,8 +128,7 @@ class State:
         other._origin, other._ends, other._settings = self._origin, self._ends, self._settings
         return other
 
-    def __copy__(self) -> State:
-        return self.copy()
+    __copy__ = copy
 
     def __deepcopy__(self, memo: object) -> State:
         return self.copy()
@@ -181,8 +180,7 @@ def restore(
     for moves, melds in played:
         hand = state._hand
         for move in moves:
-            action, card = unpack(move)
-            hand.play(action, card, melds)
+            hand.play(*unpack(move), melds)
         if hand.result is not None:
             state._finish_hand()
     return state

@@ -88,7 +88,7 @@ def test_a_pickle_keeps_the_melds_that_a_knock_named():
 def test_a_view_and_any_layout_give_a_state_with_that_view_and_layout(rules, seed):
     rng = Random(seed)
     for _, view, _ in islice(turns(upcard.bots.Random, rules, seed), 0, 150, 13):
-        layout = upcard.sample_layout(view, rng)
+        layout = upcard.sample_layout(view, rng, opponent="uniform")
         state = State.from_view(view, layout)
         assert (state.view(), state.layout(), state.scores) == (view, layout, view.scores)
         assert pickle.loads(pickle.dumps(state)).view() == view

@@ -12,16 +12,7 @@ from upcard.rules.deals import FastRandom
 from upcard.rules.hand import Hand
 from upcard.rules.masks import NO_CARD, count, nth_card
 from upcard.rules.melds import best_discard, deadwood, would_meld
-from upcard.rules.moves import (
-    ASK_DISCARD,
-    ASK_OFFER,
-    DISCARD,
-    DRAW,
-    FORCED_DRAW,
-    KNOCK,
-    PASS,
-    TAKE,
-)
+from upcard.rules.moves import ASK_DISCARD, ASK_OFFER, DISCARD, DRAW, FORCED_DRAW, KNOCK, PASS, TAKE
 
 
 class Policy:
@@ -85,9 +76,8 @@ class ExpertPolicy(Policy):
         self._observed: i64 = 0
 
     def takes(self, hand: Hand) -> bool:
-        return self._caught_up(hand).takes(
-            hand.held_by(hand.turn), hand.top, 52 - hand.next_in_deck
-        )
+        strategy = self._caught_up(hand)
+        return strategy.takes(hand.held_by(hand.turn), hand.top, 52 - hand.next_in_deck)
 
     def discard(self, hand: Hand) -> tuple[i64, i64]:
         held, knocks = hand.held_by(hand.turn), hand.legal_knocks()

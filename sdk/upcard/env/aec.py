@@ -1,7 +1,5 @@
 """The PettingZoo environment, in which the caller plays every seat."""
 
-from __future__ import annotations
-
 import operator
 import secrets
 from typing import Any
@@ -11,13 +9,13 @@ from gymnasium.spaces import Box, Dict, Discrete, Space
 from pettingzoo import AECEnv
 
 from upcard.bot import Knock, Pile
-from upcard.env.arrays import as_arrays, describe, highest_observation
+from upcard.env.arrays import as_arrays, highest_observation, illegal
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, Encoder, play_action
-from upcard.env.tables import game_reward, is_whole_game, net_points, seed_text
+from upcard.env.tables import is_whole_game, reward_of, seed_text
 from upcard.rules.deals import Deal, seed_from_text
 from upcard.rules.game import Game
 from upcard.rules.masks import NAMES, spell
-from upcard.rules.moves import DRAW, FORCED_DRAW, IllegalMoveError
+from upcard.rules.moves import DRAW, FORCED_DRAW
 from upcard.rules.settings import Rules, rules_of
 
 
@@ -52,11 +50,9 @@ class GinRummyEnv(AECEnv):  # type: ignore[misc]
         self._whole_game = is_whole_game(episode)
         self._secret = secrets.token_bytes(32)
         self._episodes_dealt = 0
-        self._observations = bytearray(self.rules.players * OBSERVATION_SIZE)
-        self._masks = bytearray(self.rules.players * ACTION_COUNT)
-        self._encoders = [
-            Encoder(self._observations, self._masks, seat) for seat in range(self.rules.players)
-        ]
+        seats = self.rules.players
+        self._rows = bytearray(seats * OBSERVATION_SIZE), bytearray(seats * ACTION_COUNT)
+        self._encoders = [Encoder(*self._rows, seat) for seat in range(seats)]
         self._game: Game | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -100,7 +96,7 @@ class GinRummyEnv(AECEnv):  # type: ignore[misc]
             raise ValueError(f"the agents are {', '.join(self.possible_agents)}, not {agent!r:.60}")
         seat = self.possible_agents.index(agent)
         self._encoders[seat].write_hand(self._started().hands[-1])
-        observations, masks = as_arrays(self._observations, self._masks)
+        observations, masks = as_arrays(*self._rows)
         return {"observation": observations[seat].copy(), "action_mask": masks[seat].copy()}
 
     def step(self, action: Any) -> None:
@@ -119,11 +115,8 @@ class GinRummyEnv(AECEnv):  # type: ignore[misc]
             )
         number, encoder = operator.index(action), self._encoders[hand.turn]
         encoder.write_hand(hand)
-        if not 0 <= number < ACTION_COUNT or not encoder.allows(number):
-            raise IllegalMoveError(
-                f"{describe(number)} is illegal for {agent}: "
-                'choose among the actions that observation["action_mask"] marks with 1'
-            )
+        if not encoder.allows(number):
+            raise illegal(number, f"for {agent}", 'observation["action_mask"]')
         play_action(hand, number)
         self._cumulative_rewards[agent] = 0
         if hand.ask == FORCED_DRAW:
@@ -168,9 +161,7 @@ class GinRummyEnv(AECEnv):  # type: ignore[misc]
             return
         for seat, agent in enumerate(self.agents):
             self.terminations[agent] = True
-            self.rewards[agent] = (
-                game_reward(game, seat) if self._whole_game else net_points(game.hands[-1], seat)
-            )
+            self.rewards[agent] = reward_of(game, seat, self._whole_game)
         self._accumulate_rewards()
 
     def _pass_turn(self, game: Game) -> None:

@@ -1,7 +1,5 @@
 """Converts views to NumPy arrays, and choices to and from action numbers."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable
 from typing import Any, SupportsIndex
@@ -10,15 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upcard.bot import Choice, Knock, Pile
-from upcard.env.encoder import (
-    ACTION_COUNT,
-    NUMBERS,
-    OBSERVATION_SIZE,
-    PLANES,
-    encode_mask,
-    encode_views,
-)
+from upcard.env.encoder import ACTION_COUNT, NUMBERS, OBSERVATION_SIZE, PLANES, encode_views
 from upcard.rules.cards import CARD_OR_NONE, CARDS
+from upcard.rules.moves import IllegalMoveError
 from upcard.view import View
 
 _CHOICES: list[Choice] = [*CARDS, *map(Knock, CARD_OR_NONE), Pile.STOCK, Pile.DISCARD]
@@ -36,17 +28,17 @@ _MOST_IN_NUMBER = {
 
 def encode(view: View) -> NDArray[np.uint8]:
     """Return the view as `OBSERVATION_SIZE` bytes, exactly as the environments observe it."""
-    return np.frombuffer(encode_views([_checked(view)])[0], np.uint8)
+    return np.frombuffer(encode_views([view])[0], np.uint8)
 
 
 def action_mask(view: View) -> NDArray[np.int8]:
     """Return `ACTION_COUNT` numbers: 1 for each action that is legal at the view, or else 0."""
-    return np.frombuffer(encode_mask(_checked(view)), np.int8)
+    return np.frombuffer(encode_views([view])[1], np.int8)
 
 
 def encode_batch(views: Iterable[View]) -> tuple[NDArray[np.uint8], NDArray[np.int8]]:
     """Return the observations and the action masks of many views, with a row for each."""
-    return as_arrays(*encode_views(list(map(_checked, views))))
+    return as_arrays(*encode_views(list(views)))
 
 
 def as_arrays(
@@ -57,12 +49,6 @@ def as_arrays(
         np.frombuffer(observations, np.uint8).reshape(-1, OBSERVATION_SIZE),
         np.frombuffer(masks, np.int8).reshape(-1, ACTION_COUNT),
     )
-
-
-def _checked(view: object) -> View:
-    if not isinstance(view, View):
-        raise TypeError(f"expected one View, such as state.view(), not a {type(view).__name__}")
-    return view
 
 
 def split(observations: Any) -> tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]:
@@ -105,15 +91,16 @@ def to_action(choice: Choice) -> int:
     return _ACTIONS[plain]
 
 
-def describe(action: int) -> str:
-    """Return an action in words, for an error message."""
+def illegal(action: int, where: str, mask: str) -> IllegalMoveError:
+    """Return the error for an action that the mask of that name forbids."""
     if not 0 <= action < ACTION_COUNT:
-        return f"action {action} (actions go from 0 to {ACTION_COUNT - 1})"
-    choice = _CHOICES[action]
-    if isinstance(choice, Knock):
+        meaning = f"actions go from 0 to {ACTION_COUNT - 1}"
+    elif isinstance(choice := _CHOICES[action], Knock):
         meaning = "big gin" if choice.card is None else f"knock with {choice.card}"
     elif isinstance(choice, Pile):
         meaning = "draw or pass" if choice is Pile.STOCK else "take the top discard"
     else:
         meaning = f"discard {choice}"
-    return f"action {action} ({meaning})"
+    return IllegalMoveError(
+        f"action {action} ({meaning}) is illegal {where}: choose among those that {mask} allows"
+    )

@@ -3,7 +3,7 @@
 Users' trained weights depend on every position and value here, so none of them may change.
 """
 
-from typing import Final
+from typing import Any, Final
 
 from mypy_extensions import i64
 
@@ -57,16 +57,6 @@ class Encoder:
         self._at: i64 = row * OBSERVATION_SIZE
         self._mask_at: i64 = row * ACTION_COUNT
         self._written = _Written()
-        # `start` sets the rest.
-        self._seat: i64 = 0
-        self._next_seat: i64 = 0
-        self._moves_read: i64 = 0
-        self._top: i64 = 0
-        self._pile: i64 = 0
-        self._shown: i64 = 0
-        self._next_holds: i64 = 0
-        self._next_discarded: i64 = 0
-        self._next_declined: i64 = 0
 
     def start(
         self, rules: Rules, seat: i64, dealer: i64, upcard: i64, knock_limit: i64, scores: list[int]
@@ -76,8 +66,12 @@ class Encoder:
         target: i64 = rules.target
         self._seat, self._next_seat = seat, (seat + 1) % players
         self._top = upcard
-        self._pile = self._shown = 1 << upcard
-        self._moves_read = self._next_holds = self._next_discarded = self._next_declined = 0
+        self._pile: i64 = 1 << upcard
+        self._shown: i64 = 1 << upcard
+        self._moves_read: i64 = 0
+        self._next_holds: i64 = 0
+        self._next_discarded: i64 = 0
+        self._next_declined: i64 = 0
         own: i64 = scores[seat]
         best_other: i64 = 0
         for other in range(players):
@@ -159,16 +153,10 @@ class Encoder:
         was.discards = _update(masks, at, was.discards, discards)
         was.knocks = _update(masks, at + FIRST_KNOCK, was.knocks, knocks)
         masks[at + STOCK] = masks[at + TAKE_TOP] = int(drawing)
-        was.drawing = drawing
 
-    def allows(self, action: i64) -> bool:
+    def allows(self, action: int) -> bool:
         """Return whether the mask that was last written allows an action."""
-        was = self._written
-        if action < 0 or action >= ACTION_COUNT:
-            return False
-        if action < FIRST_KNOCK:
-            return was.discards >> action & 1 == 1
-        return was.knocks >> action - FIRST_KNOCK & 1 == 1 if action < STOCK else was.drawing
+        return 0 <= action < ACTION_COUNT and self._masks[self._mask_at + action] == 1
 
     def _write_deadwood_after(self, cards: i64, discards: i64) -> i64:
         """Write the deadwood that each discard from the cards leaves. Return the least, or 0."""
@@ -208,7 +196,6 @@ class _Written:
         self.valued: i64 = 0
         self.discards: i64 = 0
         self.knocks: i64 = 0
-        self.drawing = False
 
 
 def _update(out: bytearray, at: i64, old: i64, new: i64) -> i64:
@@ -221,11 +208,13 @@ def _update(out: bytearray, at: i64, old: i64, new: i64) -> i64:
     return new
 
 
-def encode_views(views: list[View]) -> tuple[bytearray, bytearray]:
+def encode_views(views: list[Any]) -> tuple[bytearray, bytearray]:
     """Return the views' observations and action masks, row after row."""
     observations = bytearray(len(views) * OBSERVATION_SIZE)
     masks = bytearray(len(views) * ACTION_COUNT)
     for row, view in enumerate(views):
+        if not isinstance(view, View):
+            raise TypeError(f"expected one View, such as state.view(), not a {type(view).__name__}")
         encoder, log, request = Encoder(observations, masks, row), view._log, view._request
         seat, rules, start = view._setting
         scores = list(start.scores)
@@ -234,15 +223,6 @@ def encode_views(views: list[View]) -> tuple[bytearray, bytearray]:
             encoder.observe(log[place], log[place + 1], log[place + 2])
         encoder.write(request[0], request[1], request[3], request[4], request[5], request[6])
     return observations, masks
-
-
-def encode_mask(view: View) -> bytearray:
-    """Return a view's action mask alone."""
-    mask, request = bytearray(ACTION_COUNT), view._request
-    _update(mask, 0, 0, request[5])
-    _update(mask, FIRST_KNOCK, 0, request[6])
-    mask[STOCK] = mask[TAKE_TOP] = int(request[0] in (ASK_OFFER, ASK_DRAW))
-    return mask
 
 
 def play_action(hand: Hand, action: i64) -> None:

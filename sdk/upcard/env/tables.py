@@ -8,14 +8,14 @@ from mypy_extensions import i64
 from upcard.bot import Bot
 from upcard.bots.policies import Policy, house_policy
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, STOCK, Encoder, play_action
-from upcard.events import game_end_of, hand_end_of, hand_start_of
+from upcard.events import game_end_of, hand_start_of
+from upcard.playing import report_end
 from upcard.rules.deals import FastRandom
 from upcard.rules.game import Game, Outcome
 from upcard.rules.hand import Hand
-from upcard.rules.masks import DECK, NO_CARD
+from upcard.rules.masks import DECK
 from upcard.rules.moves import DRAW, FORCED_DRAW, IllegalMoveError
 from upcard.rules.settings import Rules
-from upcard.rules.showdown import NOBODY
 from upcard.view import View
 from upcard.wire.bot_driver import BotDriver, decide_all, to_answer
 
@@ -36,10 +36,6 @@ class Tables:
         """Every table needs a `reset` before the first step."""
         self.observations = bytearray(size * OBSERVATION_SIZE)
         self.masks = bytearray(size * ACTION_COUNT)
-        self.ended = bytearray(size)
-        self.scored: list[int] = []
-        """Three numbers for each table that ended a hand in the last step: its row, the learner's
-        reward, and the learner's net points."""
         self._opponent = opponent
         self._tables = [
             Table(rules, whole_game, opponent, Encoder(self.observations, self.masks, row))
@@ -51,35 +47,33 @@ class Tables:
         for row, seed in seeds.items():
             self._tables[row].seed(seed)
             self._tables[row].begin_episode()
-            self.ended[row] = 0
         self._play_others([self._tables[row] for row in seeds])
 
-    def first_illegal(self, actions: bytes) -> i64:
+    def first_illegal(self, actions: list[int]) -> i64:
         """Return the first row whose action is illegal, or -1. A table that ended takes any."""
         for row, table in enumerate(self._tables):
             if not table.ended and not table.encoder.allows(actions[row]):
                 return row
         return -1
 
-    def step(self, actions: bytes) -> None:
-        """Play one legal action at each table, or begin a new episode where the last one ended."""
+    def step(self, actions: list[int], rewards: Any, points: Any, ended: Any) -> None:
+        """Play one legal action at each table, or begin a new episode where the last one ended.
+
+        The other arguments are arrays of zeros, which get the results of the hands that end.
+        """
         for row, table in enumerate(self._tables):
             if table.ended:
                 table.begin_episode()
             else:
                 table.play(actions[row])
         self._play_others(self._tables)
-        self.scored = scored = []
         for row, table in enumerate(self._tables):
-            if table.has_begun and (table.points or table.ended):
-                scored.append(row)
-                scored.append(table.reward)
-                scored.append(table.points)
-                table.points = table.reward = 0
+            if table.points and table.has_begun:
+                points[row], table.points = table.points, 0
             if table.ended:
+                rewards[row], ended[row] = table.reward, True
                 # The next action is ignored, but a policy needs one that it can choose.
                 self.masks[row * ACTION_COUNT + STOCK] = 1
-            self.ended[row] = int(table.ended)
 
     def _play_others(self, tables: list["Table"]) -> None:
         """Play on at these tables until the learner must choose or the episode ends."""
@@ -104,30 +98,32 @@ class Table:
         """Whether the learner has made a move in this episode."""
         self.ended = False
         self.reward: i64 = 0
+        """The reward of the episode that has ended."""
         self.points: i64 = 0
+        """The learner's net points that no step has reported yet."""
         self._rules = rules
         self._whole_game = whole_game
         self._opponent = opponent
         self._policies: list[Policy] = []
-        self._bots: list[BotSeat] = []
+        self._drivers: list[BotDriver] = []
 
     def seed(self, seed: int) -> None:
         # The opponents have a generator of their own, so that no move changes a later deal.
-        self._rng, choices = FastRandom(seed), FastRandom(seed >> 96)
-        self._deck_source: Any = Shuffler(self._rng).deck
-        self._deck_source(0)  # A seed's deals start at its second deck, and users rely on seeds.
-        opponent, seats = self._opponent, range(1, self._rules.players)
-        if isinstance(opponent, str):
-            self._policies = [house_policy(opponent, choices) for _ in seats]
-        else:
-            self._bots = [BotSeat(opponent, self._rules, seat, choices) for seat in seats]
+        self._rng, self._choices = FastRandom(seed), FastRandom(seed >> 96)
+        self._shuffled(0)  # A seed's deals start at its second deck, and users rely on seeds.
+        if isinstance(self._opponent, str):
+            seats = range(1, self._rules.players)
+            self._policies = [house_policy(self._opponent, self._choices) for _ in seats]
 
     def begin_episode(self) -> None:
+        rules, opponent = self._rules, self._opponent
         self.has_begun = self.ended = False
-        self.points = self.reward = 0
-        self._game = Game(self._rules, self._rng.below(self._rules.players), self._deck_source)
-        for bot in self._bots:
-            bot.start_game()
+        self.points = 0
+        self._game = Game(rules, self._rng.below(rules.players), self._shuffled)
+        if not isinstance(opponent, str):
+            self._drivers = [BotDriver(opponent, rules) for _ in range(1, rules.players)]
+            for seat, driver in enumerate(self._drivers, 1):
+                driver.start_game(seat, self._choices.word())
         self._deal()
 
     def play(self, action: i64) -> None:
@@ -147,7 +143,7 @@ class Table:
                 hand.play(DRAW)
             elif hand.turn == _LEARNER:
                 break
-            elif self._bots:
+            elif self._drivers:
                 return True
             else:
                 self._policies[hand.turn - 1].move(hand)
@@ -155,7 +151,9 @@ class Table:
         return False
 
     def ask(self) -> tuple[Bot, View]:
-        return self._bots[self._hand.turn - 1].ask(self._hand)
+        """Report the new moves to the class on turn, and return its turn for `decide_batch`."""
+        driver = self._drivers[self._hand.turn - 1]
+        return driver.bot, driver.view(self._hand.request(len(driver._log)))
 
     def answer(self, choice: object) -> None:
         action, card, melds = to_answer(choice, self._hand.ask)
@@ -164,16 +162,14 @@ class Table:
     def _finish_hand(self) -> None:
         game = self._game
         self.points += net_points(self._hand, _LEARNER)
-        for bot in self._bots:
-            bot.end_hand(game)
+        if self._drivers:
+            report_end(self._hand, self._drivers, tuple(game.scores))
         game.add_score()
         if game.over:
-            for bot in self._bots:
-                bot.end_game(game)
-        if not self._whole_game:
-            self.ended, self.reward = True, self.points
-        elif game.over:
-            self.ended, self.reward = True, game_reward(game, _LEARNER)
+            for driver in self._drivers:
+                driver.bot.on_game_end(game_end_of(game))
+        if game.over or not self._whole_game:
+            self.ended, self.reward = True, reward_of(game, _LEARNER, self._whole_game)
         else:
             self._deal()
 
@@ -183,57 +179,14 @@ class Table:
         self.encoder.start_hand(hand, _LEARNER, game.scores)
         for index, policy in enumerate(self._policies):
             policy.start(hand, index + 1, game.scores[index + 1])
-        for bot in self._bots:
-            bot.start_hand(game)
+        for index, driver in enumerate(self._drivers):
+            driver.start_hand(hand_start_of(hand, index + 1, len(game.hands), tuple(game.scores)))
 
-
-class Shuffler:
-    """Gives a `Game` its decks, far faster than the hashing that real deals need."""
-
-    def __init__(self, rng: FastRandom) -> None:
-        self._rng = rng
-        self._deck = bytearray(52)
-
-    def deck(self, number: int) -> bytes:
-        self._rng.shuffle_into(self._deck, 0, DECK)
-        return bytes(self._deck)
-
-
-class BotSeat:
-    """Plays one seat with a `Bot` class, which gets an instance and callbacks for each game."""
-
-    def __init__(self, bot_class: type[Bot], rules: Rules, seat: int, rng: FastRandom) -> None:
-        self._bot_class = bot_class
-        self._rules = rules
-        self._seat = seat
-        self._rng = rng
-        self._driver = BotDriver(bot_class, rules)
-        self._told: i64 = 0
-
-    def start_game(self) -> None:
-        self._driver = BotDriver(self._bot_class, self._rules)
-        self._driver.start_game(self._seat, self._rng.word())
-
-    def start_hand(self, game: Game) -> None:
-        self._told = 0
-        start = hand_start_of(game.hands[-1], self._seat, len(game.hands), tuple(game.scores))
-        self._driver.start_hand(start)
-
-    def ask(self, hand: Hand) -> tuple[Bot, View]:
-        """Report the new moves, and return the turn for `decide_batch`."""
-        request = hand.request(self._told)
-        self._told = 3 * hand.move_count
-        return self._driver.bot, self._driver.view(request)
-
-    def end_hand(self, game: Game) -> None:
-        """Report the end of the game's last hand, whose score has not been added yet."""
-        hand, driver = game.hands[-1], self._driver
-        driver.report_moves(hand.log_since(self._told), NO_CARD)
-        if driver.follows_hands:
-            driver.bot.on_hand_end(hand_end_of(hand, tuple(game.scores)))
-
-    def end_game(self, game: Game) -> None:
-        self._driver.bot.on_game_end(game_end_of(game))
+    def _shuffled(self, hand_number: int) -> bytes:
+        """Return the next deck, far faster than the hashing that real deals need."""
+        deck = bytearray(52)
+        self._rng.shuffle_into(deck, 0, DECK)
+        return bytes(deck)
 
 
 def is_whole_game(episode: Any) -> bool:
@@ -252,12 +205,12 @@ def seed_text(seed: Any) -> str:
 
 def net_points(hand: Hand, seat: i64) -> i64:
     """Return what the seat scored in a hand that has ended, less what any other seat scored."""
-    if hand.scorer == NOBODY:
-        return 0
     return hand.points if hand.scorer == seat else -hand.points
 
 
-def game_reward(game: Game, seat: i64) -> i64:
-    """Return 1 if the seat won a game that has ended, -1 if it lost, and 0 for a draw."""
+def reward_of(game: Game, seat: i64, whole_game: bool) -> i64:
+    """Return a hand's net points, or for a whole game 1 for a win, -1 for a loss and 0 if drawn."""
+    if not whole_game:
+        return net_points(game.hands[-1], seat)
     outcome = game.outcomes[seat]
     return 1 if outcome is Outcome.WIN else -1 if outcome is Outcome.LOSS else 0

@@ -1,7 +1,5 @@
 """A learner against an opponent, in Gymnasium's two forms: many tables in one call, or one."""
 
-from __future__ import annotations
-
 import operator
 import secrets
 from collections.abc import Sequence
@@ -12,12 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from upcard.bot import Bot
 from upcard.bots import HOUSE_NAMES, bot_class_of
-from upcard.env.arrays import as_arrays, describe, highest_observation
+from upcard.env.arrays import as_arrays, highest_observation, illegal
 from upcard.env.encoder import ACTION_COUNT
 from upcard.env.tables import Tables, is_whole_game, seed_text
 from upcard.playing import set_up
 from upcard.rules.deals import seed_from_text
-from upcard.rules.moves import IllegalMoveError
 from upcard.rules.settings import Rules, rules_of
 
 try:
@@ -80,7 +77,12 @@ class VectorEnv(_Base):
         self._tables: Tables | None = None
         self.metadata: dict[str, Any] = {"render_modes": []}
         if gymnasium_vector is not None:
-            self._add_spaces()
+            self.metadata["autoreset_mode"] = AutoresetMode.NEXT_STEP
+            self.single_observation_space = Box(0, highest_observation(), dtype=np.uint8)
+            self.single_action_space: Discrete[np.int64] = Discrete(ACTION_COUNT)
+            batch = gymnasium_vector.utils.batch_space
+            self.observation_space = batch(self.single_observation_space, self.num_envs)
+            self.action_space = batch(self.single_action_space, self.num_envs)
 
     def reset(
         self,
@@ -117,15 +119,13 @@ class VectorEnv(_Base):
         if tables is None:
             raise RuntimeError("call reset() before step(), and again after an opponent's error")
         checked = self._check(tables, np.asarray(actions))
-        self._tables = None  # If an opponent raises an exception, the tables are left half stepped.
-        tables.step(checked)
-        self._tables = tables
         rewards, points = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
-        scored = np.array(tables.scored, np.int64)
-        rewards[scored[::3]], points[scored[::3]] = scored[1::3], scored[2::3]
+        terminated, truncated = np.zeros((2, self.num_envs), np.bool_)
+        self._tables = None  # If an opponent raises an exception, the tables are left half stepped.
+        tables.step(checked, rewards, points, terminated)
+        self._tables = tables
         observations, info = self._observe(tables, points)
-        terminated = np.frombuffer(tables.ended, np.bool_).copy()
-        return observations, rewards, terminated, np.zeros(self.num_envs, np.bool_), info
+        return observations, rewards, terminated, truncated, info
 
     def close(self, **options: Any) -> None:
         """Free the tables."""
@@ -156,21 +156,15 @@ class VectorEnv(_Base):
             for each, earlier in zip(seeds, self._seeds, strict=True)
         ]
 
-    def _check(self, tables: Tables, actions: NDArray[Any]) -> bytes:
+    def _check(self, tables: Tables, actions: NDArray[Any]) -> list[int]:
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
             raise ValueError(
                 f"actions must be {self.num_envs} integers, one for each table, "
                 f"not an array of {actions.dtype} with the shape {actions.shape}"
             )
-        # A number that does not fit in a byte must not wrap around to a legal action.
-        fits = (actions >= 0) & (actions < ACTION_COUNT)
-        checked = np.where(fits, actions, ACTION_COUNT).astype(np.uint8).tobytes()
-        row = tables.first_illegal(checked)
-        if row >= 0:
-            raise IllegalMoveError(
-                f"{describe(int(actions[row]))} is illegal at table {row}: "
-                'choose among the actions that info["action_mask"] marks with 1'
-            )
+        checked: list[int] = actions.tolist()
+        if (row := tables.first_illegal(checked)) >= 0:
+            raise illegal(checked[row], f"at table {row}", 'info["action_mask"]')
         return checked
 
     def _observe(self, tables: Tables, points: NDArray[np.int64]) -> tuple[Observations, Info]:
@@ -179,14 +173,6 @@ class VectorEnv(_Base):
         # In Gymnasium, the key "_name" says which tables have a value for "name".
         info |= {f"_{name}": np.ones(self.num_envs, np.bool_) for name in info}
         return observations.copy(), info
-
-    def _add_spaces(self) -> None:
-        self.metadata["autoreset_mode"] = AutoresetMode.NEXT_STEP
-        self.single_observation_space = Box(0, highest_observation(), dtype=np.uint8)
-        self.single_action_space: Discrete[np.int64] = Discrete(ACTION_COUNT)
-        batch = gymnasium_vector.utils.batch_space
-        self.observation_space = batch(self.single_observation_space, self.num_envs)
-        self.action_space = batch(self.single_action_space, self.num_envs)
 
     if not TYPE_CHECKING:
 
@@ -223,9 +209,7 @@ class SingleEnv(_SingleBase):
         if not self._mask.any():
             raise RuntimeError("call reset() before step(), and again after each episode")
         if not 0 <= number < ACTION_COUNT or not self._mask[number]:
-            raise IllegalMoveError(
-                f"{describe(number)} is illegal: choose among those that action_masks() allows"
-            )
+            raise illegal(number, "now", "action_masks()")
         observations, [reward], [ended], _, info = self._table.step([number])
         return observations[0], float(reward), bool(ended), False, self._info(info, ended)
 

@@ -22,8 +22,7 @@ from upcard.bots.policies import Policy, play_to_end
 from upcard.layout import unchecked_hand_at
 from upcard.rules.deals import FastRandom
 from upcard.rules.hand import Hand
-from upcard.rules.history import known_cards
-from upcard.rules.masks import DECK, NO_CARD, ONE_RANK, POINTS, count, lowest_card, nth_card, points
+from upcard.rules.masks import DECK, NO_CARD, ONE_RANK, POINTS, cards_in, count, lowest_card, points
 from upcard.rules.melds import melded, outs
 from upcard.rules.moves import DISCARD, DRAW, PASS, TAKE
 from upcard.view import View
@@ -147,8 +146,8 @@ class Evidence:
         total = sum(odds)
         return [each / total for each in odds]
 
-    def card_features(self, card: i64) -> CardFeatures:
-        """Return the value of each feature of a card. Every value is under 13 * _STAGES."""
+    def card_indexes(self, card: i64) -> CardFeatures:
+        """Return where each feature of a card has its weights, one for each role."""
         rank, bit = card % 13, 1 << card
         lower: i64 = 0  # This has a bit for each of the last four discards that ranks lower.
         for back in range(min(len(self.discards), 4)):
@@ -157,30 +156,33 @@ class Evidence:
         refused = self.thrown | self.declined
         live = self.unseen | self.known
         partners = count(live & ~bit & ONE_RANK << rank) * 3 + count(live & _beside(bit))
+        declined = _relation(refused ^ self.thrown, card) * 6 + _relation(self.just_refused, card)
         return (
-            rank * _STAGES + self.stage,
-            lower * 4 + min(self.stage, 3),
-            _relation(self.thrown, card) * _STAGES + self.stage,
-            _relation(refused ^ self.thrown, card) * 6 + _relation(self.just_refused, card),
-            _relation(self.known & ~bit, card) * 2 + (self.known >> card & 1),
-            partners * _STAGES + self.stage,
-            rank * _STAGES + min(self.urgent_turns, 4),
+            _card_index(0, rank * _STAGES + self.stage),
+            _card_index(1, lower * 4 + min(self.stage, 3)),
+            _card_index(2, _relation(self.thrown, card) * _STAGES + self.stage),
+            _card_index(3, declined),
+            _card_index(4, _relation(self.known & ~bit, card) * 2 + (self.known >> card & 1)),
+            _card_index(5, partners * _STAGES + self.stage),
+            _card_index(6, rank * _STAGES + min(self.urgent_turns, 4)),
         )
 
-    def hand_features(self, hand: i64, loose: i64) -> HandFeatures:
-        """Return the value of each feature of a hand. Every value is under _HAND_BLOCK."""
+    def hand_indexes(self, hand: i64, loose: i64) -> HandFeatures:
+        """Return where each feature of a hand has its weight."""
         left, wanted = points(loose), outs(hand)
         bucket: i64 = _DEADWOOD[left]
+        by_deadwood, by_stage = _HAND_START + bucket, _HAND_START + self.stage
         refused = min(count(wanted & (self.thrown | self.declined)), 3)
+        just_refused = min(count(wanted & self.just_refused), 2)
         return (
-            self.turns * _DEADWOODS + bucket,
-            self.last_points * _DEADWOODS + bucket,
-            self.lowest_points * _DEADWOODS + bucket,
-            min(count(self.known), 4) * _DEADWOODS + bucket,
-            (count(loose) * 2 + (left <= self.knock_limit)) * _STAGES + self.stage,
-            (refused * 3 + min(count(wanted & self.just_refused), 2)) * _STAGES + self.stage,
-            min(count(wanted & self.unseen), 12) * _STAGES + self.stage,
-            self.urgent_turns * _DEADWOODS + bucket,
+            by_deadwood + self.turns * _DEADWOODS,
+            by_deadwood + _HAND_BLOCK + self.last_points * _DEADWOODS,
+            by_deadwood + _HAND_BLOCK * 2 + self.lowest_points * _DEADWOODS,
+            by_deadwood + _HAND_BLOCK * 3 + min(count(self.known), 4) * _DEADWOODS,
+            by_stage + _HAND_BLOCK * 4 + (count(loose) * 2 + (left <= self.knock_limit)) * _STAGES,
+            by_stage + _HAND_BLOCK * 5 + (refused * 3 + just_refused) * _STAGES,
+            by_stage + _HAND_BLOCK * 6 + min(count(wanted & self.unseen), 12) * _STAGES,
+            by_deadwood + _HAND_BLOCK * 7 + self.urgent_turns * _DEADWOODS,
         )
 
 
@@ -193,11 +195,8 @@ class HandSampler:
         self._hidden = hand_size - count(evidence.known)
         # The weights of a card's features are added up once, for each role that it may have.
         self._card_scores = [0.0] * (52 * _ROLES)
-        cards = evidence.unseen | evidence.known
-        while cards:
-            card = lowest_card(cards)
-            cards &= cards - 1
-            a, b, c, d, e, f, g = _card_indexes(evidence, card)
+        for card in cards_in(evidence.unseen | evidence.known):
+            a, b, c, d, e, f, g = evidence.card_indexes(card)
             for role in range(_ROLES):
                 total = weights[a + role] + weights[b + role] + weights[c + role]
                 total += weights[d + role] + weights[e + role] + weights[f + role]
@@ -228,11 +227,10 @@ class HandSampler:
         """Add `step` to the weight of each feature that this hand has."""
         loose = hand ^ melded(hand)
         paired = _paired(loose)
-        indexes = list(_hand_indexes(self.evidence, hand, loose))
-        for position in range(count(hand)):
-            card = nth_card(hand, position)
+        indexes = list(self.evidence.hand_indexes(hand, loose))
+        for card in cards_in(hand):
             role = _role(card, loose, paired)
-            indexes += [index + role for index in _card_indexes(self.evidence, card)]
+            indexes += [index + role for index in self.evidence.card_indexes(card)]
         for index in indexes:
             weight = self._weights[index] + step
             self._weights[index] = max(-LARGEST_WEIGHT, min(weight, LARGEST_WEIGHT))
@@ -240,7 +238,7 @@ class HandSampler:
     def _score(self, hand: i64) -> float:
         loose = hand ^ melded(hand)
         paired, weights = _paired(loose), self._weights
-        a, b, c, d, e, f, g, h = _hand_indexes(self.evidence, hand, loose)
+        a, b, c, d, e, f, g, h = self.evidence.hand_indexes(hand, loose)
         score = weights[a] + weights[b] + weights[c] + weights[d] + weights[e] + weights[f]
         while hand:
             card = lowest_card(hand)
@@ -249,32 +247,9 @@ class HandSampler:
         return score + weights[g] + weights[h]
 
 
-def _card_indexes(evidence: Evidence, card: i64) -> CardFeatures:
-    """Return where each feature of a card has its weights, of which there is one for each role."""
-    a, b, c, d, e, f, g = evidence.card_features(card)
-    return (
-        a * _ROLES,
-        b * _ROLES + _CARD_BLOCK,
-        c * _ROLES + _CARD_BLOCK * 2,
-        d * _ROLES + _CARD_BLOCK * 3,
-        e * _ROLES + _CARD_BLOCK * 4,
-        f * _ROLES + _CARD_BLOCK * 5,
-        g * _ROLES + _CARD_BLOCK * 6,
-    )
-
-
-def _hand_indexes(evidence: Evidence, hand: i64, loose: i64) -> HandFeatures:
-    a, b, c, d, e, f, g, h = evidence.hand_features(hand, loose)
-    return (
-        a + _HAND_START,
-        b + _HAND_START + _HAND_BLOCK,
-        c + _HAND_START + _HAND_BLOCK * 2,
-        d + _HAND_START + _HAND_BLOCK * 3,
-        e + _HAND_START + _HAND_BLOCK * 4,
-        f + _HAND_START + _HAND_BLOCK * 5,
-        g + _HAND_START + _HAND_BLOCK * 6,
-        h + _HAND_START + _HAND_BLOCK * 7,
-    )
+def _card_index(feature: i64, value: i64) -> i64:
+    """Every value is under 13 * _STAGES."""
+    return feature * _CARD_BLOCK + value * _ROLES
 
 
 def _role(card: i64, loose: i64, paired: i64) -> i64:
@@ -300,29 +275,6 @@ def _relation(cards: i64, card: i64) -> i64:
     return near + 3 if cards & ONE_RANK << card % 13 else near
 
 
-class _Opponent:
-    """Samples another seat's hand, from the model of a kind of player that fits its moves."""
-
-    def __init__(self, models: list[list[float]], evidence: Evidence, hand_size: i64) -> None:
-        self.chances = evidence.chances_of(models)
-        self.kind: i64 = 0
-        self._models = models
-        self._evidence = evidence
-        self._hand_size = hand_size
-        self._samplers: dict[int, HandSampler] = {}
-
-    def sample(self, pool: i64, rng: FastRandom) -> i64:
-        kind, last = 0, len(self._models) - 1
-        left = rng.fraction() if last else 0.0
-        while kind < last and left >= self.chances[kind]:
-            left -= self.chances[kind]
-            kind += 1
-        self.kind = kind
-        if kind not in self._samplers:
-            self._samplers[kind] = HandSampler(self._models[kind], self._evidence, self._hand_size)
-        return self._samplers[kind].sample(pool, rng)
-
-
 class LayoutDealer:
     """Makes layouts that fit a view.
 
@@ -337,20 +289,20 @@ class LayoutDealer:
         self._unseen: i64 = view.unseen.mask
         self._stock_start: i64 = 52 - view.stock_size
         self._others = [seat for seat in range(rules.players) if seat != view.seat]
-        self._known = [known_cards(log, seat) for seat in range(rules.players)]
-        self._opponents: list[_Opponent] = []
+        self._known = [cards.mask for cards in view.known]
+        self._models = models
+        self._evidence: dict[int, Evidence] = {}
+        self._samplers: dict[tuple[int, int], HandSampler] = {}
+        self.chances = [[1.0]] * rules.players
+        """For each other seat, the chance that it is each kind of player."""
         for seat in self._others if models else []:
             evidence = Evidence(log, view.upcard.index, seat, self._unseen, view.knock_limit)
-            self._opponents.append(_Opponent(models, evidence, self._size))
+            self._evidence[seat], self.chances[seat] = evidence, evidence.chances_of(models)
         self._deck = bytearray(52)
         self.hands = [view.hand.mask] * rules.players
         """Each seat's cards in the latest layout."""
         self.kinds = [0] * rules.players
         """The index of the model that gave each seat those cards."""
-
-    def chances(self, seat: int) -> list[float]:
-        """Return the chance that another seat is each kind of player."""
-        return self._opponents[self._others.index(seat)].chances if self._opponents else [1.0]
 
     @property
     def stock(self) -> bytes:
@@ -359,11 +311,10 @@ class LayoutDealer:
     def deal(self) -> None:
         """Replace `hands` and `stock` with a new layout."""
         pool, deck = self._unseen, self._deck
-        if self._opponents:
-            for seat, opponent in zip(self._others, self._opponents, strict=True):
-                held = opponent.sample(pool, self._rng)
-                self.hands[seat], self.kinds[seat] = held, opponent.kind
-                pool &= ~held
+        if self._models:
+            for seat in self._others:
+                self.hands[seat] = self._sample(seat, pool)
+                pool &= ~self.hands[seat]
             self._rng.shuffle_into(deck, self._stock_start, pool)
             return
         # The shuffled cards end with the stock, and those before it fill the hands.
@@ -383,6 +334,19 @@ class LayoutDealer:
         hand.deck = bytes(self._deck)
         for seat in self._others:
             hand.set_held(seat, self.hands[seat])
+
+    def _sample(self, seat: int, pool: i64) -> i64:
+        """Choose a kind of player by how well it fits the seat's moves, and sample its hand."""
+        kind, last, chances = 0, len(self._models) - 1, self.chances[seat]
+        left = self._rng.fraction() if last else 0.0
+        while kind < last and left >= chances[kind]:
+            left -= chances[kind]
+            kind += 1
+        self.kinds[seat] = kind
+        if (seat, kind) not in self._samplers:
+            sampler = HandSampler(self._models[kind], self._evidence[seat], self._size)
+            self._samplers[seat, kind] = sampler
+        return self._samplers[seat, kind].sample(pool, self._rng)
 
 
 def house_rollouts(

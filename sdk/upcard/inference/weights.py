@@ -6,6 +6,7 @@ Those for any other class are fitted on first use, by watching it play with its 
 
 from array import array
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -18,7 +19,6 @@ from upcard.rules.hand import Hand, steps
 from upcard.rules.masks import DECK
 from upcard.rules.moves import DISCARD, KNOCK
 from upcard.rules.settings import Rules
-from upcard.wire.bot_driver import BotDriver
 
 FILE = Path(__file__).with_name("weights.bin")
 MODELS = [(bot, players) for bot in HOUSE_BOTS.values() for players in (2, 3, 4)]
@@ -34,18 +34,13 @@ Example = tuple[Evidence, int]
 _PARTNERS = GinOnly, Expert, GinOnly, Simple
 _SEED = b"training the model of hands"
 
-_weights: dict[tuple[type[Bot], Rules], list[float]] = {}
 _being_watched: set[type[Bot]] = set()
 
 
+@cache
 def weights_for(bot: type[Bot], rules: Rules) -> list[float]:
-    if (bot, rules) not in _weights:
-        shipped = (bot, rules.players) in MODELS
-        _weights[bot, rules] = _shipped(bot, rules.players) if shipped else _learn(bot, rules)
-    return _weights[bot, rules]
-
-
-def _learn(bot: type[Bot], rules: Rules) -> list[float]:
+    if (bot, rules.players) in MODELS:
+        return _shipped(bot, rules.players)
     if bot in _being_watched:
         raise ValueError(
             f"{bot.__name__} cannot be its own `opponent`, because it must be watched playing "
@@ -74,8 +69,8 @@ def watch(bot: type[Bot], variants: Sequence[Rules], wanted: int) -> list[Exampl
     for number in range(wanted):
         rules = variants[number % len(variants)]
         partner = _PARTNERS[number // len(variants) % len(_PARTNERS)]
-        drivers = [BotDriver(each, rules) for each in [bot, *[partner] * (rules.players - 1)]]
-        for hand in run_game(drivers, rules, Deal(_SEED, 1, number)).hands:
+        bots = [bot, *[partner] * (rules.players - 1)]
+        for hand in run_game(bots, rules, Deal(_SEED, 1, number)).hands:
             examples += _examples(hand)
         if len(examples) >= wanted:
             break

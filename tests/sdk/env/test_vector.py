@@ -1,5 +1,6 @@
 import pickle
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -108,6 +109,14 @@ def test_an_episode_that_ends_before_the_learners_first_decision_is_skipped():
     games = env.VectorEnv(20, rules=Rules(knock_limit=100, target=1), episode="game")
     observations, _ = games.reset(seed=1)
     assert env.split(observations)[1]["offer"].all()
+
+
+def test_a_step_that_begins_a_game_leaves_earlier_points_for_the_learners_first_step():
+    games = env.VectorEnv(8, rules=Rules(knock_limit=100, target=60), episode="game")
+    results = play(games, 12)
+    restarts = [info["points"][before[2]] for before, (*_, info) in pairwise(results)]
+    assert np.concatenate(restarts).size > 8
+    assert not np.concatenate(restarts).any()
 
 
 def test_an_illegal_action_moves_no_table_and_changing_an_array_changes_no_game():

@@ -4,18 +4,16 @@ import sys
 
 import upcard
 from upcard.adapters.child import Child
+from upcard.adapters.eaai import EaaiBot
+from upcard.adapters.lines import HELLO, LinesBot
 
 
 def main(protocol: str, argument: str, *command: str) -> None:
     bot: type[upcard.Bot]
     if protocol == "lines":
-        from upcard.adapters.lines import HELLO, LinesBot
-
         bot, tables = LinesBot, int(argument)
         child = LinesBot.child = Child(command, HELLO)
     else:
-        from upcard.adapters.eaai import EaaiBot
-
         # Many EAAI entries keep their hand in static fields, so a JVM plays one game at a time.
         bot, tables = EaaiBot, 1
         child = EaaiBot.child = Child([*command, "EaaiBridge", argument], "hello")

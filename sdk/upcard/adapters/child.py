@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from select import select
 from typing import IO, NoReturn
 
 LONGEST_LINE = 64 * 1024
@@ -42,7 +43,8 @@ class Child:
             with suppress(OSError):
                 os.fsync(self._stdin)  # On a pipe, this returns once everything was read.
         else:
-            while _unread_bytes(self._their_stdin) and self._process.poll() is None:
+            # The pipe is readable for as long as that line is in it.
+            while select([self._their_stdin], [], [], 0)[0] and self._process.poll() is None:
                 time.sleep(0.005)
         self._mark_ready()
         if self._process.poll() is not None:
@@ -50,7 +52,12 @@ class Child:
 
     def send(self, text: str) -> None:
         self.wait_until_ready()
-        self._write(text)
+        data = text.encode()
+        try:
+            while data:
+                data = data[os.write(self._stdin, data) :]
+        except OSError:
+            self._exit_like_child()
 
     def receive(self) -> str:
         """Return the child's next line, or the start of it if it is over `LONGEST_LINE`."""
@@ -109,14 +116,6 @@ class Child:
             os.close(self._their_stdin)
         self._ready = True
 
-    def _write(self, text: str) -> None:
-        data = text.encode()
-        try:
-            while data:
-                data = data[os.write(self._stdin, data) :]
-        except OSError:
-            self._exit_like_child()
-
     def _print_hints(self) -> None:
         printed = set()
         while True:
@@ -151,11 +150,3 @@ class Child:
 def log(text: str) -> None:
     """Add a line of the adapter's own to the bot's log."""
     print(f"upcard: {text}", file=sys.stderr, flush=True)
-
-
-if sys.platform != "win32":
-    import fcntl
-    import termios
-
-    def _unread_bytes(pipe: int) -> int:
-        return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)

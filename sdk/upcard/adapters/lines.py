@@ -2,10 +2,10 @@
 
 import itertools
 import json
-import weakref
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 from upcard.adapters.child import Child
 from upcard.bot import Bot, Choice, Knock, Pile
@@ -31,9 +31,7 @@ class LinesBot(Bot):
     child: ClassVar[Child]
     _table_numbers = itertools.count(1)
     # The references are weak because a cancelled game is dropped without a callback.
-    _open_games: ClassVar["weakref.WeakValueDictionary[int, LinesBot]"] = (
-        weakref.WeakValueDictionary()
-    )
+    _open_games: ClassVar["WeakValueDictionary[int, LinesBot]"] = WeakValueDictionary()
 
     @classmethod
     def setup(cls) -> None:
@@ -74,7 +72,7 @@ class LinesBot(Bot):
 
     def _add_event(self, name: str, event: object, **more: object) -> None:
         line = {"event": name, "table": self._table, **_to_json(event), **more}
-        self._events.append(json.dumps(line) + "\n")
+        self._events.append(json.dumps(line, default=_to_json) + "\n")
 
     def _send(self, line: str) -> None:
         """Send the events that the child has not had yet, and then `line`, in one write."""
@@ -85,14 +83,14 @@ class LinesBot(Bot):
         question = {
             "ask": ask,
             "table": self._table,
-            "hand": str(view.hand),
-            "top_discard": str(view.top_discard),
-            "drawn": _to_json(view.drawn),
+            "hand": view.hand,
+            "top_discard": view.top_discard,
+            "drawn": view.drawn,
             "stock_size": view.stock_size,
             "time_left": view.time_left,
             "legal": list(legal),
         }
-        self._send(json.dumps(question) + "\n")
+        self._send(json.dumps(question, default=_to_json) + "\n")
         with self.child.hint_after(self._move_time * 0.7, self._why_silent):
             while not (answer := self.child.receive().strip()):
                 pass
@@ -110,14 +108,11 @@ class LinesBot(Bot):
         return _FLUSH_HINT
 
 
-def _to_json(value: object) -> Any:
+def _to_json(value: Any) -> Any:
+    """Convert what `json` does not know, which is cards and dataclasses."""
     if isinstance(value, Card | Cards):
         return str(value)
-    if isinstance(value, tuple):
-        return list(map(_to_json, value))
-    if is_dataclass(value):
-        return {field.name: _to_json(getattr(value, field.name)) for field in fields(value)}
-    return value
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def _normalized(answer: str) -> str:

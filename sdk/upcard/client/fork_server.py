@@ -72,11 +72,9 @@ if sys.platform == "linux":
                     os.close(descriptor)
 
     def _report_exits(control: socket.socket) -> None:
-        try:
+        with suppress(ChildProcessError):
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 control.send(MESSAGE.pack(ENDED, ended[0], os.waitstatus_to_exitcode(ended[1])))
-        except ChildProcessError:
-            pass
 
     def become_bot(server: int, request: int, output: int) -> list[str]:
         """Give this child what a new process would have, and return its arguments."""
@@ -91,9 +89,8 @@ if sys.platform == "linux":
         os.close(output)
         with os.fdopen(request, "rb") as file:
             arguments, folder, environment = json.load(file)
-        for name in os.environ.keys() - environment.keys():
-            del os.environ[name]
-        os.environ.update({k: v for k, v in environment.items() if os.environ.get(k) != v})
+        os.environ.clear()
+        os.environ.update(environment)
         os.chdir(folder)
         return list(arguments)
 

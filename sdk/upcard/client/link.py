@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -28,28 +28,22 @@ Wake = bool | threading.Event
 """Tells the sending thread to send what is new (and then set the event), or with False to end."""
 
 
+@dataclass(eq=False, repr=False)
 class Link:
     """The bot's code runs on the calling thread, so that debuggers and signals work."""
 
-    def __init__(
-        self,
-        bot_class: type[Bot],
-        server: str,
-        token: str,
-        *,
-        tables: int = 0,
-        plaintext: bool = False,
-        say: Callable[[str], object] = lambda news: None,
-    ) -> None:
-        self._bot_class = bot_class
-        self._server = server
-        self._token = token
-        self._tables = tables
-        self._plaintext = plaintext
-        self._say = say
+    bot_class: type[Bot]
+    server: str
+    token: str
+    _: KW_ONLY
+    tables: int = 0
+    plaintext: bool = False
+    say: Callable[[str], object] = lambda news: None
+
+    def __post_init__(self) -> None:
         self._session: Session | None = None
-        is_house_bot = bot_class.__module__.startswith("upcard.")
-        self._watch = None if is_house_bot else StateWatch(bot_class)
+        is_house_bot = self.bot_class.__module__.startswith("upcard.")
+        self._watch = None if is_house_bot else StateWatch(self.bot_class)
         self._welcomes = 0
         self._leaving = False
         self._wake: SimpleQueue[Wake] = SimpleQueue()
@@ -58,9 +52,10 @@ class Link:
         """Play on one stream: a launched bot that loses it is restarted."""
         try:
             # Its referee is on this machine, so a late reply to a ping only means heavy load.
-            self._answer(self._stream(patient=True))
+            for work in self._stream(patient=True):
+                self._answer(*work)
         except grpc.RpcError as error:
-            raise ConnectionError(explain(error, self._server)) from None
+            raise ConnectionError(explain(error, self.server)) from None
 
     def play_remotely(self) -> None:
         """Play, and dial again whenever the link drops, even while the bot is thinking."""
@@ -74,27 +69,29 @@ class Link:
                 inbox.put(error)
             inbox.put(None)
 
-        def received() -> Iterator[Work]:
-            while work := _interruptible_get(inbox):
-                if isinstance(work, Exception):
-                    raise work
-                yield work
-
         threading.Thread(target=receive, name="upcard-link", daemon=True).start()
-        self._answer(received())
+        while True:
+            try:
+                work = inbox.get(timeout=0.2)  # On Windows, Ctrl-C cannot interrupt the wait.
+            except Empty:
+                continue
+            if work is None:
+                return
+            if isinstance(work, Exception):
+                raise work
+            self._answer(*work)
 
     def leave(self) -> None:
         """Finish the open games and take no more. Safe in a signal handler."""
         self._leaving = True
         self._wake.put(True)
 
-    def _answer(self, batches: Iterator[Work]) -> None:
-        for session, batch in batches:
-            if session is self._session:
-                session.answer(batch, self._send_now)
-                if self._watch:
-                    self._watch.after_batch(batch.asks)
-                self._wake.put(True)
+    def _answer(self, session: Session, batch: pb.Batch) -> None:
+        if session is self._session:
+            session.answer(batch, self._send_now)
+            if self._watch:
+                self._watch.after_batch(batch.asks)
+            self._wake.put(True)
 
     def _send_now(self) -> None:
         """Send the finished answers, and wait until they have gone.
@@ -113,13 +110,13 @@ class Link:
                 yield from self._stream()
                 return
             except grpc.RpcError as error:
-                problem = ConnectionError(explain(error, self._server))
+                problem = ConnectionError(explain(error, self.server))
                 if error.code() not in _DROPPED:
                     raise problem from None
             except ConnectionError as error:
                 problem = error
             if self._session and self._welcomes > welcomes:
-                self._say("The link dropped. Dialling again...")
+                self.say("The link dropped. Dialling again...")
                 patience = self._session.welcome.grace_seconds + EXTRA_REDIAL_SECONDS
                 give_up = time.monotonic() + patience
             elif time.monotonic() > give_up:
@@ -131,9 +128,8 @@ class Link:
         wake: SimpleQueue[Wake] = SimpleQueue()
         self._wake = wake
         welcomed = threading.Event()
-        with open_channel(
-            self._server, self._token, plaintext=self._plaintext, patient=patient
-        ) as channel:
+        channel = open_channel(self.server, self.token, plaintext=self.plaintext, patient=patient)
+        with channel:
             try:
                 for message in RefereeServiceStub(channel).Play(self._outgoing(wake, welcomed)):
                     body = message.WhichOneof("body")
@@ -143,20 +139,20 @@ class Link:
                         self._greet(message.welcome)
                         welcomed.set()
                     elif body == "goodbye":
-                        self._say(message.goodbye.reason)
+                        self.say(message.goodbye.reason)
                         return
             finally:
                 wake.put(False)
                 welcomed.set()
-        raise ConnectionError(f"the referee at {self._server} hung up")
+        raise ConnectionError(f"the referee at {self.server} hung up")
 
     def _greet(self, welcome: pb.Welcome) -> None:
         self._welcomes += 1
         if self._session and self._session.welcome.session == welcome.session:
-            self._say("Back in play.")
+            self.say("Back in play.")
         else:
-            self._session = Session(self._bot_class, welcome)
-            self._say(f"Playing as {welcome.name} at {self._server}.")
+            self._session = Session(self.bot_class, welcome)
+            self.say(f"Playing as {welcome.name} at {self.server}.")
 
     def _outgoing(
         self, wake: SimpleQueue[Wake], welcomed: threading.Event
@@ -164,9 +160,9 @@ class Link:
         """Yield the messages to send. A thread of gRPC's asks for each after sending the last."""
         hello = pb.Hello(
             version=VERSION,
-            token=self._token,
-            tables=self._tables,
-            prefers_batches=overrides(self._bot_class, "decide_batch"),
+            token=self.token,
+            tables=self.tables,
+            prefers_batches=overrides(self.bot_class, "decide_batch"),
             session=self._session.welcome.session if self._session else "",
             watches_state=self._watch is not None,
         )
@@ -193,13 +189,6 @@ class Link:
                 left = True
                 yield pb.PlayRequest(leave=pb.Leave())
             reason = wake.get()
-
-
-def _interruptible_get(inbox: SimpleQueue[Work | Exception | None]) -> Work | Exception | None:
-    """Wait for the next item, waking often: on Windows, Ctrl-C cannot interrupt the wait."""
-    while True:
-        with suppress(Empty):
-            return inbox.get(timeout=0.2)
 
 
 def _answers(replies: list[Any]) -> pb.PlayRequest:

@@ -51,8 +51,10 @@ def load_from_arguments(*arguments: str) -> type[Bot]:
 
 
 def set_up(bot_class: type[Bot]) -> type[Bot]:
-    with _AsLoadError():
+    try:
         bot_class.setup()
+    except (Exception, SystemExit) as error:
+        raise _load_error(error) from error
     return bot_class
 
 
@@ -61,9 +63,9 @@ def find_bot(
 ) -> tuple[type[Bot], list[str]]:
     """Return the bot with its parameters set, and the names of the file's other bot classes."""
     class_name = next((each for each in settings if "=" not in each), "")
-    with _AsLoadError():
+    try:
         if kind == "house":
-            bot_class, others = house_bot(source), []
+            bot_class, others = house_bot(source), list[str]()
             if settings:  # A subclass keeps the parameters from other uses of the house bot.
                 bot_class = type(bot_class.__name__, (bot_class,), {})
         else:
@@ -72,9 +74,12 @@ def find_bot(
                 module = restore_notebook(path)
             else:
                 module = run_script(path, Path(original or source))
-            bot_class = _choose_class(module, path.name.removesuffix(SAVED), class_name)
-            others = sorted(each.__name__ for each in _own_bots(module) - {bot_class})
+            bot_class, others = _choose_class(module, path.name.removesuffix(SAVED), class_name)
         set_parameters(bot_class, dict(each.split("=", 1) for each in settings if "=" in each))
+    except LoadError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise _load_error(error) from error
     return bot_class, others
 
 
@@ -97,55 +102,34 @@ def advice_for(error: BaseException) -> str:
     return ""
 
 
-class _AsLoadError:
-    """Turns what the bot raises into a LoadError. `contextmanager` would add a frame to it."""
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, frames: object) -> None:
-        if isinstance(error, Exception | SystemExit) and not isinstance(error, LoadError):
-            text, advice = bot_traceback(error).rstrip(), advice_for(error)
-            raise LoadError(f"{text.rstrip('.')}. {advice}" if advice else text) from error
+def _load_error(error: BaseException) -> LoadError:
+    text, advice = bot_traceback(error).rstrip(), advice_for(error)
+    return LoadError(f"{text.rstrip('.')}. {advice}" if advice else text)
 
 
-def _bots(module: ModuleType) -> dict[str, type[Bot]]:
-    return {
-        name: value
-        for name, value in vars(module).items()
-        if isinstance(value, type) and issubclass(value, Bot) and value is not Bot
-    }
-
-
-def _own_bots(module: ModuleType) -> set[type[Bot]]:
-    return {each for each in _bots(module).values() if each.__module__ == module.__name__}
-
-
-def _choose_class(module: ModuleType, file_name: str, class_name: str) -> type[Bot]:
-    bots = _bots(module)
+def _choose_class(module: ModuleType, file_name: str, wanted: str) -> tuple[type[Bot], list[str]]:
+    """Return the class named, or else the one that no other extends, and the others' names."""
+    classes = {name: each for name, each in vars(module).items() if isinstance(each, type)}
+    bots = {name: each for name, each in classes.items() if Bot in each.__mro__[1:]}
     if not bots:
         raise LoadError(f"{file_name} has no subclass of upcard.Bot: add `class MyBot(upcard.Bot)`")
-    if class_name and class_name not in bots:
-        advice = suggestion(class_name, sorted(bots))
-        raise SettingError(f"{file_name} has no bot class {class_name!r}. {advice}")
-    candidates = _own_bots(module) or set(bots.values())
-    chosen = bots[class_name] if class_name else _most_derived(candidates, file_name)
-    for method in "draw", "discard":
-        if not overrides(chosen, method) and not overrides(chosen, "decide_batch"):
-            raise LoadError(f"{chosen.__name__} has no {method}: add `def {method}(self, view)`")
-    return chosen
-
-
-def _most_derived(classes: set[type[Bot]], file_name: str) -> type[Bot]:
-    """Return the one class that no other class extends."""
-    leaves = [each for each in classes if not any(each in other.__mro__[1:] for other in classes)]
+    if wanted and wanted not in bots:
+        advice = suggestion(wanted, sorted(bots))
+        raise SettingError(f"{file_name} has no bot class {wanted!r}. {advice}")
+    own = {each for each in bots.values() if each.__module__ == module.__name__}
+    candidates = {bots[wanted]} if wanted else own or set(bots.values())
+    leaves = candidates - {base for each in candidates for base in each.__mro__[1:]}
     if len(leaves) > 1:
         names = sorted(each.__name__ for each in leaves)
         raise LoadError(
             f"{file_name} has several bots ({', '.join(names)}): "
             f"name one, as in {file_name}:{names[0]}, or keep one in each file"
         )
-    return leaves[0]
+    [chosen] = leaves
+    for method in "draw", "discard":
+        if not overrides(chosen, method) and not overrides(chosen, "decide_batch"):
+            raise LoadError(f"{chosen.__name__} has no {method}: add `def {method}(self, view)`")
+    return chosen, sorted(each.__name__ for each in own - leaves)
 
 
 def set_parameters(bot_class: type[Bot], given: Mapping[str, str]) -> None:

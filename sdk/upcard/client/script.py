@@ -10,17 +10,8 @@ import pickle
 import re
 import sys
 from contextlib import suppress
-from importlib import import_module
-from importlib.machinery import (
-    BYTECODE_SUFFIXES,
-    EXTENSION_SUFFIXES,
-    SOURCE_SUFFIXES,
-    ExtensionFileLoader,
-    FileFinder,
-    ModuleSpec,
-    SourceFileLoader,
-    SourcelessFileLoader,
-)
+from importlib import import_module, machinery
+from importlib.machinery import FileFinder, ModuleSpec
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -49,7 +40,7 @@ def run_script(path: Path, original: Path) -> ModuleType:
     source = read_source(path)
     name = _module_name(original)
     module = ModuleType(name)
-    module.__file__, module.__loader__ = file, _CopyLoader(name, file, path)
+    module.__file__, module.__loader__ = file, _Loader(name, file, path)
     vars(module).update(__builtins__=builtins, __cached__=None)
     sys.modules[name] = sys.modules["__main__"] = module
     sys.argv = [file]
@@ -112,7 +103,7 @@ def _module_name(script: Path) -> str:
     """Use the file's own name if possible, so that a helper that imports it gets this module."""
     name = script.stem
     loaded = sys.modules.get(name)
-    taken = loaded and not isinstance(getattr(loaded, "__loader__", None), _CopyLoader)
+    taken = loaded and not isinstance(getattr(loaded, "__loader__", None), _Loader)
     if taken or name in sys.stdlib_module_names or "." in name or script.suffix != ".py":
         return "__mp_main__"  # The children of `multiprocessing` know the script by this name.
     return name
@@ -168,31 +159,24 @@ def _module_names(folder: Path) -> list[str]:
         return []
 
 
-class _Loader(SourceFileLoader):
-    """Loads a module in any of the encodings that `decode` knows."""
+class _Loader(machinery.SourceFileLoader):
+    """Loads a module in any encoding that `decode` knows, and from its copy if it has one."""
 
-    def source_to_code(self, data: Any, path: Any, *_: Any, **__: Any) -> CodeType:  # type: ignore[override]
-        return _compile(read_source(Path(path)), path)
-
-
-class _CopyLoader(SourceFileLoader):
-    """Loads a module from its copy, under the path of the original."""
-
-    def __init__(self, name: str, original: str, copy: Path) -> None:
-        super().__init__(name, original)
-        self._copy = copy
+    def __init__(self, name: str, path: str, copy: Path | None = None) -> None:
+        super().__init__(name, path)
+        self._source = copy or Path(path)
 
     def get_source(self, fullname: str) -> str:
-        return read_source(self._copy)
+        return read_source(self._source)
 
     def get_code(self, fullname: str) -> CodeType:
-        return _compile(read_source(self._copy), self.path)
+        return _compile(read_source(self._source), self.path)
 
 
 _LOADERS: Any = (
-    (ExtensionFileLoader, EXTENSION_SUFFIXES),
-    (_Loader, SOURCE_SUFFIXES),
-    (SourcelessFileLoader, BYTECODE_SUFFIXES),
+    (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+    (_Loader, machinery.SOURCE_SUFFIXES),
+    (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
 )
 
 
@@ -201,17 +185,17 @@ class _CopyFinder(FileFinder):
 
     def __init__(self, folder: Path, copy: Path, ignored: set[str]) -> None:
         super().__init__(str(folder), *_LOADERS)
-        self._in_copy = FileFinder(str(copy), *_LOADERS) if copy != folder else None
+        self._in_copy = FileFinder(str(copy), *_LOADERS)
         self._ignored = ignored
 
     def find_spec(self, fullname: str, target: ModuleType | None = None) -> ModuleSpec | None:
         if fullname in self._ignored:
             return None
-        spec = self._in_copy and self._in_copy.find_spec(fullname, target)
-        if not self._in_copy or not spec or not spec.origin:
+        spec = self._in_copy.find_spec(fullname, target)
+        if not spec or not spec.origin:
             return super().find_spec(fullname, target)
         if not isinstance(spec.loader, _Loader):
             return spec
         original = str(self.path / Path(spec.origin).relative_to(self._in_copy.path))
-        loader = _CopyLoader(fullname, original, Path(spec.origin))
+        loader = _Loader(fullname, original, Path(spec.origin))
         return spec_from_file_location(fullname, original, loader=loader)

@@ -159,13 +159,13 @@ def test_check_gives_a_lines_bot_advice_that_is_not_about_grpc(tmp_path):
 
 def test_loading_is_start_time_and_exits_are_reported_as_the_bots_own(tmp_path):
     scripts = {
-        "slow": lines_script("time.sleep(4)"),
+        "slow": lines_script("time.sleep(2.5)"),
         "killed": lines_script(each_line="'ask' in told and os.kill(os.getpid(), 9)"),
         "broken": "raise SystemExit('no model file')",
     }
     bots = [lines_folder(tmp_path / name, script) for name, script in scripts.items()]
     run = "run", "simple", *bots, "--gauntlet", "--games", 2, "--set", "target=1", "--out", "t.db"
-    upcard(*run, "--move-time", 3, "--start-time", 120, cwd=tmp_path)
+    upcard(*run, "--move-time", 2, "--start-time", 120, cwd=tmp_path)
     games = stored_games(tmp_path / "t.db")
     assert {
         (g["bots"][f["seat"]], f["kind"], f["message"]) for g in games for f in g["faults"]

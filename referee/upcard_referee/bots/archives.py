@@ -16,7 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from upcard.decoding import decode
 from upcard_referee.bots.files import is_clutter
@@ -37,6 +37,8 @@ _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, gzip.BadGzipFile),
     *(EOFError, ValueError, RecursionError),
 )
+_Member = tuple[tarfile.TarInfo, Callable[[], Any]]
+"""A member of either format, described as a tar's is, and the function that opens it."""
 
 
 @dataclass(frozen=True)
@@ -75,15 +77,6 @@ class Budget:
         )
 
 
-class _Member(NamedTuple):
-    name: str
-    size: int
-    is_folder: bool
-    is_file: bool
-    executable: bool
-    open: Callable[[], IO[bytes] | None]
-
-
 def is_archive(name: str) -> bool:
     return name.lower().endswith((".zip", *_TAR_SUFFIXES))
 
@@ -107,7 +100,7 @@ def extract(archive: Path, into: Path, budget: Budget) -> list[str]:
     links = []
     try:
         into.mkdir(parents=True, exist_ok=True)
-        for member in read(archive, budget):
+        for member, open_member in read(archive, budget):
             path = _checked_path(member.name, label)
             if ".git" in path.parts:
                 # An empty .git folder still shows that the submission is a repository.
@@ -115,12 +108,15 @@ def extract(archive: Path, into: Path, budget: Budget) -> list[str]:
                 _make_folder(into, folder, budget, label)
             elif any(map(is_clutter, [path, *path.parents])):
                 continue
-            elif member.is_folder:
+            elif member.isdir():
                 _make_folder(into, path, budget, label)
-            elif member.is_file:
+            elif member.isfile():
                 _make_folder(into, path.parent, budget, label)
                 budget.spend(label, size=member.size, files=1)
-                _write(member, into / path)
+                # Both formats stop reading at the size that the member declares.
+                with open_member() as source, (into / path).open("wb") as file:
+                    shutil.copyfileobj(source, file)
+                (into / path).chmod(0o755 if member.mode & stat.S_IXUSR else 0o644)
             else:
                 budget.spend(label, files=1)
                 links.append(str(path))
@@ -143,13 +139,13 @@ def _zip_members(archive: Path, budget: Budget) -> Iterator[_Member]:
             if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 # zipfile would expand a block of bzip2 or LZMA in memory, however large it is.
                 raise NotImplementedError
-            name, mode = _zip_name(info), info.external_attr >> 16
-            is_folder = name.endswith(("/", "\\"))
-            is_file = not is_folder and not stat.S_ISLNK(mode)
-            executable = bool(mode & stat.S_IXUSR)
-            yield _Member(
-                name, info.file_size, is_folder, is_file, executable, partial(opened.open, info)
-            )
+            member = tarfile.TarInfo(_zip_name(info))
+            member.size, member.mode = info.file_size, info.external_attr >> 16
+            if member.name.endswith(("/", "\\")):
+                member.type = tarfile.DIRTYPE
+            elif stat.S_ISLNK(member.mode):
+                member.type = tarfile.SYMTYPE
+            yield member, partial(opened.open, info)
 
 
 def _zip_name(info: zipfile.ZipInfo) -> str:
@@ -180,9 +176,7 @@ def _tar_members(archive: Path, budget: Budget) -> Iterator[_Member]:
         with tarfile.open(fileobj=reader, mode="r:") as opened:
             for info in opened:
                 stream.spend(one_line(archive.name), size=info.size, files=1)
-                executable = bool(info.mode & stat.S_IXUSR)
-                read = partial(opened.extractfile, info)
-                yield _Member(info.name, info.size, info.isdir(), info.isfile(), executable, read)
+                yield info, partial(opened.extractfile, info)
 
 
 def _checked_path(name: str, label: str) -> PurePosixPath:
@@ -205,12 +199,3 @@ def _make_folder(into: Path, folder: PurePosixPath, budget: Budget, label: str) 
             budget.spend(label, files=1)
             (into / each).mkdir()
             (into / each).chmod(0o755)  # A sandbox may run as another user.
-
-
-def _write(member: _Member, target: Path) -> None:
-    """Both formats stop reading at the size that the member declares, which is already counted."""
-    source = member.open()
-    assert source is not None
-    with source, target.open("wb") as file:
-        shutil.copyfileobj(source, file)
-    target.chmod(0o755 if member.executable else 0o644)

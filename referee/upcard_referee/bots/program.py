@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -39,60 +40,6 @@ class Adapter(NamedTuple):
     protocol: str
     argument: str
     """The number of tables for `lines`, and the player's class for `eaai`."""
-
-
-def _read_adapter(settings: Mapping[str, Any], manifest: Path) -> Adapter | None:
-    """Return the adapter that the settings ask for, or None for gRPC. Raises InputError."""
-    given = settings.get("protocol", "grpc")
-    protocol = given.strip().lower() if isinstance(given, str) else ""
-    if protocol not in _KEYS_OF_PROTOCOL:
-        raise InputError(
-            f'{manifest}: protocol must be "grpc", "lines" or "eaai", not {str(given)[:40]!r}.'
-        )
-    for other, keys in _KEYS_OF_PROTOCOL.items():
-        for key in sorted(keys.intersection(settings) - _KEYS_OF_PROTOCOL[protocol]):
-            raise InputError(
-                f'{manifest}: {key} goes with protocol = "{other}", not "{protocol}". '
-                f"Remove it, or change the protocol."
-            )
-    if protocol == "lines":
-        tables = settings.get("tables", 1)
-        if isinstance(tables, str) and re.fullmatch(r"\s*[0-9]{1,9}\s*", tables):
-            tables = int(tables)
-        if type(tables) is not int or not 1 <= tables <= limits.TABLES:
-            raise InputError(f"{manifest}: tables must be a number from 1 to {limits.TABLES:,}.")
-        return Adapter(protocol, str(tables))
-    if protocol == "eaai":
-        text = str(settings.get("class", "")).replace("\u00a0", " ").strip()
-        if not text and "classpath" not in settings:
-            return Adapter(protocol, "")  # The compiler finds the player.
-        if not (player := _JAVA_PLAYER.fullmatch(text)):
-            raise InputError(f'{manifest} needs a line such as: class = "ginrummy.MyPlayer"')
-        return Adapter(protocol, player[1].replace("/", ".") + (player[2] or ""))
-    return None
-
-
-def _java_command(settings: Mapping[str, Any], manifest: Path) -> tuple[str, ...]:
-    """Return the command of an EAAI bot, to which its adapter adds the main class."""
-    jars = sorted(path.relative_to(manifest.parent) for path in manifest.parent.rglob("[!.]*.jar"))
-    given = settings.get("classpath", [".", *map(str, jars)])
-    paths = [given] if isinstance(given, str) else given
-    if not isinstance(paths, list) or not paths or not all(map(_is_path, paths)):
-        raise InputError(f'{manifest} needs a line such as: classpath = ["classes", "lib/*"]')
-    paths = [path.strip().replace("\\", "/") for path in paths]
-    for path in paths:
-        # Java ignores a path that does not exist, and would only report a missing class.
-        if not os.path.exists(manifest.parent / path.removesuffix("*")):  # noqa: PTH110
-            raise InputError(
-                f"{manifest}: the classpath has {path[:100]!r}, which is not in the bot's folder. "
-                "List each folder or jar as an item, or remove classpath to compile the sources."
-            )
-    # Each process has a budget of one core, which the serial collector keeps to.
-    return "java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", os.pathsep.join(paths)
-
-
-def _is_path(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip()) and "\0" not in value
 
 
 @dataclass(frozen=True)
@@ -163,7 +110,7 @@ def folder_program(entry: Entry, folder: Path) -> Program:
             settings = known_keys(read_toml(manifest), _KEYS, manifest)
             return _with_settings(Program(entry, folder), settings, manifest)
         if is_eaai_entry(folder):
-            return _with_settings(Program(entry, folder), {}, folder / "bot.toml")
+            return _eaai_program(Program(entry, folder), {}, folder / "bot.toml")
     except InputError as error:
         return Program(entry, problem=str(error).replace(f"{folder}{os.sep}", ""))
     if script := main_script(folder):
@@ -185,35 +132,76 @@ def program_in_place(entry: Entry) -> Program:
 
 
 def _with_settings(program: Program, settings: Mapping[str, Any], manifest: Path) -> Program:
-    if settings.keys() <= {"parameters", "class"} and is_eaai_entry(manifest.parent):
-        settings = {**settings, "protocol": "eaai"}
-    adapter = _read_adapter(settings, manifest)
-    if "parameters" in settings:
-        if not isinstance(settings["parameters"], str):
-            raise InputError(f'{manifest} needs a line such as: parameters = "hope=0.2,depth=3"')
-        program = replace(program, default_parameters=settings["parameters"].strip())
+    protocol = _protocol(settings, manifest)
+    if not isinstance(parameters := settings.get("parameters", ""), str):
+        raise InputError(f'{manifest} needs a line such as: parameters = "hope=0.2,depth=3"')
+    program = replace(program, default_parameters=parameters.strip())
     class_name = program.configured.class_name
+    if protocol == "eaai":
+        return _eaai_program(program, settings, manifest)
     if "script" in settings and "command" in settings:
         raise InputError(f"{manifest} has both a script and a command. Keep one.")
     if "script" in settings:
         return replace(program, script=_checked_script(settings["script"], manifest))
     if settings.keys() == {"parameters"} and (script := main_script(manifest.parent)):
         return replace(program, script=script.name)
-    if adapter and adapter.protocol == "eaai":
-        return replace(
-            program,
-            command=_java_command(settings, manifest),
-            adapter=adapter._replace(argument=class_name or adapter.argument),
-            has_java_sources="classpath" not in settings,
-        )
     if class_name:
         raise InputError(
             f"{manifest} has a command, so there is no class {class_name} to choose. "
             "Give only parameters, as KEY=VALUE."
         )
-    command = _split_command(settings.get("command"), manifest)
-    _check_line_endings(manifest.parent, command)
-    return replace(program, command=command, adapter=adapter)
+    program = replace(program, command=_checked_command(settings.get("command"), manifest))
+    if protocol == "grpc":
+        return program
+    tables = str(settings.get("tables", 1)).strip()
+    if not (re.fullmatch("[0-9]{1,9}", tables) and 1 <= int(tables) <= limits.TABLES):
+        raise InputError(f"{manifest}: tables must be a number from 1 to {limits.TABLES:,}.")
+    return replace(program, adapter=Adapter(protocol, str(int(tables))))
+
+
+def _protocol(settings: Mapping[str, Any], manifest: Path) -> str:
+    if settings.keys() <= {"parameters", "class"} and is_eaai_entry(manifest.parent):
+        return "eaai"
+    given = str(settings.get("protocol", "grpc"))
+    if (protocol := given.strip().lower()) not in _KEYS_OF_PROTOCOL:
+        raise InputError(
+            f'{manifest}: protocol must be "grpc", "lines" or "eaai", not {given[:40]!r}.'
+        )
+    for other, keys in _KEYS_OF_PROTOCOL.items():
+        for key in sorted(keys.intersection(settings) - _KEYS_OF_PROTOCOL[protocol]):
+            raise InputError(
+                f'{manifest}: {key} goes with protocol = "{other}", not "{protocol}". '
+                f"Remove it, or change the protocol."
+            )
+    return protocol
+
+
+def _eaai_program(program: Program, settings: Mapping[str, Any], manifest: Path) -> Program:
+    """Its command lacks the main class, which its adapter adds."""
+    player = str(settings.get("class", "")).replace("\u00a0", " ").strip()
+    if player or "classpath" in settings:  # Otherwise the compiler finds the player.
+        if not (match := _JAVA_PLAYER.fullmatch(player)):
+            raise InputError(f'{manifest} needs a line such as: class = "ginrummy.MyPlayer"')
+        player = match[1].replace("/", ".") + (match[2] or "")
+    jars = sorted(path.relative_to(manifest.parent) for path in manifest.parent.rglob("[!.]*.jar"))
+    given = settings.get("classpath", [".", *map(str, jars)])
+    paths = given if isinstance(given, list) and given else [given]
+    if not all(isinstance(path, str) and path.strip() and "\0" not in path for path in paths):
+        raise InputError(f'{manifest} needs a line such as: classpath = ["classes", "lib/*"]')
+    paths = [path.strip().replace("\\", "/") for path in paths]
+    for path in paths:
+        # Java ignores a path that does not exist, and would only report a missing class.
+        if not os.path.exists(manifest.parent / path.removesuffix("*")):  # noqa: PTH110
+            raise InputError(
+                f"{manifest}: the classpath has {path[:100]!r}, which is not in the bot's folder. "
+                "List each folder or jar as an item, or remove classpath to compile the sources."
+            )
+    # Each process has a budget of one core, which the serial collector keeps to.
+    java = "java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", os.pathsep.join(paths)
+    adapter = Adapter("eaai", program.configured.class_name or player)
+    return replace(
+        program, command=java, adapter=adapter, has_java_sources="classpath" not in settings
+    )
 
 
 def _checked_script(given: Any, manifest: Path) -> str:
@@ -226,7 +214,7 @@ def _checked_script(given: Any, manifest: Path) -> str:
     return str(script)
 
 
-def _split_command(command: Any, manifest: Path) -> tuple[str, ...]:
+def _checked_command(command: Any, manifest: Path) -> tuple[str, ...]:
     if isinstance(command, str):
         command = command.replace("\u00a0", " ")  # Text pasted from a web page may have these.
         try:
@@ -236,23 +224,14 @@ def _split_command(command: Any, manifest: Path) -> tuple[str, ...]:
     words = command if isinstance(command, list) else []
     if not words or not all(isinstance(word, str) and "\0" not in word for word in words):
         raise InputError(f'{manifest} needs a line such as: command = "node bot.js"')
+    # Refuse a script with CRLF in its #! line. The system would only say "No such file".
+    path = manifest.parent / words[0]
+    if os.name != "nt" and "/" in words[0] and os.path.isfile(path):  # noqa: PTH113
+        with suppress(OSError), path.open("rb") as file:  # The launch will report such an error.
+            if re.fullmatch(rb"(\xef\xbb\xbf)?#!.*\r\n", file.readline(256)):
+                hint = "Save it with Unix line endings (LF)."
+                raise InputError(f"{words[0]} has Windows line endings (CRLF).", hint=hint)
     return tuple(words)
-
-
-def _check_line_endings(folder: Path, command: tuple[str, ...]) -> None:
-    """Refuse a script with CRLF in its #! line. The system would only say "No such file"."""
-    path = folder / command[0]
-    if os.name == "nt" or "/" not in command[0] or not os.path.isfile(path):  # noqa: PTH113
-        return
-    try:
-        with path.open("rb") as file:
-            first_line = file.readline(256)
-    except OSError:
-        return  # The launch will report it.
-    if first_line.removeprefix(b"\xef\xbb\xbf").startswith(b"#!") and first_line.endswith(b"\r\n"):
-        raise InputError(
-            f"{command[0]} has Windows line endings (CRLF). Save it with Unix line endings (LF)."
-        )
 
 
 def find_program(word: str, folder: Path, search_path: Sequence[str]) -> str:

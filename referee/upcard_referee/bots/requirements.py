@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -52,18 +51,31 @@ print(json.dumps([version, packages[::-1], [*filter(os.path.isdir, sys.path), sd
 """
 
 
-class Runtime(NamedTuple):
-    prefixes: list[str]
-    packages: list[str]
-    """The folders of the SDK and what it needs, which may lie outside the prefixes."""
-
-
 class Installed(NamedTuple):
     python: str
     """Its version, such as 3.12.1."""
     packages: list[tuple[str, str]]
     """Names and versions. Where a name is there twice, the later one is the one in use."""
     import_path: list[str]
+
+    def applies(self, package: Requirement) -> bool:
+        """Return whether its marker, such as `sys_platform == "win32"`, holds here."""
+        here = {"python_full_version": self.python, "extra": ""}
+        here["python_version"] = self.python.rpartition(".")[0]
+        with suppress(UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
+            return package.marker is None or package.marker.evaluate(here)
+        return True
+
+    def unmet(self, packages: list[Requirement]) -> list[str]:
+        """Describe each requirement that the installed packages do not satisfy."""
+        versions = {canonicalize_name(name): version for name, version in self.packages}
+        problems = []
+        for package in packages:
+            version = versions.get(canonicalize_name(package.name))
+            if version is None or not satisfies(version, package.specifier):
+                found = "not installed" if version is None else f"{version} is installed"
+                problems.append(f"{package.name}{package.specifier} ({found})")
+        return problems
 
 
 def find_python(given: Path | None) -> Path:
@@ -82,26 +94,25 @@ def python_in(venv: Path) -> Path:
     return venv / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def describe(python: Path) -> Runtime:
-    return Runtime(*_ask(python, _ASK_FOLDERS))
+def describe(python: Path) -> list[list[str]]:
+    """Return its prefixes, and the folders of the SDK and its needs, which may lie elsewhere."""
+    return _ask(python, _ASK_FOLDERS)
 
 
 def installed_in(python: Path) -> Installed:
     return Installed(*_ask(python, _ASK_PACKAGES))
 
 
-def _ask(python: Path, code: str) -> Any:
+def _ask(python: Path, code: str) -> list[Any]:
     try:
         asked = subprocess.run([python, "-P", "-c", code], capture_output=True, timeout=60)
-        return json.loads(asked.stdout)
+        return list(json.loads(asked.stdout))
     except OSError as error:
-        raise InputError(
-            f"Cannot run {python}: {error.strerror}. Check {flag('python')}."
-        ) from None
+        hint = f"Check {flag('python')}."
+        raise InputError(f"Cannot run {python}: {error.strerror}.", hint=hint) from None
     except (ValueError, subprocess.TimeoutExpired):
-        raise InputError(
-            f"{python} is not Python 3.11 or later with Upcard in it. Install Upcard there."
-        ) from None
+        problem = f"{python} is not Python 3.11 or later with Upcard in it."
+        raise InputError(problem, hint="Install Upcard there.") from None
 
 
 @dataclass
@@ -128,28 +139,44 @@ class Requirements:
         except (InvalidRequirement, RecursionError):
             self.ignored.append(line[:80])
 
-    def applying_to(self, installed: Installed) -> list[Requirement]:
-        """Return the packages whose markers, such as `sys_platform == "win32"`, hold here."""
-        return [each for each in self.packages if _applies(each, installed)]
+    def add_header(self, header: str) -> None:
+        try:
+            table = parse_toml(header)
+            self.python = SpecifierSet(str(table.get("requires-python", "")))
+        except ValueError as error:
+            self.ignored.append(f"the `# /// script` header ({error!s:.100})")
+            return
+        listed = table.get("dependencies", [])
+        for line in listed if isinstance(listed, list) else [listed]:
+            self.add(str(line).strip())
+
+    def add_file(self, path: Path) -> None:
+        try:
+            text = read_text(path, limits.MIB).replace("\u00a0", " ").replace("\\\n", " ")
+        except InputError:
+            self.ignored.append(path.name)
+            return
+        for line in text.splitlines():
+            line = re.split(r"(?:^|\s)#|\s--hash\b", line)[0].strip()
+            if line and not re.match(r"-r|--requirement\b", line):  # Those files are added too.
+                self.add(line)
 
 
 def requirements_of(program: Program) -> Requirements:
     """Read the script's PEP 723 header, or else requirements.txt, or a notebook's `pip install`."""
-    found = Requirements()
-    if program.folder is None:
+    found, folder = Requirements(), program.folder
+    if folder is None:
         return found
-    if program.script and (header := script_header(program.folder / program.script)) is not None:
-        _read_header(header, found)
-        return found
-    for folder in program.folder / program.working_folder, program.folder:
-        if files := requirement_files(folder):
-            for line in (line for path in files for line in _lines(path, found)):
-                found.add(line)
-            return found
-    for words in _PIP_INSTALL.findall(read_source(program.folder / program.script)):
-        for word in re.sub(r"(-r|-i|-f|-e|--\S*(url|links)) +\S+", "", words).split():
-            if word[0] not in "-\\{$":
-                found.add(word.strip("'\""))
+    if program.script and (header := script_header(folder / program.script)) is not None:
+        found.add_header(header)
+    elif files := requirement_files(folder / program.working_folder) or requirement_files(folder):
+        for path in files:
+            found.add_file(path)
+    else:
+        for words in _PIP_INSTALL.findall(read_source(folder / program.script)):
+            for word in re.sub(r"(-r|-i|-f|-e|--\S*(url|links)) +\S+", "", words).split():
+                if word[0] not in "-\\{$":
+                    found.add(word.strip("'\""))
     return found
 
 
@@ -178,54 +205,8 @@ def requirement_files(folder: Path) -> list[Path]:
     return files
 
 
-def unmet(packages: list[Requirement], installed: Installed) -> list[str]:
-    """Describe each requirement that the installed packages do not satisfy."""
-    versions = {canonicalize_name(name): version for name, version in installed.packages}
-    problems = []
-    for package in packages:
-        wanted = f"{package.name}{package.specifier}"
-        if (version := versions.get(canonicalize_name(package.name))) is None:
-            problems.append(f"{wanted} (not installed)")
-        elif not satisfies(version, package.specifier):
-            problems.append(f"{wanted} ({version} is installed)")
-    return problems
-
-
 def satisfies(version: str, specifier: SpecifierSet) -> bool:
     try:
         return specifier.contains(version, prereleases=True)
     except InvalidVersion:
         return not specifier
-
-
-def _applies(package: Requirement, installed: Installed) -> bool:
-    here = {"python_full_version": installed.python, "extra": ""}
-    here["python_version"] = installed.python.rpartition(".")[0]
-    try:
-        return package.marker is None or package.marker.evaluate(here)
-    except (UndefinedComparison, UndefinedEnvironmentName, InvalidVersion, KeyError):
-        return True
-
-
-def _read_header(header: str, found: Requirements) -> None:
-    try:
-        table = parse_toml(header)
-        found.python = SpecifierSet(str(table.get("requires-python", "")))
-    except ValueError as error:
-        found.ignored.append(f"the `# /// script` header ({error!s:.100})")
-        return
-    listed = table.get("dependencies", [])
-    for line in listed if isinstance(listed, list) else [listed]:
-        found.add(str(line).strip())
-
-
-def _lines(path: Path, found: Requirements) -> Iterator[str]:
-    try:
-        text = read_text(path, limits.MIB).replace("\u00a0", " ").replace("\\\n", " ")
-    except InputError:
-        found.ignored.append(path.name)
-        return
-    for line in text.splitlines():
-        line = re.split(r"(?:^|\s)#|\s--hash\b", line)[0].strip()
-        if line and not re.match(r"-r|--requirement\b", line):  # Those files are in the list too.
-            yield line

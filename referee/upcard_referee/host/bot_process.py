@@ -11,18 +11,24 @@ import subprocess
 import sys
 import tempfile
 from collections import deque
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import IO
 
-from upcard.client.fork_server import ENDED, MESSAGE, READY
+from upcard.client.fork_server import ENDED, MESSAGE
 from upcard_referee import limits
 from upcard_referee.errors import UpcardError
 from upcard_referee.host.child import OWN_GROUP
-from upcard_referee.host.event_loop import kill_descendants
+from upcard_referee.host.event_loop import kill_descendants, kill_group
 from upcard_referee.host.launcher import Launch, own_environment
-from upcard_referee.host.metering import family, state_of
+from upcard_referee.host.metering import (
+    Meter,
+    family,
+    first_in_innermost_namespace,
+    start_time_of,
+    state_of,
+)
 
+_CLIENT = ["-P", "-m", "upcard.client"]
 _LIMIT_REACHED = b"\n[This file has reached its size limit. The rest of the output is not saved.]\n"
 
 
@@ -67,6 +73,7 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
 
     _transport: asyncio.BaseTransport
     pid: int
+    meter: Meter
 
     def __init__(self, launch: Launch) -> None:
         self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
@@ -75,6 +82,13 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
         self._drained = asyncio.get_running_loop().create_future()
         self._log = OutputLog(launch.output)
         self._paused: list[int] = []
+        self._sandboxed = launch.sandboxed
+        self._in_sandbox: dict[int, int | None] = {}
+        """The id and start time of each process that was in its sandbox at its Hello.
+
+        One of them is the first of the sandbox's PID namespace, which Linux lets end only after all
+        the others. The start time tells a process from a later one that is given the same id.
+        """
 
     @staticmethod
     async def start(launch: Launch) -> BotProcess:
@@ -90,31 +104,32 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
         )
         return process
 
-    async def read_output_from(self, pipe: IO[bytes]) -> None:
-        """Collect the output of a process that something else starts."""
-        await asyncio.get_running_loop().connect_read_pipe(lambda: self, pipe)
+    def set_pid(self, pid: int) -> None:
+        self.pid, self.meter = pid, Meter(pid)
 
     def set_exit_code(self, code: int) -> None:
-        self._kill_group()
+        kill_group(self.pid)
         self.exited.set_result(code)
+
+    def said_hello(self) -> None:
+        if self._sandboxed:
+            self._in_sandbox = {pid: start_time_of(pid) for pid in family(self.pid)}
+            # The processes that built the sandbox only wait from now on, and need no reading.
+            if first := first_in_innermost_namespace(list(self._in_sandbox)):
+                self.meter = Meter(first, sandboxed=True)
 
     @property
     def output(self) -> str:
         return self.last_output.decode(errors="replace").strip()
 
-    def describe_exit(self, *, sandboxed: bool) -> str:
+    def describe_exit(self) -> str:
         code = self.exited.result()
         # Bubblewrap reports a signal as a shell does, by adding 128.
-        number = code - 128 if sandboxed and code > 128 else -code
+        number = code - 128 if self._sandboxed and code > 128 else -code
         if number > 0:  # On Windows, 0 is the number of a signal too.
             with suppress(ValueError):
                 return f"was killed by {signal.Signals(number).name}"
         return f"exited with code {code}"
-
-    async def wait(self, seconds: float) -> bool:
-        """Return True if the process exits by itself in that time."""
-        await asyncio.wait([self.exited], timeout=seconds)
-        return self.exited.done()
 
     def pause(self) -> None:
         """Suspend the process and its children, apart from any that it has suspended itself."""
@@ -131,11 +146,11 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
                 with suppress(OSError):
                     os.kill(self._paused.pop(), signal.SIGCONT)
 
-    async def print_stack(self, *, sandboxed: bool) -> None:
+    async def print_stack(self) -> None:
         """Ask the SDK to print where the bot is stuck."""
         if sys.platform == "win32":
             return
-        pids = [pid for pid in family(self.pid) if _is_client(pid)] if sandboxed else [self.pid]
+        pids = list(filter(_is_client, family(self.pid))) if self._sandboxed else [self.pid]
         before = self.last_output
         with suppress(OSError, IndexError):
             os.kill(pids[0], signal.SIGUSR1)
@@ -149,10 +164,15 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
         """Kill the process and its children, and collect its last output."""
         try:
             self.kill()
-            await self.wait(5)
+            await asyncio.wait([self.exited], timeout=5)
             await asyncio.wait([self._drained], timeout=0.2)
         finally:
             self._transport.close()
+
+    async def wait_for_sandbox(self) -> None:
+        for pid, started in self._in_sandbox.items():
+            while started and start_time_of(pid) == started:
+                await asyncio.sleep(0.005)
 
     def kill(self) -> None:
         if not self.exited.done():
@@ -164,12 +184,12 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
             else:
                 with suppress(OSError):  # A forked process may not have its own group yet.
                     os.kill(self.pid, signal.SIGKILL)
-            self._kill_group()
+            kill_group(self.pid)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = transport
         if isinstance(transport, asyncio.SubprocessTransport):
-            self.pid = transport.get_pid()
+            self.set_pid(transport.get_pid())
 
     def data_received(self, data: bytes) -> None:
         self._log.write(data)
@@ -190,19 +210,11 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
         assert isinstance(self._transport, asyncio.SubprocessTransport)
         self.set_exit_code(self._transport.get_returncode() or 0)
 
-    def _kill_group(self) -> None:
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(self.pid, signal.SIGKILL)
-
 
 def _is_client(pid: int) -> bool:
-    with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:  # noqa: PTH123
-        return file.read().split(b"\0")[3:4] == [b"upcard.client"]
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[3:4] == [b"upcard.client"]
     return False
-
-
-_CLIENT = ["-P", "-m", "upcard.client"]
 
 
 class ForkServer:
@@ -210,102 +222,76 @@ class ForkServer:
 
     def __init__(self, python: Path) -> None:
         self._python = str(python)
-        self._server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
-        """The server, and our end of the socket that controls it."""
+        self._control: socket.socket | None = None
+        """Our end of the socket that controls the server, for as long as that can be used."""
         self._starting: deque[tuple[BotProcess, asyncio.Future[bool]]] = deque()
         """The processes that have been asked for. Each future says whether the server forked."""
         self._running: dict[int, BotProcess] = {}
-        self._is_usable = sys.platform == "linux"
-        self._has_answered = asyncio.Event()
-        """Set once the server is ready, or has ended."""
 
-    async def get_ready(self) -> None:
-        """Launch the server and wait for its imports, so that they count on no bot's clock."""
-        if self._is_usable:
-            with suppress(OSError):  # If it cannot be launched, then `start` will report why.
-                self._control()
-                await self._has_answered.wait()
+    async def open(self, stack: AsyncExitStack) -> None:
+        """Launch the server and wait for its imports, so that they count on no bot's clock.
+
+        It ends with the stack, and any children that it still has are killed with it.
+        """
+        if sys.platform != "linux":
+            return
+        loop = asyncio.get_running_loop()
+        ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        stack.enter_context(ours)
+        with theirs:
+            server = subprocess.Popen(
+                [self._python, "-P", "-m", "upcard.client.fork_server"],
+                env=own_environment(),
+                stdin=theirs.fileno(),
+                # Python sets up its output as it starts, so this is a pipe, as for a bot.
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        stack.callback(stack.enter_context(server).kill)
+        if await asyncio.to_thread(ours.recv, MESSAGE.size):  # Its first message is READY.
+            self._control = ours
+            loop.add_reader(ours, self._read_message, ours)
+            stack.callback(loop.remove_reader, ours)
 
     async def start(self, launch: Launch) -> BotProcess | None:
         """Start the bot, or return None if it has to be launched in the ordinary way.
 
         Raises OSError if no process can be made.
         """
-        if (arguments := self._arguments_of(launch)) is None:
+        words = launch.command
+        words = words[words.index(self._python) + 1 :] if self._python in words else []
+        if sys.platform != "linux" or not self._control or words[:3] != _CLIENT:
             return None
-        loop, control, process = asyncio.get_running_loop(), self._control(), BotProcess(launch)
+        loop, process = asyncio.get_running_loop(), BotProcess(launch)
         reading, writing = os.pipe()
         output, started = os.fdopen(reading, "rb", buffering=0), loop.create_future()
-        try:
-            with tempfile.TemporaryFile() as request:
-                folder = str(launch.folder or ".")  # the server runs where the referee does
-                request.write(json.dumps([arguments, folder, launch.environment]).encode())
-                request.seek(0)
-                if sys.platform == "linux":
-                    # If the server has ended, then `_read_message` is about to find that out.
-                    with suppress(ConnectionError):
-                        socket.send_fds(control, [b"f"], [request.fileno(), writing])
-            self._starting.append((process, started))
-        finally:
-            os.close(writing)
-        await process.read_output_from(output)
+        with os.fdopen(writing, "wb"), tempfile.TemporaryFile() as request:
+            folder = str(launch.folder or ".")  # the server runs where the referee does
+            request.write(json.dumps([words[3:], folder, launch.environment]).encode())
+            request.seek(0)
+            # If the server has ended, then `_read_message` is about to find that out.
+            with suppress(ConnectionError):
+                socket.send_fds(self._control, [b"f"], [request.fileno(), writing])
+        self._starting.append((process, started))
+        await loop.connect_read_pipe(lambda: process, output)
         return process if await started else None
 
-    def close(self) -> None:
-        """End the server. Any children that it still has are killed with it."""
-        if self._server:
-            (process, control), self._server = self._server, None
-            asyncio.get_running_loop().remove_reader(control)
-            control.close()
-            with process:
-                process.kill()
-
-    def _control(self) -> socket.socket:
-        """Return the server's socket, launching the server if need be."""
-        if sys.platform == "linux" and not self._server:
-            ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-            with theirs:
-                process = subprocess.Popen(
-                    [self._python, "-P", "-m", "upcard.client.fork_server"],
-                    env=own_environment(),
-                    stdin=theirs.fileno(),
-                    # Python sets up its output as it starts, so this is a pipe, as for a bot.
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.STDOUT,
-                    start_new_session=True,
-                )
-            self._server = process, ours
-            asyncio.get_running_loop().add_reader(ours, self._read_message, ours)
-        assert self._server
-        return self._server[1]
-
-    def _arguments_of(self, launch: Launch) -> list[str] | None:
-        """Return the arguments of a bot that this server can start, and None for any other."""
-        if self._is_usable and self._python in launch.command:
-            rest = launch.command[launch.command.index(self._python) + 1 :]
-            if rest[: len(_CLIENT)] == _CLIENT:
-                return rest[len(_CLIENT) :]
-        return None
-
     def _read_message(self, control: socket.socket) -> None:
-        try:
+        message = b""
+        with suppress(ConnectionError):
             message = control.recv(MESSAGE.size)
-        except ConnectionError:
-            message = b""
         if not message:
-            self._server_ended()
+            self._server_ended(control)
             return
         kind, pid, code = MESSAGE.unpack(message)
-        if kind == READY:
-            self._has_answered.set()
-            return
         if kind == ENDED:
             if process := self._running.pop(pid, None):
                 process.set_exit_code(code)
             return
         process, started = self._starting.popleft()
         if pid:
-            process.pid = pid
+            process.set_pid(pid)
             self._running[pid] = process
         if started.cancelled():
             if pid:
@@ -315,17 +301,15 @@ class ForkServer:
         else:
             started.set_exception(OSError(code, os.strerror(code)))
 
-    def _server_ended(self) -> None:
+    def _server_ended(self, control: socket.socket) -> None:
         """Go on without the server, unless bots died with it. None of them is to blame for that."""
-        self.close()
-        self._is_usable = False
-        self._has_answered.set()
+        asyncio.get_running_loop().remove_reader(control)
+        self._control = None
         if self._running:
             raise UpcardError(
                 "The process that starts the bots was killed, and they ended with it. "
                 "Check that this machine has enough memory."
             )
-        while self._starting:
-            _, started = self._starting.popleft()
+        for _, started in self._starting:
             if not started.cancelled():
                 started.set_result(False)

@@ -139,13 +139,11 @@ class Child(Channel):
 class Pool(ThreadPoolExecutor):
     """Calls module-level functions in up to `processes` children, which start when needed.
 
-    With `low_priority`, they use only the CPU time that nothing else wants. Leaving the `with`
-    block kills them, so take the results first.
+    Leaving the `with` block kills them, so take the results first.
     """
 
-    def __init__(self, processes: int, *, low_priority: bool = False) -> None:
+    def __init__(self, processes: int) -> None:
         super().__init__(processes)
-        self._low_priority = low_priority
         self._children: dict[int, Child] = {}
         """Each of the executor's threads waits for one child."""
         self._starting = threading.Lock()
@@ -168,8 +166,7 @@ class Pool(ThreadPoolExecutor):
                 raise UpcardError("The worker processes have been stopped.")
             child = self._children.get(threading.get_ident())
             if child is None or child.process.poll() is not None:
-                child = Child(_answer_calls, self._low_priority)
-                self._children[threading.get_ident()] = child
+                child = self._children[threading.get_ident()] = Child(_answer_calls)
         child.send(job)
         if (answer := child.receive()) is None:
             child.close()
@@ -181,9 +178,7 @@ class Pool(ThreadPoolExecutor):
         return result
 
 
-def _answer_calls(parent: Channel, low_priority: bool) -> None:
-    if low_priority and sys.platform != "win32":
-        os.nice(19)
+def _answer_calls(parent: Channel) -> None:
     for job in parent:
         try:
             parent.send((job(), None))

@@ -11,11 +11,12 @@ import sys
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
 
-from upcard_referee.host.metering import zombies
+from upcard_referee.host.metering import state_of
 
 TICK = 0.01
 LONGEST_STEP = 0.02
@@ -75,42 +76,43 @@ def no_orphans() -> Iterator[None]:
     try:
         yield
     finally:
-        for _ in range(50):  # a process may start another as it is being killed
-            if not _has_children():
-                break
-            kill_descendants(os.getpid(), wait=True)
+        with suppress(ChildProcessError):  # Waiting raises this once no child is left.
+            for _ in range(50):  # a process may start another as it is being killed
+                os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG)
+                psutil.wait_procs(kill_descendants(os.getpid()), timeout=0.2)
 
 
-async def reap_orphans() -> None:
+async def _reap_orphans() -> None:
     """Adopted processes that end would otherwise use up process ids through a long run."""
-    if sys.platform != "linux":
-        return
-    seen: set[int] = set()
-    while True:
+    zombies: set[int] = set()
+    while sys.platform == "linux":
         await asyncio.sleep(2)
+        before, zombies = zombies, set()
+        for path in Path("/proc/self/task").glob("*/children"):
+            with suppress(OSError):
+                zombies |= {
+                    pid for pid in map(int, path.read_text().split()) if state_of(pid) == "Z"
+                }
         # Whoever launched a process waits for it at once, so one that lingers is nobody's.
-        before, seen = seen, zombies(os.getpid())
-        for pid in before & seen:
+        for pid in before & zombies:
             with suppress(ChildProcessError):
                 os.waitpid(pid, os.WNOHANG)
 
 
-def kill_descendants(pid: int, *, wait: bool = False) -> None:
+def kill_descendants(pid: int) -> list[psutil.Process]:
+    descendants = []
     with suppress(psutil.Error):
         descendants = psutil.Process(pid).children(recursive=True)
-        for process in descendants:
-            with suppress(psutil.Error):
-                process.kill()
-        if wait:
-            psutil.wait_procs(descendants, timeout=0.2)
+    for process in descendants:
+        with suppress(psutil.Error):
+            process.kill()
+    return descendants
 
 
-def _has_children() -> bool:
-    if sys.platform == "linux":
-        with suppress(ChildProcessError):
-            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG)
-            return True
-    return False
+def kill_group(pid: int) -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
 
 
 T = TypeVar("T")
@@ -124,7 +126,6 @@ def run_referee(work: Callable[[], Awaitable[T]]) -> T:
     async def main() -> T:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
         assert task
-
         stopping = False
 
         def stop() -> None:
@@ -147,12 +148,14 @@ def run_referee(work: Callable[[], Awaitable[T]]) -> T:
                 signal.signal(
                     number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop)
                 )
-        reaper = asyncio.create_task(reap_orphans())
+        reaper = asyncio.create_task(_reap_orphans())
         try:
             return await work()
         finally:
             reaper.cancel()
-            await _let_calls_end()
+            # gRPC's tasks for calls can outlive their stopped server by a moment. `asyncio.run`
+            # would cancel them, and gRPC would then print a traceback for each.
+            await asyncio.wait(asyncio.all_tasks() - {task} | {reaper}, timeout=0.25)
 
     handlers = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
     try:
@@ -163,12 +166,3 @@ def run_referee(work: Callable[[], Awaitable[T]]) -> T:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-
-
-async def _let_calls_end() -> None:
-    """Wait for gRPC's tasks for calls, which can outlive their stopped server by a moment.
-
-    `asyncio.run` would cancel them, and gRPC would then print a traceback for each.
-    """
-    if others := asyncio.all_tasks() - {asyncio.current_task()}:
-        await asyncio.wait(others, timeout=0.25)

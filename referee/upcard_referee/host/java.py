@@ -1,9 +1,7 @@
 """Compile each EAAI bot once, with `upcard.adapters.javac`, and keep its jar in the cache."""
 
-import hashlib
 import os
 import shutil
-import tempfile
 import threading
 import zipfile
 from collections.abc import Callable
@@ -15,7 +13,7 @@ from upcard_referee import limits
 from upcard_referee.bots.files import BotFiles
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError
-from upcard_referee.host.dependencies import cache_folder
+from upcard_referee.host.dependencies import cache_path, draft_of
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.text import one_line
 
@@ -35,11 +33,28 @@ def with_java_compiled(
     adapter = program.adapter
     if not adapter or adapter.protocol != "eaai" or program.problem or program.jar:
         return program
+    assert program.folder
     *java, classpath = program.command
     name, bracket, values = adapter.argument.partition("(")
     arguments = [classpath, name] if program.has_java_sources else [classpath]
+    compiling = str(launcher.python), "-P", "-m", javac.__name__, *arguments
+    compiler = replace(program, command=compiling, adapter=None)
+    search = launcher.sandbox.environment["PATH"] if launcher.sandbox else None
     try:
-        jar = _cached_jar(program, arguments, launcher, say, stop)
+        if not (runtime := shutil.which("java", path=search)):
+            raise InputError("it needs Java, which is not on the PATH. Install a JDK, 11 or later.")
+        code = BotFiles.of(program.folder).digest if program.has_java_sources else ""
+        tools = [(os.path.realpath(x), Path(x).stat().st_mtime) for x in (runtime, javac.BRIDGE)]
+        jar = cache_path("java", ascii([code, arguments, tools])).with_suffix(".jar")
+        if not jar.exists():
+            say(f"Compiling {program.entry.name}...")
+            with draft_of(jar, jar.name) as draft:
+                with draft.open("wb") as output:
+                    launcher.run_once(compiler, javac.__name__, output, _SECONDS, stop)
+                if not zipfile.is_zipfile(draft):
+                    said = draft.read_bytes()[: limits.OUTPUT_BYTES].decode(errors="replace")
+                    raise InputError(said or "javac ran out of time or memory.")
+                draft.chmod(0o644)  # A sandbox may run as another user.
     except InputError as error:
         problem = one_line(" ".join(str(error).split()))
         if program.entry.class_name:
@@ -49,33 +64,3 @@ def with_java_compiled(
         player = (file.comment.decode() or name) + bracket + values
     command = *java, os.pathsep.join([str(jar), classpath])
     return replace(program, command=command, adapter=adapter._replace(argument=player), jar=jar)
-
-
-def _cached_jar(
-    program: Program,
-    arguments: list[str],
-    launcher: Launcher,
-    say: Callable[[str], object],
-    stop: threading.Event | None,
-) -> Path:
-    assert program.folder
-    search = launcher.sandbox.environment["PATH"] if launcher.sandbox else None
-    if not (java := shutil.which("java", path=search)):
-        raise InputError("it needs Java, which is not on the PATH. Install a JDK, 11 or later.")
-    code = BotFiles.of(program.folder).digest if program.has_java_sources else ""
-    tools = [(os.path.realpath(each), Path(each).stat().st_mtime) for each in (java, javac.BRIDGE)]
-    key = hashlib.sha256(ascii([code, arguments, tools]).encode()).hexdigest()[:24]
-    jar = cache_folder("java") / f"{key}.jar"
-    if not jar.exists():
-        say(f"Compiling {program.entry.name}...")
-        command = str(launcher.python), "-P", "-m", javac.__name__, *arguments
-        with tempfile.TemporaryDirectory(prefix="draft-", dir=jar.parent) as folder:
-            with (draft := Path(folder, jar.name)).open("wb") as output:
-                compiler = replace(program, command=command, adapter=None)
-                launcher.run_once(compiler, javac.__name__, output, _SECONDS, stop)
-            if not zipfile.is_zipfile(draft):
-                said = draft.read_bytes()[: limits.OUTPUT_BYTES].decode(errors="replace")
-                raise InputError(said or "javac ran out of time or memory.")
-            draft.chmod(0o644)  # A sandbox may run as another user.
-            draft.replace(jar)
-    return jar

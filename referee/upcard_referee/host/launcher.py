@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -23,6 +22,7 @@ from upcard_referee.bots.requirements import find_python, python_in
 from upcard_referee.bots.spec import as_json
 from upcard_referee.errors import InputError, flag
 from upcard_referee.host.dependencies import find_uv
+from upcard_referee.host.event_loop import kill_group
 from upcard_referee.host.metering import Meter
 from upcard_referee.host.sandbox import BOT_FOLDER, SOCKET, Sandbox
 from upcard_referee.records.game import FaultRecord
@@ -71,14 +71,13 @@ _WITHHELD = {
 }
 
 
-def make_log_folder(folder: Path) -> Path:
+def _log_folder(folder: Path) -> Path:
     """Create the folder for --bot-output if need be, and return its absolute path."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(
-            f"Cannot make the folder {folder}: {error.strerror}. Check {flag('bot_output')}."
-        ) from None
+        hint = f"Check {flag('bot_output')}."
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.", hint=hint) from None
     if not os.access(folder, os.W_OK):
         raise InputError(f"Cannot write in {folder}. Give {flag('bot_output')} another folder.")
     return folder.absolute()
@@ -93,6 +92,7 @@ class Launch(NamedTuple):
     command: list[str]
     folder: Path | None
     environment: dict[str, str]
+    sandboxed: bool
     output: Path | None = None
     """The file in which to save what the process prints; see `OutputLog`."""
 
@@ -124,11 +124,10 @@ class Launcher:
         if conditions.sandbox:
             private = [*private, output] if output and output.exists() else private
             sandbox = Sandbox.prepare(python, conditions.memory, private)
-        return Launcher(python, sandbox, install, make_log_folder(output) if output else None)
+        return Launcher(python, sandbox, install, output and _log_folder(output))
 
     def launch(self, program: Program, address: str, token: str) -> Launch:
-        socket = Path(address.partition(":")[2])
-        launch = self._launch(program, self._command(program, "upcard.client"), socket)
+        launch = self._launch(program, "upcard.client", Path(address.partition(":")[2]))
         address = f"unix:{SOCKET}" if self.sandbox else address
         launch.environment.update(UPCARD_ADDRESS=address, UPCARD_TOKEN=token)
         return launch._replace(output=self.output and log_path(self.output, program.entry.name))
@@ -145,7 +144,7 @@ class Launcher:
 
         `output` is a file rather than a pipe, which a child of the bot could hold open.
         """
-        launch = self._launch(program, self._command(program, module), None)
+        launch = self._launch(program, module, None)
         memory = self.sandbox.memory_bytes if self.sandbox else 0
         deadline = time.monotonic() + seconds
         with subprocess.Popen(
@@ -158,19 +157,15 @@ class Launcher:
             start_new_session=True,
         ) as process:
             try:
-                while time.monotonic() < deadline:
+                while process.returncode is None and time.monotonic() < deadline:
+                    is_too_large = memory and Meter(process.pid).memory_bytes(memory) > memory
+                    if is_too_large or (stop and stop.is_set()):
+                        break
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(0.25)
-                        break
-                    if stop and stop.is_set():
-                        break
-                    if memory and Meter(process.pid).memory_bytes(memory) > memory:
-                        break
             finally:
                 process.kill()
-                if sys.platform != "win32":
-                    with suppress(OSError):
-                        os.killpg(process.pid, signal.SIGKILL)
+                kill_group(process.pid)
 
     def with_own_paths(self, program: Program, text: str) -> str:
         """Rewrite a bot's output to name its original files rather than their copies."""
@@ -200,48 +195,36 @@ class Launcher:
         message = f"{fault.message.rstrip('.')}. {advice}" if advice else fault.message
         return fault._replace(message=message, detail=self.with_own_paths(program, fault.detail))
 
-    def _launch(self, program: Program, command: list[str], socket: Path | None) -> Launch:
-        folder = None  # A single file runs where the user is, as `python mybot.py` would.
-        if self.sandbox:
-            command = self.sandbox.wrap(command, program, socket)
-            inherited = self.sandbox.environment_for(program)
-        else:
-            if program.folder and (not program.is_loose or self.on_worker):
-                folder = program.folder / program.working_folder
-            inherited = own_environment()
-            inherited["PATH"] = os.pathsep.join(self._search_path(program))
-            command = [*_dying_with_us(), *command]
-        own = {"UPCARD_PARAMS": as_json(program.configured)} if program.command else {}
-        return Launch(command, folder, {**ONE_THREAD, **inherited, **FOR_EVERY_BOT, **own})
-
-    def _python_for(self, program: Program) -> Path:
-        return python_in(program.environment) if program.environment else self.python
-
-    def _search_path(self, program: Program) -> list[str]:
-        return [str(self._python_for(program).parent), *os.get_exec_path()]
-
-    def _own_command(self, program: Program) -> list[str]:
-        """Return the command from bot.toml, behind its adapter if it needs one."""
+    def _launch(self, program: Program, module: str, socket: Path | None) -> Launch:
+        """Run the program's own command, or else this module of the SDK."""
+        python = python_in(program.environment) if program.environment else self.python
+        search_path = [str(python.parent), *os.get_exec_path()]
+        prefix = [] if self.sandbox else _dying_with_us()
         command = list(program.command)
-        if os.name == "nt" and program.folder:
-            command[0] = find_program(command[0], program.folder, self._search_path(program))
-        if not program.adapter:
-            return command
-        adapter = [str(self._python_for(program)), "-P", "-m", "upcard.adapters", *program.adapter]
-        return [*adapter, *([] if self.sandbox else _dying_with_us()), *command]
+        own = {"UPCARD_PARAMS": as_json(program.configured)} if command else {}
+        if not command:
+            command = [str(python), "-P", "-m", module, *self._client_arguments(program)]
+        elif os.name == "nt" and program.folder:
+            command[0] = find_program(command[0], program.folder, search_path)
+        if program.adapter:
+            command[:0] = [str(python), "-P", "-m", "upcard.adapters", *program.adapter, *prefix]
+        if self.sandbox:
+            environment = ONE_THREAD | self.sandbox.environment_for(program) | FOR_EVERY_BOT | own
+            return Launch(self.sandbox.wrap(command, program, socket), None, environment, True)
+        folder = None  # A single file runs where the user is, as `python mybot.py` would.
+        if program.folder and (not program.is_loose or self.on_worker):
+            folder = program.folder / program.working_folder
+        environment = own_environment() | own | {"PATH": os.pathsep.join(search_path)}
+        return Launch([*prefix, *command], folder, environment, False)
 
-    def _command(self, program: Program, module: str) -> list[str]:
-        if program.command:
-            return self._own_command(program)
+    def _client_arguments(self, program: Program) -> list[str]:
         if self.sandbox and program.folder:
-            arguments = program.client_arguments(BOT_FOLDER)
-        else:
-            # A single file seems to be in its original place, and so finds the data beside it.
-            original = program.entry.source if program.is_loose else ""
-            if self.on_worker and not os.path.exists(original):  # noqa: PTH110 - never raises
-                original = ""
-            arguments = program.client_arguments(original=original)
-        return [str(self._python_for(program)), "-P", "-m", module, *arguments]
+            return program.client_arguments(BOT_FOLDER)
+        # A single file seems to be in its original place, and so finds the data beside it.
+        original = program.entry.source if program.is_loose else ""
+        if self.on_worker and not os.path.exists(original):  # noqa: PTH110 - never raises
+            original = ""
+        return program.client_arguments(original=original)
 
 
 def own_environment() -> dict[str, str]:

@@ -18,6 +18,7 @@ from upcard_referee import limits
 
 MOST_THREADS = 512  # a fork bomb must not slow the referee down
 TICK = 0.01  # the unit of the times in /proc/PID/stat
+_WHOLE = -1  # the size with which to read a file to its end
 _OUR_NICENESS = 0
 if sys.platform == "linux":
     _OUR_NICENESS = os.nice(0)
@@ -157,16 +158,6 @@ def start_time_of(pid: int) -> int | None:
     return None
 
 
-def zombies(pid: int) -> set[int]:
-    """Return the process's children that have ended and have not been waited for."""
-    found = set()
-    for path in Path(f"/proc/{pid}/task").glob("*/children"):
-        with suppress(OSError):
-            children = path.read_text().split()
-            found |= {int(child) for child in children if state_of(int(child)) == "Z"}
-    return found
-
-
 def _threads(pid: int) -> list[str]:
     with suppress(OSError):
         return os.listdir(f"/proc/{pid}/task")  # noqa: PTH208 - pathlib is slower, and this is hot
@@ -178,12 +169,9 @@ def _stat(folder: str) -> list[bytes]:
     return _read(f"{folder}/stat").rpartition(b") ")[2].split()
 
 
-def _read(path: str) -> bytes:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, 16384)
-    finally:
-        os.close(descriptor)
+def _read(path: str, most: int = 16384) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - pathlib is slower
+        return file.read(most)
 
 
 _RESIDENT = re.compile(rb"\n(?:RssAnon|VmSwap):\s*(\d+)")
@@ -208,9 +196,7 @@ def _measure(processes: list[int], *, exact: bool) -> int:
             private = _RESIDENT.findall(status)
             if exact:
                 with suppress(OSError):
-                    private = (
-                        _PROPORTIONAL.findall(_read_whole(f"{folder}/smaps_rollup")) or private
-                    )
+                    private = _PROPORTIONAL.findall(_read(f"{folder}/smaps_rollup")) or private
             total += limits.KIB * sum(map(int, private + _PAGE_TABLES.findall(status)))
             folders.append(folder)
             _add_open_memfds(folder, files)
@@ -223,10 +209,10 @@ def _measure(processes: list[int], *, exact: bool) -> int:
 def _living_thread(pid: int) -> tuple[str, bytes]:
     """Return a thread's folder in /proc and its status. An ended main thread shows no memory."""
     folder = f"/proc/{pid}"
-    if b"\nRssAnon" in (status := _read_whole(f"{folder}/status")):
+    if b"\nRssAnon" in (status := _read(f"{folder}/status", _WHOLE)):
         return folder, status
     folder = f"/proc/{max(Path(folder, 'task').iterdir(), default=Path(folder)).name}"
-    return folder, _read_whole(f"{folder}/status")
+    return folder, _read(f"{folder}/status", _WHOLE)
 
 
 def _add_open_memfds(folder: str, files: dict[int, int]) -> None:
@@ -244,7 +230,7 @@ def _add_file(link: str, files: dict[int, int]) -> None:
 
 def _other_shared_bytes(folder: str, files: dict[int, int], *, exact: bool) -> int:
     """Count the shared memory that is mapped but has no open descriptor."""
-    maps, total = _read_whole(f"{folder}/{'smaps' if exact else 'maps'}"), 0
+    maps, total = _read(f"{folder}/{'smaps' if exact else 'maps'}", _WHOLE), 0
     if b"/memfd:" not in maps and b"/dev/zero" not in maps and b"[anon_shmem" not in maps:
         return 0
     for start, end, _, inode, share in _SHARED_MAPPING.findall(maps):
@@ -268,8 +254,3 @@ def _scratch_bytes(folder: str) -> int:
                 if space.f_blocks * space.f_frsize == limits.SANDBOX_SCRATCH_BYTES:
                     total += (space.f_blocks - space.f_bfree) * space.f_frsize
     return total
-
-
-def _read_whole(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - pathlib is slower
-        return file.readall()

@@ -7,7 +7,6 @@ later grading, plays the very same bot.
 """
 
 import atexit
-import hashlib
 import json
 import shutil
 import tempfile
@@ -15,7 +14,7 @@ import threading
 import zipfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -30,7 +29,7 @@ from upcard_referee.bots.requirements import installed_in
 from upcard_referee.bots.source import bot_classes, code_cells, is_notebook
 from upcard_referee.console import progress_bar
 from upcard_referee.errors import InputError
-from upcard_referee.host.dependencies import cache_folder
+from upcard_referee.host.dependencies import cache_path, draft_of
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.temporary import temporary_folder
@@ -99,27 +98,19 @@ def _after_run(
         files = BotFiles.of(program.folder / program.script if is_lone else program.folder)
         if files.is_folder:  # What the notebook wrote could be unpacked through a link.
             files = replace(files, code=list_files(program.folder))
-        memory = launcher.sandbox and launcher.sandbox.memory_bytes
-        facts = [files.digest, program.script, packages, program.environment, memory]
-        key = hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
-        home = cache_folder("notebooks") if launcher.sandbox else _folder_until_exit()
-        folder = home / key
-        is_kept = bool(launcher.sandbox) and folder.exists()
-        if is_kept and program.is_retried and _read_report(folder / program.script).cut_short:
-            shutil.rmtree(folder, ignore_errors=True)
-            is_kept = False
-        if not is_kept:
-            draft = Path(tempfile.mkdtemp(prefix="draft-", dir=home), "bot").resolve()
-            with ExitStack() as cleanup:
-                if launcher.sandbox:
-                    cleanup.callback(shutil.rmtree, draft.parent, ignore_errors=True)
-                files.copy_to(draft)
-                _run(replace(program, folder=draft, from_notebook=True), launcher, stop)
-                if not launcher.sandbox:
-                    folder = draft  # The saved values may hold its path.
-                with suppress(OSError):  # Another process may have kept the same one meanwhile.
-                    draft.rename(folder)
-        return _what_plays(replace(program, folder=folder, from_notebook=True), set(files.paths))
+        if launcher.sandbox:
+            facts = [files.digest, program.script, packages, program.environment]
+            folder = cache_path("notebooks", ascii([*facts, launcher.sandbox.memory_bytes]))
+            notebook = folder / program.script
+            if program.is_retried and folder.exists() and _read_report(notebook).cut_short:
+                shutil.rmtree(folder, ignore_errors=True)
+            if not folder.exists():
+                with draft_of(folder, "bot") as draft:
+                    _run(program, files.copy_to(draft).root, launcher, stop)
+        else:  # The saved values may hold the folder's path, so it stays where it ran.
+            folder = Path(tempfile.mkdtemp(dir=_folder_until_exit()), "bot").resolve()
+            _run(program, files.copy_to(folder).root, launcher, stop)
+        return _what_plays(program, folder, set(files.paths))
     except InputError as error:
         return replace(program, problem=one_line(str(error)))
 
@@ -131,16 +122,15 @@ def _folder_until_exit() -> Path:
     return stack.enter_context(temporary_folder())
 
 
-def _run(program: Program, launcher: Launcher, stop: threading.Event) -> None:
-    """Run the cells, and add what they leave to the program's folder. Raises InputError.
+def _run(program: Program, folder: Path, launcher: Launcher, stop: threading.Event) -> None:
+    """Run the cells, and add what they leave to `folder`, a copy of the bot. Raises InputError.
 
     A cell that ends the process, or cannot be interrupted, is left out of one more run.
     """
-    assert program.folder
-    notebook = program.folder / program.script
+    program, notebook = replace(program, folder=folder, from_notebook=True), folder / program.script
     problems: list[str] = []
     cells = {f"{notebook.name}, {name}": text for name, text in code_cells(notebook).items()}
-    request, result = Path(f"{notebook}.cells"), program.folder.with_name("result.zip")
+    request, result = Path(f"{notebook}.cells"), folder.with_name("result.zip")
     while len(problems) < 2 and not stop.is_set():
         facts = {"seconds": limits.NOTEBOOK_SECONDS, "depth": len(program.working_folder.parts)}
         request.write_text(json.dumps({"cells": cells, **facts}))
@@ -151,7 +141,7 @@ def _run(program: Program, launcher: Launcher, stop: threading.Event) -> None:
             output.seek(0)
             begun = output.read(limits.MIB).split(b"\n")
         if zipfile.is_zipfile(result):
-            extract(result, program.folder, Budget(ArchiveLimits(64 * limits.MIB)))
+            extract(result, folder, Budget(ArchiveLimits(64 * limits.MIB)))
             request.write_text(json.dumps(problems))
             return
         names = {json.dumps(name).encode(): name for name in ("", *cells)}
@@ -177,18 +167,16 @@ def _read_report(notebook: Path) -> _Report:
         raise InputError(f"{notebook.name} overwrote the record of its run.") from None
 
 
-def _what_plays(program: Program, handed_in: set[Path]) -> Program:
+def _what_plays(program: Program, folder: Path, handed_in: set[Path]) -> Program:
     """Choose between the notebook's own class and the bots in the files that it wrote."""
-    assert program.folder
-    name, report = Path(program.script).name, _read_report(program.folder / program.script)
+    name, report = Path(program.script).name, _read_report(folder / program.script)
     notices = report.problems[:_MOST_PROBLEMS]
     if more := len(report.problems[_MOST_PROBLEMS:]):
         notices.append(f"{name} has {more} more such problems.")
-    scripts = [path for path in list_files(program.folder) if path.suffix == ".py"]
+    scripts = [p for p in list_files(folder) if p.suffix == ".py" and not p.match("test_*")]
     if program.script not in report.written:  # An exported bot.py may write over itself.
         scripts = [path for path in scripts if path != Path(program.script)]
-    scripts = [path for path in scripts if not path.match("test_*")]
-    bots = bot_classes(program.folder, scripts)
+    bots = bot_classes(folder, scripts)
     written = [p for p in bots if p.as_posix() in {*report.written} - {*report.extends}]
     if program.configured.class_name in report.classes + report.bases:
         written = []
@@ -211,4 +199,5 @@ def _what_plays(program: Program, handed_in: set[Path]) -> Program:
         problem = f"the bot uses {report.unsaved[0]}, which cannot be saved. Create it in setup."
     elif len(own) == 1 and report.bases and not program.configured.class_name:
         notices.append(f"In {name}, {own[0]} plays, and not {some_of(report.bases)}.")
+    program = replace(program, folder=folder, from_notebook=True)
     return replace(program, script=script, problem=one_line(problem), notices=tuple(notices))

@@ -73,31 +73,35 @@ class Sandbox:
     @staticmethod
     def prepare(python: Path, memory_mib: int, private: Iterable[Path]) -> Sandbox:
         """Raises SandboxError unless a bot can really run in it. No `private` folder is shown."""
-        bubblewraps, runtime = usable_bubblewraps(), describe(python)
-        paths = [*map(Path, _SYSTEM + runtime.packages), *Path("/etc").glob("java*")]
+        bubblewraps, (prefixes, packages) = usable_bubblewraps(), describe(python)
+        paths = [*map(Path, _SYSTEM + packages), *Path("/etc").glob("java*")]
         # Only parts of each prefix are shown, since a venv may also hold the tournament's file.
-        prefixes = {link.parent.parent for link in link_chain(python)}
-        for prefix in prefixes | {*map(Path, runtime.prefixes)}:
+        for prefix in {*map(Path, prefixes), *(link.parent.parent for link in _link_chain(python))}:
             paths += [prefix / part for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
         environment = {
             "PATH": f"{python.parent}:/usr/local/bin:/usr/bin:/bin",
-            "PYTHONPATH": ":".join(_import_roots(runtime.packages, runtime.prefixes)),
+            "PYTHONPATH": ":".join(_import_roots(packages, prefixes)),
             "HOME": "/tmp",
             "USER": "nobody",
             "LOGNAME": "nobody",
             "LANG": "C.UTF-8",
-            "JAVA_TOOL_OPTIONS": _java_options(memory_mib),
+            # A JVM would size its heap and threads by the host, and exceed the sandbox's limits.
+            "JAVA_TOOL_OPTIONS": f"-XX:+IgnoreUnrecognizedVMOptions -XX:MaxRAM={memory_mib}m "
+            "-XX:MaxRAMPercentage=60 -XX:ActiveProcessorCount=1",
         }
-        # Java is always shown, since bots often start it from a script.
-        if (java := _default_java()) and (home := java_home(java)):
-            paths += toolchain_files(java)
-            environment["JAVA_HOME"] = str(home)
-            environment["PATH"] = environment["PATH"].replace(":", f":{home / 'bin'}:", 1)
-        paths = [path for path in paths if path.exists()]
+        # Java is always shown, since bots often start it from a script. It is the one on the PATH,
+        # or else JAVA_HOME's. A version manager's shim is passed over.
+        for java in shutil.which("java"), f"{os.environ.get('JAVA_HOME', '')}/bin/java":
+            if java and (home := _java_home(Path(java))):
+                paths += _toolchain_files(Path(java))
+                environment["JAVA_HOME"] = str(home)
+                environment["PATH"] = environment["PATH"].replace(":", f":{home / 'bin'}:", 1)
+                break
+        found = {path for path in paths if path.exists()}
         # Container images keep their users' work in /usr/src.
         secret = {path.resolve() for path in (*private, *Path("/usr").glob("src"))}
         # What the bots need stays readable, even inside a hidden folder.
-        readable = [*_outermost(paths), *(p for p in paths if not secret.isdisjoint(p.parents))]
+        readable = [p for p in found if found.isdisjoint(p.parents) or secret & {*p.parents}]
         for path in secret & {shown.resolve() for shown in readable}:
             raise InputError(f"Sandboxed bots can read {path}. Keep your files elsewhere.")
         problem = ""
@@ -136,7 +140,10 @@ class Sandbox:
             binds[_CODE] = bot.folder
         if socket:
             binds[SOCKET] = socket
-        words, descriptors = system_files()
+        # Bubblewrap reads the filter and the files of /etc only from descriptors. A shell opens
+        # them, so that whatever starts a bot needs only its command.
+        opened = " ".join(f"{n}<{path}" for n, path in enumerate(_unnamed_files(os.getpid()), 6))
+        words = ["/bin/sh", "-c", f'exec "$@" {opened}', "sh"]
         if _is_real_root():
             words += self._drop_root(binds)
             binds = {path: path for path in binds}
@@ -144,14 +151,16 @@ class Sandbox:
         words += ["--cap-drop", "ALL", "--uid", str(NOBODY), "--gid", str(NOBODY)]
         words += ["--die-with-parent", "--new-session", "--hostname", HOST_NAME]
         words += ["--proc", "/proc", "--dev", "/dev", *_SCRATCH, "/tmp", *_SCRATCH, "/dev/shm"]
-        words += [*_mounts(binds, hidden), *descriptors]
+        words += [*_mounts(binds, hidden), "--seccomp", "6"]
+        for number, name in enumerate(_ETC, 7):
+            words += ["--file", str(number), name]
         for link, target in links.items():
             words += ["--symlink", str(target), str(link)]
         mounts, start = _bot_folder(bot, binds[_CODE]) if bot and bot.folder else ([], [])
         words += mounts
         for path in *hidden, "/dev", "/":
             words += ["--remount-ro", str(path)]
-        words += ["--chdir", "/tmp", *start, system_tool("prlimit"), "--core=0"]
+        words += ["--chdir", "/tmp", *start, _system_tool("prlimit"), "--core=0"]
         # The address space has no limit, since runtimes like Node reserve far more than they use.
         words += [f"--data={self.memory_bytes}", f"--nproc={limits.SANDBOX_TASKS}"]
         words += [f"--fsize={limits.SANDBOX_FILE_BYTES}", f"--nofile={limits.SANDBOX_OPEN_FILES}"]
@@ -167,10 +176,10 @@ class Sandbox:
         if bot:
             shown += filter(None, [bot.environment, bot.jar])
         if bot and (program := self._program_on_host(bot)):
-            for path in toolchain_files(program):
+            for path in _toolchain_files(program):
                 if not is_shown(path) and path not in self.private:
                     shown.append(path)
-            *chain, real = link_chain(program)
+            *chain, real = _link_chain(program)
             links = {link: real for link in chain if not is_shown(link)}
         return {path: path for path in shown}, links
 
@@ -181,7 +190,7 @@ class Sandbox:
         """
         word = bot.command[0] if bot.command else "/"
         if "/" in word:
-            return Path(word) if word.startswith("/") and java_home(Path(word)) else None
+            return Path(word) if word.startswith("/") and _java_home(Path(word)) else None
         if word == "java" and "JAVA_HOME" in self.environment:
             return None
         search = f"{self.environment['PATH'].partition(':')[0]}:{os.environ.get('PATH', '')}"
@@ -193,13 +202,13 @@ class Sandbox:
 
         This outer layer shows `nobody` the files, which it could not reach under /root.
         """
-        own = toolchain_files(Path(self.bubblewrap))
+        own = _toolchain_files(Path(self.bubblewrap))
         extra = {path: path for path in own if binds.keys().isdisjoint([path, *path.parents])}
         words = [self.bubblewrap, "--die-with-parent", "--dev", "/dev", "--dir", "/tmp"]
         # Ending this PID namespace ends the other user's processes, where a signal could not.
         # Linux lets that user mount /proc only while a /proc with nothing on top of it is visible.
         words += ["--unshare-pid", "--proc", "/proc", "--bind", "/proc", "/uncovered"]
-        words += [*_mounts({**binds, **extra}, ()), system_tool("setpriv"), "--clear-groups"]
+        words += [*_mounts({**binds, **extra}, ()), _system_tool("setpriv"), "--clear-groups"]
         return [*words, f"--reuid={NOBODY}", f"--regid={NOBODY}"]
 
     def _why_it_fails(self, python: Path) -> str:
@@ -210,20 +219,6 @@ class Sandbox:
         )
         said = tried.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         return (said or f"exit code {tried.returncode}") if tried.returncode else ""
-
-
-def system_files() -> tuple[list[str], list[str]]:
-    """Return a prefix for bubblewrap's command, and the options that use what it opens.
-
-    Bubblewrap reads such data only from descriptors. A shell opens them, so that whatever starts
-    a bot needs only its command.
-    """
-    paths = _unnamed_files(os.getpid())
-    opened = " ".join(f"{number}<{path}" for number, path in enumerate(paths, 6))
-    options = ["--seccomp", "6"]
-    for number, name in enumerate(_ETC, 7):
-        options += ["--file", str(number), name]
-    return ["/bin/sh", "-c", f'exec "$@" {opened}', "sh"], options
 
 
 @cache
@@ -253,7 +248,7 @@ def _call_filter() -> bytes:
 
 
 @lru_cache(4 * limits.BOTS)
-def split_for_copying(folder: Path) -> tuple[list[str], list[str]]:
+def _split_for_copying(folder: Path) -> tuple[list[str], list[str]]:
     """Return the names in a bot's folder to copy into each process, and those to mount instead.
 
     A copy can be written to, but costs time and memory at each start, so the smallest go first.
@@ -267,13 +262,6 @@ def split_for_copying(folder: Path) -> tuple[list[str], list[str]]:
         fits = total <= limits.SANDBOX_COPIED_BYTES or (folder / name).is_symlink()
         (copied if fits else mounted).append(name)
     return copied, mounted
-
-
-def copying_prefix(source: Path, names: list[str], target: Path, working: Path) -> list[str]:
-    """Return a prefix that copies the named files and changes folder before a command runs."""
-    steps = [["cp", "-RPp", *(str(source / name) for name in names), str(target)]] * bool(names)
-    script = " && ".join(map(shlex.join, [*steps, ["cd", str(working)]]))
-    return ["/bin/sh", "-c", f'{script} && exec "$@"', "sh"]
 
 
 def _cost_of_copy(path: Path) -> int:
@@ -290,14 +278,17 @@ def _cost_of_copy(path: Path) -> int:
 def _bot_folder(bot: Program, code: Path) -> tuple[list[str], list[str]]:
     """Return the mounts and the command prefix that give a process a folder it can write in."""
     assert bot.folder
-    copied, mounted = split_for_copying(bot.folder)
+    copied, mounted = _split_for_copying(bot.folder)
     if len(copied) + len(mounted) > _MOST_NAMES:
         copied, words = [], ["--ro-bind", str(code), str(BOT_FOLDER)]
     else:
         words = [*_SCRATCH, str(BOT_FOLDER)]
         for name in mounted:
             words += ["--ro-bind", str(code / name), str(BOT_FOLDER / name)]
-    return words, copying_prefix(_CODE, copied, BOT_FOLDER, BOT_FOLDER / bot.working_folder)
+    script = shlex.join(["cd", str(BOT_FOLDER / bot.working_folder)])
+    if sources := [str(_CODE / name) for name in copied]:
+        script = f"cp -RPp {shlex.join(sources)} {BOT_FOLDER} && {script}"
+    return words, ["/bin/sh", "-c", f'{script} && exec "$@"', "sh"]
 
 
 def _mounts(binds: Mapping[Path, Path], hidden: Iterable[Path]) -> list[str]:
@@ -311,11 +302,6 @@ def _mounts(binds: Mapping[Path, Path], hidden: Iterable[Path]) -> list[str]:
     return words
 
 
-def _outermost(paths: Iterable[Path]) -> list[Path]:
-    every = set(paths)
-    return [path for path in every if every.isdisjoint(path.parents)]
-
-
 def _import_roots(packages: Iterable[str], prefixes: Sequence[str]) -> list[str]:
     """Return the import path of packages outside the prefixes, as in a checkout or user site."""
     roots = []
@@ -324,20 +310,6 @@ def _import_roots(packages: Iterable[str], prefixes: Sequence[str]) -> list[str]
             depth = {"upcard": 1, "grpc": 1, "protobuf": 2}.get(path.name, 0)
             roots.append(str([path, *path.parents][depth]))
     return list(dict.fromkeys(roots))
-
-
-def _default_java() -> Path | None:
-    """Return the java on the PATH, or else JAVA_HOME's. A version manager's shim is passed over."""
-    found = shutil.which("java"), f"{os.environ.get('JAVA_HOME', '')}/bin/java"
-    return next((Path(each) for each in found if each and java_home(Path(each))), None)
-
-
-def _java_options(memory_mib: int) -> str:
-    """A JVM would size its heap and its threads by the host, and so exceed the sandbox's limits."""
-    return (
-        f"-XX:+IgnoreUnrecognizedVMOptions -XX:MaxRAM={memory_mib}m -XX:MaxRAMPercentage=60 "
-        "-XX:ActiveProcessorCount=1"
-    )
 
 
 def _is_real_root() -> bool:
@@ -375,12 +347,12 @@ def usable_bubblewraps() -> list[str]:
     )
 
 
-def system_tool(name: str) -> str:
+def _system_tool(name: str) -> str:
     """Prefer the system's own copy of a tool, since the sandbox shows /usr."""
     return shutil.which(name, path=f"/usr/bin:/bin:{os.environ.get('PATH', '')}") or name
 
 
-def link_chain(path: Path) -> list[Path]:
+def _link_chain(path: Path) -> list[Path]:
     """Return a path, each link on the way to the file that it names, and that file."""
     chain = [path]
     while chain[-1].is_symlink() and len(chain) < 40:
@@ -388,20 +360,20 @@ def link_chain(path: Path) -> list[Path]:
     return [*chain, path.resolve()]
 
 
-def java_home(program: Path) -> Path | None:
+def _java_home(program: Path) -> Path | None:
     """Return the JDK or JRE that a program such as bin/java belongs to, if it belongs to one."""
     home = Path(os.path.realpath(program)).parent.parent
     marks = home / "release", home / "bin/java"
     return home if all(map(os.path.isfile, marks)) else None
 
 
-def toolchain_files(program: Path) -> list[Path]:
+def _toolchain_files(program: Path) -> list[Path]:
     """Return the real file of a program, with the libraries that were installed along with it.
 
     The rest of its prefix is left out, because folders such as ~/.cargo also hold passwords.
     """
     real = program.resolve()
-    files = [real, *filter(None, [java_home(real)])]
+    files = [real, *filter(None, [_java_home(real)])]
     for each in program, real:
         if each.parent.name == "bin" and str(each.parent.parent) != os.environ.get("HOME"):
             files += [each.parent.parent.resolve() / name for name in ("lib", "lib64", "libexec")]

@@ -9,7 +9,7 @@ import secrets
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,13 +19,7 @@ from upcard_referee.errors import UpcardError, flag
 from upcard_referee.host.bot_process import BotProcess, ForkServer
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.machine import free_memory
-from upcard_referee.host.metering import (
-    CpuUse,
-    Meter,
-    family,
-    first_in_innermost_namespace,
-    start_time_of,
-)
+from upcard_referee.host.metering import CpuUse
 from upcard_referee.match.messages import Event, Exited, Kill, MemorySample, OutOfMemory
 
 READINGS_A_SECOND = 8
@@ -40,15 +34,8 @@ class _Child:
     token: str = field(default_factory=lambda: secrets.token_urlsafe(24))
     kill: asyncio.Future[Kill] = field(default_factory=asyncio.Future)
     process: BotProcess | None = None
-    meter: Meter | None = None
     launched: float = field(default_factory=time.monotonic)
     next_reading: float = 0.0
-    sandbox_processes: dict[int, int | None] = field(default_factory=dict)
-    """The id and start time of each process that was in its sandbox at its Hello.
-
-    One of them is the first of the sandbox's PID namespace, which Linux lets end only after all
-    the others. The start time tells a process from a later one that is given the same id.
-    """
 
 
 class Supervisor:
@@ -73,12 +60,11 @@ class Supervisor:
         """`programs` are the bots that are known so far. An arena may know none yet."""
         self.address = address
         _allow_many_files()
-        try:
+        async with AsyncExitStack() as stack:
             if not self._launcher.sandbox and (not programs or any(map(_is_python, programs))):
-                await self._fork_server.get_ready()
+                with suppress(OSError):  # If it cannot be launched, then a bot's start reports why.
+                    await self._fork_server.open(stack)
             yield
-        finally:
-            self._fork_server.close()
 
     def launch(self, session: int, program: Program) -> None:
         child = self._children[session] = _Child(program)
@@ -89,14 +75,8 @@ class Supervisor:
     def session_of_token(self, token: str) -> int | None:
         """Return the session of a process that is starting. A token works only once."""
         session = self._tokens.pop(token, None)
-        if session is not None:
-            child = self._children[session]
-            if self._launcher.sandbox and child.process:
-                pids = family(child.process.pid)
-                child.sandbox_processes = {pid: start_time_of(pid) for pid in pids}
-                # The processes that built the sandbox only wait from now on, and need no reading.
-                if first := first_in_innermost_namespace(pids):
-                    child.meter = Meter(first, sandboxed=True)
+        if session is not None and (process := self._process_of(session)):
+            process.said_hello()
         return session
 
     def kill(self, command: Kill) -> None:
@@ -105,21 +85,22 @@ class Supervisor:
             child.kill.set_result(command)
 
     def pause(self, session: int) -> None:
-        if (child := self._children.get(session)) and child.process:
-            child.process.pause()
+        if process := self._process_of(session):
+            process.pause()
 
     def resume(self, session: int) -> None:
-        if (child := self._children.get(session)) and child.process:
-            child.process.resume()
+        if process := self._process_of(session):
+            process.resume()
 
     def output_of(self, session: int) -> bytes:
-        child = self._children.get(session)
-        return child.process.last_output if child and child.process else b""
+        process = self._process_of(session)
+        return process.last_output if process else b""
 
     def cpu_use(self, session: int, *, total_only: bool) -> CpuUse:
-        if not ((child := self._children.get(session)) and child.meter):
+        if not (process := self._process_of(session)):
             return CpuUse(0.0, {}, False)
-        return CpuUse(child.meter.cpu_time(), {}, False) if total_only else child.meter.cpu_use()
+        meter = process.meter
+        return CpuUse(meter.cpu_time(), {}, False) if total_only else meter.cpu_use()
 
     async def watch_memory(self, share: float) -> None:
         """Tell the core what the bots hold, and what is left of this referee's `share` of memory.
@@ -135,14 +116,18 @@ class Supervisor:
             most_free = free if has_fallen else max(most_free, free)
             longest = max(0.5, len(self._children) / READINGS_A_SECOND)
             for session, child in list(self._children.items()):
-                if child.meter and (has_fallen or child.next_reading <= now):
+                if child.process and (has_fallen or child.next_reading <= now):
                     child.next_reading = now + min((now - child.launched) / 4, longest)
-                    held[session] = child.meter.memory_bytes(limit)
+                    held[session] = child.process.meter.memory_bytes(limit)
                     if held[session] > limit:
                         self._handle(OutOfMemory(session))
                     await asyncio.sleep(0)
             self._handle(MemorySample(share * free, held))
             await asyncio.sleep(0.1)
+
+    def _process_of(self, session: int) -> BotProcess | None:
+        child = self._children.get(session)
+        return child.process if child else None
 
     async def _supervise(self, session: int, child: _Child) -> None:
         """Run one process from its launch until it and all of its children are gone."""
@@ -153,9 +138,7 @@ class Supervisor:
             finally:
                 self._tokens.pop(child.token, None)
                 await process.end()
-            for pid, started in child.sandbox_processes.items():
-                while started and start_time_of(pid) == started:
-                    await asyncio.sleep(0.005)
+            await process.wait_for_sandbox()
             output = self._launcher.with_own_paths(child.program, process.output)
         self._tokens.pop(child.token, None)
         del self._children[session]
@@ -169,8 +152,7 @@ class Supervisor:
             return child.program.problem
         launch = self._launcher.launch(child.program, self.address, child.token)
         try:
-            forked = None if self._launcher.sandbox else await self._fork_server.start(launch)
-            child.process = forked or await BotProcess.start(launch)
+            child.process = await self._fork_server.start(launch) or await BotProcess.start(launch)
         except OSError as error:
             if error.errno in _OUR_ERRORS:
                 raise UpcardError(
@@ -178,22 +160,22 @@ class Supervisor:
                     hint=f"Set a limit, such as {flag('processes', 16)}.",
                 ) from None
             return f"{launch.command[0]}: {error.strerror}"
-        child.meter = Meter(child.process.pid)
         return None
 
     async def _wait_for_end(self, child: _Child, process: BotProcess) -> str | None:
         """Return how the process ended by itself, or None once it is time to kill it."""
-        sandboxed = self._launcher.sandbox is not None
         either: list[asyncio.Future[Any]] = [process.exited, child.kill]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not process.exited.done():
             command = child.kill.result()
             process.resume()
             if command.print_stack and not child.program.command:
-                await process.print_stack(sandboxed=sandboxed)
-            if not (command.after and await process.wait(command.after)):
+                await process.print_stack()
+            if command.after:
+                await asyncio.wait([process.exited], timeout=command.after)
+            if not (command.after and process.exited.done()):
                 return None
-        return process.describe_exit(sandboxed=sandboxed)
+        return process.describe_exit()
 
 
 def _is_python(program: Program) -> bool:

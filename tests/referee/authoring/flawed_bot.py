@@ -35,7 +35,7 @@ def read(notice):
 
 def choose(batch, row):
     ask, table = batch.asks[row], batch.tables[row]
-    if has("sends late") or has("sends early"):
+    if ask == pb.ASK_OFFER and (has("sends late") or has("sends early")):
         time.sleep(0.02)
     if ask == pb.ASK_NOTHING:
         return pb.ACTION_PASS, 0

@@ -8,7 +8,7 @@ import pytest
 from tests.support.commands import upcard
 from tests.support.runs import PATIENT
 from upcard_referee.authoring.check import run as check_run
-from upcard_referee.authoring.check.checklist import CHECKS
+from upcard_referee.authoring.check.checks import CHECKS
 from upcard_referee.authoring.check.harness import Times
 from upcard_referee.authoring.check.run import run_checks
 from upcard_referee.bots.program import Program
@@ -50,7 +50,7 @@ WAITED_OUT = {"skips the farewell", "stays after goodbye"}
 
 
 def run(program, names, move_time):
-    checks = [check for check in CHECKS if check.name in names]
+    checks = {check: run for check, run in CHECKS.items() if check.name in names}
     conditions = Conditions(move_time=move_time, start_time=120)
     return asyncio.run(run_checks(checks, program, conditions, Launcher()))
 
@@ -72,7 +72,7 @@ def python_bot(folder, body):
 
 @pytest.mark.parametrize(("flaw", "name", "status", "fault"), FLAWS)
 def test_each_check_finds_its_flaw(flaw, name, status, fault):
-    finding = finding_for(flaw, name, move_time=2 if flaw in WAITED_OUT else 60)
+    finding = finding_for(flaw, name, move_time=1 if flaw in WAITED_OUT else 60)
     assert (finding.status, finding.fault) == (status, fault)
     assert bool(finding.advice) == (status != "skipped")
     assert ("AssertionError" in finding.output) == (fault == "crash")
@@ -163,11 +163,11 @@ def test_play_goes_on_after_the_wall_so_that_an_error_there_counts(tmp_path, nam
 
 def test_a_slow_move_is_a_warning_and_its_games_are_cut_short(tmp_path):
     body = """
-    naps, shared_caches = [4], ["naps"]
+    naps, shared_caches = [1.3], ["naps"]
     def draw(self, view):
         time.sleep(self.naps.pop() if self.naps else 0)
         return upcard.Pile.STOCK"""
-    basic, speed = findings_for(python_bot(tmp_path, body), "basic", move_time=6).checks
+    basic, speed = findings_for(python_bot(tmp_path, body), "basic", move_time=2.5).checks
     assert basic.message.endswith("cut short for time")
     assert speed.status == "warning"
 

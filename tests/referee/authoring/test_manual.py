@@ -14,7 +14,7 @@ from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
 from upcard.rules.deals import Deal
 from upcard.rules.masks import NAMES
-from upcard_referee.authoring.check.checklist import CHECKS
+from upcard_referee.authoring.check.checks import CHECKS
 from upcard_referee.authoring.check.harness import Times
 from upcard_referee.authoring.check.run import Finding, Findings
 from upcard_referee.records.game import Entry

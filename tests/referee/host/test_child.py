@@ -8,9 +8,8 @@ from upcard_referee.host.child import Pool
 
 
 def test_a_pool_returns_results_and_errors_and_replaces_a_child_that_dies():
-    with Pool(1, low_priority=True) as pool:
+    with Pool(1) as pool:
         assert list(pool.map(len, [b"x" * 3_000_000, b""])) == [3_000_000, 0]
-        assert pool.submit(os.nice, 0).result() == 19
         with pytest.raises(ValueError, match="invalid literal"):
             pool.submit(int, "x").result()
         with pytest.raises(UpcardError, match="exit code 3"):

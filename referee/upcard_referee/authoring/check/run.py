@@ -1,40 +1,24 @@
 """Run the checks on a bot, one after another, and say what they found."""
 
-import asyncio
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from rich.console import Console
-
-from upcard import Rules
+from upcard import FaultKind, Rules
 from upcard_referee import console, limits
-from upcard_referee.authoring.check.checklist import (
-    GAME_END_ADVICE,
-    Check,
-    adapter_advice,
-    checks_for,
-)
-from upcard_referee.authoring.check.harness import (
-    AdviceError,
-    CheckReferee,
-    FaultError,
-    Harness,
-    NotReachedError,
-    Times,
-    mean_time,
-)
+from upcard_referee.authoring.check import checks
+from upcard_referee.authoring.check.checks import GAME_END_ADVICE, Check, Run, mean_time
+from upcard_referee.authoring.check.harness import FaultError, Harness, Times
 from upcard_referee.bots.program import Program
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.match.bot import describe_shared_state
-from upcard_referee.match.messages import Failed, Report
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions
 from upcard_referee.text import lines, one_line, plural
@@ -42,10 +26,43 @@ from upcard_referee.tournament.run import code_copier, prepare_launch
 
 Status = Literal["ok", "warning", "failed", "skipped"]
 
-_GAME_TIME = 86_400
 _STYLES = {"warning": "yellow", "failed": "bold red"}
 _OUTPUT_LINES = 30
 _CARD = re.compile(r"\b[2-9TJQKA][scdh]\b")
+_FAULT_ADVICE = {
+    "python": {
+        FaultKind.ILLEGAL_MOVE: "draw returns Pile.STOCK or Pile.DISCARD. discard returns a Card "
+        "of view.legal_discards, or Knock(card) with one of view.legal_knocks.",
+        FaultKind.TIMEOUT: "Look for a loop that never ends, or for slow work that belongs in "
+        "setup.",
+        FaultKind.NO_START: "The file and its setup must run without an error, and within the "
+        'start time. Put your own trials under `if __name__ == "__main__":`.',
+    },
+    "grpc": {
+        FaultKind.ILLEGAL_MOVE: "Make only legal moves: see legal_discards and legal_knocks.",
+        FaultKind.TIMEOUT: "Answer every request, within the move time.",
+        FaultKind.PROTOCOL: "Send one Hello, and then Answers: equally long lists, with the ids "
+        "sent.",
+    },
+    "lines": {
+        FaultKind.NO_START: "Build the bot first, and check the command in bot.toml, where a "
+        "program in the bot's folder needs ./ before its name. The bot counts as started once it "
+        'reads its first line from stdin. That line has no key "ask", and needs no answer.',
+        FaultKind.TIMEOUT: 'Answer every line that has the key "ask" with one move and a newline, '
+        "and then flush stdout.",
+        FaultKind.ILLEGAL_MOVE: 'Print only moves from "legal", and only after a line that has '
+        'the key "ask". Send everything else to stderr.',
+        FaultKind.CRASH: "Read stdin to its end, through many games, and ignore any line that has "
+        'no key "ask".',
+    },
+    "eaai": {
+        FaultKind.NO_START: "Give a folder with the sources of the player and of the framework. "
+        "`java` must be a JDK, version 11 or later.",
+        FaultKind.TIMEOUT: "If the player only needs more time, raise --move-time.",
+        FaultKind.ERROR: "An EAAI bot is written for one set of rules. Check it with --rules eaai.",
+    },
+}
+"""This advice comes first, as a fault may have nothing to do with the check that found it."""
 
 
 @dataclass(frozen=True)
@@ -107,46 +124,32 @@ def check_bot(
         launcher, (program,) = prepare_launch(
             conditions, [copy(entry)], execution, Path.cwd(), console.say
         )
-        return run_referee(lambda: run_checks(checks_for(rules), program, conditions, launcher))
+        chosen = checks.checks_for(rules)
+        return run_referee(lambda: run_checks(chosen, program, conditions, launcher))
 
 
 async def run_checks(
-    checks: Sequence[Check], program: Program, given: Conditions, launcher: Launcher
+    chosen: Mapping[Check, Run], program: Program, given: Conditions, launcher: Launcher
 ) -> Findings:
     findings = Findings(program.entry.name, [], Times())
-    referee_failure: asyncio.Future[Finding] = asyncio.get_running_loop().create_future()
-
-    def report(report: Report) -> None:
-        if isinstance(report, Failed) and not referee_failure.done():
-            referee_failure.set_exception(report.error)
-
     harness: Harness | None = None
     shared_state: list[str] | None = None
-    async with AsyncExitStack() as stack:
-        progress = stack.enter_context(console.progress_bar())
-        referees = await stack.enter_async_context(AsyncExitStack())
-        for number, check in enumerate(checks):
-            progress(number, len(checks), f"Checking: {check.name}")
-            if findings.cut_short:
-                findings.checks.append(Finding(check.name, "skipped", "not tried"))
-                continue
-            game_time = _GAME_TIME if check.game_clock else None
-            conditions = replace(given, rules=check.rules, game_time=game_time)
-            if harness is None or harness.conditions != conditions:
-                await referees.aclose()
-                referee = CheckReferee(conditions, launcher, report)
-                await referees.enter_async_context(referee)
-                harness = Harness(referee, conditions, program, findings.times)
-            task = asyncio.create_task(_try(check, harness))
-            try:
-                await asyncio.wait([task, referee_failure], return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                task.cancel()
-                await asyncio.wait([task])
-            findings.checks.append((referee_failure if referee_failure.done() else task).result())
-            shared_state = shared_state or harness.session.bot.shared_state
-            if findings.checks[-1].fault or harness.referee.sends_additions:
-                harness = None
+    with console.progress_bar() as progress:
+        async with AsyncExitStack() as stack:
+            for number, (check, run) in enumerate(chosen.items()):
+                progress(number, len(chosen), f"Checking: {check.name}")
+                if findings.cut_short:
+                    findings.checks.append(Finding(check.name, "skipped", "not tried"))
+                    continue
+                conditions = replace(given, rules=check.rules, game_time=check.game_time)
+                if harness is None or harness.conditions != conditions:
+                    await stack.aclose()
+                    harness = Harness(program, conditions, launcher, findings.times)
+                    await stack.enter_async_context(harness.referee)
+                findings.checks.append(await _try(check, run, harness))
+                shared_state = shared_state or harness.session.bot.shared_state
+                if findings.checks[-1].fault or harness.referee.sends_additions:
+                    harness = None
     if findings.cut_short:
         findings.checks.append(Finding("speed", "skipped", "not tried"))
         return findings
@@ -157,28 +160,34 @@ async def run_checks(
     return findings
 
 
-async def _try(check: Check, harness: Harness) -> Finding:
+async def _try(check: Check, run: Run, harness: Harness) -> Finding:
     name, program, launcher = check.name, harness.program, harness.referee.launcher
     try:
-        return Finding(name, "ok", await check.run(harness))
-    except NotReachedError as reason:
+        return Finding(name, "ok", await run(harness))
+    except checks.NotReachedError as reason:
         return Finding(name, "skipped", str(reason))
-    except AdviceError as error:
+    except checks.AdviceError as error:
         message, output = error.args
         output = launcher.with_own_paths(program, output)
         return Finding(name, "warning", message, output=output, advice=check.advice)
     except FaultError as error:
         _, kind, message, output, position, legal_moves, _ = error.fault
-        output = launcher.with_own_paths(program, output)
         status: Status = "failed" if check.required else "warning"
-        advice = check.advice_on(kind, python=not program.command)
-        if error.at_game_end:
-            position = "at the end of a game"
-            if program.command and GAME_END_ADVICE not in advice:
-                advice += f" {GAME_END_ADVICE}"
-        if program.adapter:
-            advice = adapter_advice(program.adapter.protocol, kind)
+        position = "at the end of a game" if error.at_game_end else position
+        output, advice = launcher.with_own_paths(program, output), _advice(check, program, error)
         return Finding(name, status, message, kind, position, legal_moves, output, advice)
+
+
+def _advice(check: Check, program: Program, error: FaultError) -> str:
+    if program.adapter:  # Such a bot never sees the gRPC protocol.
+        by_kind = _FAULT_ADVICE[program.adapter.protocol]
+        return by_kind.get(error.fault.kind, "docs/adapters.md describes what the bot is told.")
+    general = _FAULT_ADVICE["grpc" if program.command else "python"].get(error.fault.kind, "")
+    if check.handled_by_sdk and not program.command:
+        return general or "This can happen in any game. Mend it, and check again."
+    if error.at_game_end and program.command and check.advice != GAME_END_ADVICE:
+        return f"{general} {check.advice} {GAME_END_ADVICE}".strip()
+    return f"{general} {check.advice}".strip()
 
 
 def _speed_finding(times: Times, move_time: float) -> Finding:
@@ -216,29 +225,24 @@ def print_findings(findings: Findings) -> None:
         out.print(one_line(headline), style=_STYLES[finding.status], soft_wrap=True)
         for line in lines(finding.output).splitlines()[-_OUTPUT_LINES:]:
             out.print(f"  | {line}", soft_wrap=True)
-        _print_fact(out, "Position", finding.position)
-        _print_fact(out, "Legal", finding.legal_moves)
-        _print_fact(out, "Advice", finding.advice)
-        _print_fact(out, "Found in", ", ".join(each.name for each in (finding, *others)))
+        facts = {"Position": finding.position, "Legal": finding.legal_moves}
+        facts["Advice"] = finding.advice
+        facts["Found in"] = ", ".join(each.name for each in (finding, *others))
+        for label, text in facts.items():
+            wrapper = textwrap.TextWrapper(min(out.width, 100), f"  {label}:".ljust(12), " " * 12)
+            if text:
+                out.print(wrapper.fill(text))
         out.print()
-    *checks, speed = findings.checks
-    if passed := sum(each.status == "ok" for each in checks):
+    *tried, speed = findings.checks
+    if passed := sum(each.status == "ok" for each in tried):
         out.print(f"Passed {plural(passed, 'check')} of the rules and the protocol.")
     if speed.status == "ok":
         out.print(f"It {speed.message}.")
-    out.print(one_line(_verdict(findings)), style="bold", soft_wrap=True)
-
-
-def _print_fact(out: Console, label: str, text: str) -> None:
-    if text:
-        wrapper = textwrap.TextWrapper(min(out.width, 100), f"  {label}:".ljust(12), " " * 12)
-        out.print(wrapper.fill(text))
-
-
-def _verdict(findings: Findings) -> str:
-    if findings.passed:
-        warnings = findings.count("warning")
-        but = f", with {plural(warnings, 'warning')}" if warnings else ""
-        return f"{findings.bot} is ready to play{but}."
-    rest = " The rest wait until that is fixed." if findings.cut_short else ""
-    return f"{findings.bot} failed {plural(findings.count('failed'), 'check')}.{rest}"
+    if failures := findings.count("failed"):
+        rest = " The rest wait until that is fixed." if findings.cut_short else ""
+        verdict = f"failed {plural(failures, 'check')}.{rest}"
+    elif warnings := findings.count("warning"):
+        verdict = f"is ready to play, with {plural(warnings, 'warning')}."
+    else:
+        verdict = "is ready to play."
+    out.print(one_line(f"{findings.bot} {verdict}"), style="bold", soft_wrap=True)

@@ -1,7 +1,7 @@
 """The person's seat: what the browser shows, and the decision that the game waits for.
 
 To the referee the person is an ordinary remote bot. That bot runs on a thread of its own, and
-passes every call to the seat, which lives on the event loop with the web server.
+waits there for each choice of the seat, which lives on the event loop with the web server.
 """
 
 import asyncio
@@ -10,21 +10,10 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import asdict
 from queue import SimpleQueue
+from typing import Any
 
-from upcard import (
-    Action,
-    Bot,
-    Card,
-    GameEnd,
-    GameStart,
-    HandEnd,
-    HandStart,
-    Knock,
-    Move,
-    Pile,
-    View,
-)
-from upcard.bot import Choice
+from upcard import Action, Card, GameEnd, GameStart, HandEnd, HandStart, Move, View
+from upcard.bot import Bot, Choice, Knock, Pile
 from upcard.rules.masks import NO_CARD
 from upcard.rules.melds import deadwood
 from upcard.rules.moves import DISCARDED, DRAWN, KNOCKED, TAKEN
@@ -34,22 +23,16 @@ from upcard_referee.web.reader import FACE_DOWN, Json, hand_for_page
 _MOVE_BYTES = {"pass": TAKEN, "take": TAKEN, "draw": DRAWN, "discard": DISCARDED, "knock": KNOCKED}
 
 
-class Transcript:
+class Transcript(Bot):
     """A game in progress, from what the referee tells one seat. So it holds no hidden card."""
 
-    def __init__(self, start: GameStart) -> None:
-        self.seat = start.seat
-        self._rules = start.rules
-        self._hands: list[Json] = []
-        self._end: GameEnd | None = None
+    def on_game_start(self, start: GameStart) -> None:
+        self.seat, self._rules = start.seat, start.rules
+        self.hands: list[Json] = []
 
-    @property
-    def over(self) -> bool:
-        return self._end is not None
-
-    def start_hand(self, start: HandStart) -> None:
+    def on_hand_start(self, start: HandStart) -> None:
         rules = self._rules
-        self._hands.append(
+        self.hands.append(
             {
                 "dealt": [start.hand.mask * (seat == self.seat) for seat in range(rules.players)],
                 "seats": b"",
@@ -63,19 +46,24 @@ class Transcript:
             }
         )
 
+    def on_move(self, move: Move) -> None:
+        shown_already = move.seat == self.seat and move.action is not Action.DRAW
+        if not shown_already and move.action is not Action.KNOCK:
+            self.add_move(move)
+
     def add_move(self, move: Move, *, big_gin: bool = False) -> None:
         """`move.card` is None where this seat cannot see the card."""
         no_card = NO_CARD if big_gin or move.action is Action.PASS else FACE_DOWN
-        hand, card = self._hands[-1], move.card.index if move.card else no_card
+        hand, card = self.hands[-1], move.card.index if move.card else no_card
         hand["seats"] += bytes([move.seat])
         hand["moves"] += bytes([_MOVE_BYTES[move.action] + card])
 
-    def end_hand(self, end: HandEnd) -> None:
+    def on_hand_end(self, end: HandEnd) -> None:
         if end.knocker is not None and end.knocker != self.seat:
             # Another seat's knock is recorded only now, when it is clear whether it was big gin.
             self.add_move(Move(end.knocker, Action.KNOCK, None), big_gin=end.result == "big_gin")
-        self._hands[-1]["scores"] = end.scores
-        self._hands[-1]["ending"] = {
+        self.hands[-1]["scores"] = end.scores
+        self.hands[-1]["ending"] = {
             "result": end.result,
             "knocker": end.knocker,
             "shown": bool(end.shown),
@@ -85,20 +73,6 @@ class Transcript:
                 (each.cards.mask, [meld.mask for meld in each.melds], each.laid_off.mask)
                 for each in end.shown
             ],
-        }
-
-    def end_game(self, end: GameEnd) -> None:
-        self._end = end
-
-    def to_json(self) -> Json:
-        end = self._end
-        return {
-            "seat": self.seat,
-            "hands": [hand_for_page(**hand, notes={}) for hand in self._hands],
-            "winner": end and end.winner,
-            "outcomes": end and end.outcomes,
-            "totals": end and end.totals,
-            "faults": [asdict(fault) for fault in end.faults] if end else [],
         }
 
 
@@ -116,7 +90,9 @@ class HumanSeat:
         """The event is set, and replaced by a new one, whenever the state changes."""
         self.wants_another_game = asyncio.Event()
         self._game: Json = {"target": target}
-        self._transcript: Transcript | None = None
+        self._transcript = Transcript()
+        """It is read only while its thread waits for a choice, or has finished the game."""
+        self._end: GameEnd | None = None
         self._stored = False
         self._shows_finished_game = False
         self._view: View | None = None
@@ -124,27 +100,26 @@ class HumanSeat:
 
     def begin_game(self, game_id: int, names: Sequence[str]) -> None:
         self._game |= {"id": game_id, "bots": names}
-        self._transcript, self._stored = None, False
+        self._end, self._stored = None, False
         self.wants_another_game.clear()
 
     def game_stored(self) -> None:
         """Call this once the game is in the file, or when it will never be finished."""
         self._stored = True
-        self._answer_if_game_is_over()
-        if self._transcript and self._transcript.over:
-            self._publish()
+        self._update()
 
     def choose(self, version: str, move: str) -> None:
         """Play a move from the state's `legal`. Raises InputError if it cannot be played."""
         if version != self.version:
             raise StaleMoveError("The game has moved on, perhaps in another tab.")
         if move == "again" and self._shows_finished_game:
-            if self._finished:  # Otherwise this is a second request, and the next game has begun.
+            if (
+                self._end and self._stored
+            ):  # Otherwise this is a second request, and the next game has begun.
                 self.wants_another_game.set()
             return
-        view, transcript = self._view, self._transcript
-        legal = _legal_moves(view) if view else {}
-        if view is None or transcript is None or move not in legal:
+        view = self._view
+        if view is None or move not in (legal := _legal_moves(view)):
             raise InputError(f"{move[:30]!r} is not a legal move now.")
         # The referee reports this move only with its next request, after the bot has thought.
         # It is shown at once instead, unless it is a draw, whose card only the referee knows.
@@ -152,90 +127,61 @@ class HumanSeat:
         if verb != "draw":
             action = Action.KNOCK if verb == "big-gin" else Action(verb)
             moved = view.top_discard if verb == "take" else Card(card) if card else None
-            transcript.add_move(Move(view.seat, action, moved), big_gin=verb == "big-gin")
+            self._transcript.add_move(Move(view.seat, action, moved), big_gin=verb == "big-gin")
         self._view = None
-        self._choices.put(legal[move])
         self._publish()
+        self._choices.put(legal[move])
 
     def bot_class(self) -> type[Bot]:
         """Return the bot that stands in for the person. Call this on the event loop."""
         loop, seat = asyncio.get_running_loop(), self
 
-        class Person(Bot):
-            def draw(self, view: View) -> Pile:
-                return self._wait_for_choice(view)  # type: ignore[return-value]
-
-            def discard(self, view: View) -> Card | Knock:
-                return self._wait_for_choice(view)  # type: ignore[return-value]
-
-            def _wait_for_choice(self, view: View) -> Choice:
-                loop.call_soon_threadsafe(seat._ask, view)
+        class Person(Transcript):
+            def draw(self, view: View) -> Any:
+                loop.call_soon_threadsafe(seat._hear, self, view, None)
                 return seat._choices.get()
 
-            def _forward(self, event: _Event) -> None:
-                loop.call_soon_threadsafe(seat._record, event)
+            discard = draw
 
-            on_game_start = on_hand_start = on_move = on_hand_end = on_game_end = _forward  # type: ignore[assignment]
+            def on_game_end(self, end: GameEnd) -> None:
+                loop.call_soon_threadsafe(seat._hear, self, None, end)
 
         return Person
 
-    @property
-    def _finished(self) -> bool:
-        return self._stored and self._transcript is not None and self._transcript.over
+    def _hear(self, transcript: Transcript, view: View | None, end: GameEnd | None) -> None:
+        self._transcript, self._view, self._end = transcript, view, end
+        self._update()
 
-    def _record(self, event: "_Event") -> None:
-        if isinstance(event, GameStart):
-            self._transcript = Transcript(event)
-        transcript = self._transcript
-        assert transcript
-        if isinstance(event, HandStart):
-            transcript.start_hand(event)
-        elif isinstance(event, Move):
-            shown_already = event.seat == transcript.seat and event.action is not Action.DRAW
-            if not shown_already and event.action is not Action.KNOCK:
-                transcript.add_move(event)
-        elif isinstance(event, HandEnd):
-            transcript.end_hand(event)
-        elif isinstance(event, GameEnd):
-            transcript.end_game(event)
-            if self._stored:
-                self._publish()
-
-    def _ask(self, view: View) -> None:
-        self._view = view
-        self._answer_if_game_is_over()
-        if self._view:
-            self._publish()
-
-    def _answer_if_game_is_over(self) -> None:
-        """Release the waiting thread if a bot has forfeited. The referee ignores the answer."""
-        if self._stored and self._view:
+    def _update(self) -> None:
+        """Show a decision while the game is open, and the game's end once it is stored."""
+        if self._view and self._stored:
+            # A bot has forfeited. This releases the thread, and the referee ignores the answer.
             self._choices.put(next(iter(_legal_moves(self._view).values())))
             self._view = None
+        elif self._view or (self._end and self._stored):
+            self._publish()
 
     def _publish(self) -> None:
-        assert self._transcript
-        view = self._view
+        view, end = self._view, self._end
         self.version = secrets.token_hex(8)
-        self._shows_finished_game = self._finished
+        self._shows_finished_game = end is not None
+        kept = {str(card): view.hand - card for card in view.legal_discards} if view else {}
         state = {
             **self._game,
-            **self._transcript.to_json(),
+            "seat": self._transcript.seat,
+            "hands": [hand_for_page(**hand, notes={}) for hand in self._transcript.hands],
+            "winner": end and end.winner,
+            "outcomes": end and end.outcomes,
+            "totals": end and end.totals,
+            "faults": [asdict(fault) for fault in end.faults] if end else [],
             "version": self.version,
-            "finished": self._finished,
+            "finished": end is not None,
             "legal": list(_legal_moves(view)) if view else [],
-            "deadwood_after": {
-                str(card): deadwood((view.hand - card).mask) for card in view.legal_discards
-            }
-            if view
-            else {},
+            "deadwood_after": {card: deadwood(cards.mask) for card, cards in kept.items()},
         }
         self.state = json.dumps(state).encode()
         changed, self.changed = self.changed, asyncio.Event()
         changed.set()
-
-
-_Event = GameStart | HandStart | Move | HandEnd | GameEnd
 
 
 def _legal_moves(view: View) -> dict[str, Choice]:

@@ -10,8 +10,9 @@ import secrets
 import socket
 import threading
 import webbrowser
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +63,11 @@ def play_routes(seat: HumanSeat) -> list[Route]:
         return Response(seat.state, media_type="application/json")
 
     async def move(request: Request) -> Response:
-        _require_own_page(request)
+        # Refuse a move that another site's page sent. The Host is already known to be loopback.
+        if request.headers.get("origin") != f"http://{request.headers['host']}":
+            raise HTTPException(403, "That move did not come from the game's own page.")
         try:
-            seat.choose(*await _read_move(request))
+            seat.choose(*_read_move(await request.body()))
         except InputError as error:
             status = 409 if isinstance(error, StaleMoveError) else 400
             raise HTTPException(status, str(error)) from None
@@ -73,22 +76,11 @@ def play_routes(seat: HumanSeat) -> list[Route]:
     return [
         Route("/", index),
         Route("/api/play", state),
-        Route("/api/play/move", move, methods=["POST"]),
+        Route("/api/play/move", move, methods=["POST"], max_body_size=_MAX_BODY_BYTES),
     ]
 
 
-def _require_own_page(request: Request) -> None:
-    """Refuse a move that another site's page sent. The Host is already known to be loopback."""
-    if request.headers.get("origin") != f"http://{request.headers['host']}":
-        raise HTTPException(403, "That move did not come from the game's own page.")
-
-
-async def _read_move(request: Request) -> tuple[str, str]:
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _MAX_BODY_BYTES:
-            raise HTTPException(413, "That is too long for a move.")
+def _read_move(body: bytes) -> tuple[str, str]:
     with suppress(ValueError, RecursionError):
         match json.loads(body):
             case {"version": str(version), "move": str(move)}:
@@ -112,10 +104,10 @@ def play_in_browser(
         entries = [program.entry for program in programs]
         overwrite = plan.force or plan.out is None
         create_store(path, plan.conditions, entries, overwrite=overwrite, meta={"kind": "play"})
-        session = _Session(plan, path, listener, browser)
+        session = _Session(plan, HumanSeat(plan.conditions.rules.target))
         try:
             with suppress(KeyboardInterrupt):
-                run_referee(lambda: session.run(launcher, programs))
+                run_referee(lambda: session.run(launcher, programs, path, listener, browser))
         finally:
             _close_file(path, session.games, bots[0])
 
@@ -139,111 +131,108 @@ def _plan(bots: Sequence[str], name: str, options: Mapping[str, Any]) -> Plan:
     return plan
 
 
+@dataclass
 class _Session(Observer):
-    def __init__(self, plan: Plan, path: Path, listener: socket.socket, browser: bool) -> None:
-        self.games = 0
-        """The number of games that were played to their end."""
-        self._plan = plan
-        self._path = path
-        self._listener = listener
-        self._browser = browser
-        self._seat = HumanSeat(plan.conditions.rules.target)
-        self._names = {bot.id: bot.name for bot in plan.bots}
-        self._failure: UpcardError | None = None
+    plan: Plan
+    seat: HumanSeat
+    games: int = 0
+    """The number of games that were played to their end."""
+    failure: UpcardError | None = None
 
-    async def run(self, launcher: Launcher, programs: Sequence[Program]) -> None:
+    async def run(
+        self,
+        launcher: Launcher,
+        programs: list[Program],
+        path: Path,
+        site: socket.socket,
+        browser: bool,
+    ) -> None:
         async with AsyncExitStack() as stack:
-            writer = stack.enter_context(open_writer(self._path))
+            writer = stack.enter_context(open_writer(path))
             coordinator = Coordinator(writer, self)
-            referee = Referee(self._plan.conditions, launcher, coordinator.report)
+            referee = Referee(self.plan.conditions, launcher, coordinator.report)
             for program in programs:
                 referee.enter(program, timed=program.entry.id != PERSON)
             await stack.enter_async_context(referee)
-            await stack.enter_async_context(self._person_connected(referee))
-            await stack.enter_async_context(self._site_served())
-            while True:
-                await self._play_game(writer, coordinator, referee)
-                await self._seat.wants_another_game.wait()
+            await self._connect_person(referee, stack)
+            server = web_server(path, site, private=True, routes=play_routes(self.seat))
+            serving = asyncio.create_task(server.serve([site]))
+            inviting = asyncio.create_task(self._invite(self.seat.changed, site, browser))
+            try:
+                while True:
+                    await self._play_game(writer, coordinator, referee)
+                    await self.seat.wants_another_game.wait()
+            finally:
+                inviting.cancel()
+                server.should_exit = True
+                self.seat.changed.set()  # This ends the requests that wait for a change.
+                await serving
+
+    def _name(self, bot: int) -> str:
+        return self.plan.bots[bot - 1].name
 
     async def _play_game(self, writer: Writer, coordinator: Coordinator, referee: Referee) -> None:
         """Each game is a pairing with a seed of its own, so its seed is published when it ends."""
         seed = secrets.token_bytes(32)
-        if self._plan.seed is not None:
-            seed = hashlib.sha256(seed_from_text(self._plan.seed) + b"%d" % self.games).digest()
-        (pairing,) = writer.schedule([NewPairing(tuple(self._names), 1)], writer.add_seed(seed))
+        if self.plan.seed is not None:
+            seed = hashlib.sha256(seed_from_text(self.plan.seed) + b"%d" % self.games).digest()
+        bots = tuple(bot.id for bot in self.plan.bots)
+        (pairing,) = writer.schedule([NewPairing(bots, 1)], writer.add_seed(seed))
         contest = pairing.contest(0)
-        self._seat.begin_game(contest.game_id(0, 1), [self._names[bot] for bot in contest.bots])
+        self.seat.begin_game(contest.game_id(0, 1), list(map(self._name, contest.bots)))
         coordinator.add(pairing, referee)
         try:
             await coordinator.run()
         finally:
             coordinator.cut_short(pairing.id)  # An unfinished game is not counted.
-            self._seat.game_stored()
-        if self._failure:
-            raise self._failure
+            self.seat.game_stored()
+        if self.failure:
+            raise self.failure
 
     def news(self, report: CannotStart | LinkNews) -> None:
         if isinstance(report, CannotStart):
             fault = report.fault
-            cause = f"{self._names[report.bot]} {fault.message}\n{lines(fault.detail)}"
-            self._failure = UpcardError(cause.strip())
+            cause = f"{self._name(report.bot)} {fault.message}\n{lines(fault.detail)}"
+            self.failure = UpcardError(cause.strip())
 
     def stored(self, games: Sequence[GameRecord]) -> None:
-        if self._failure:
+        if self.failure:
             return
         for game in games:
             self.games += 1
-            names = [self._names[seat.bot] for seat in game.seats]
+            names = [self._name(seat.bot) for seat in game.seats]
             scores = ", ".join(f"{n} {s.score}" for n, s in zip(names, game.seats, strict=True))
             say(f"Game {game.id}: {scores}")
             for fault in game.faults:
                 say(f"{names[fault.seat]} forfeits: it {fault.message}")
 
-    @asynccontextmanager
-    async def _person_connected(self, referee: Referee) -> AsyncIterator[None]:
+    async def _connect_person(self, referee: Referee, stack: AsyncExitStack) -> None:
         """Connect the person's stand-in to the referee, over a private socket."""
         token = secrets.token_urlsafe(32)
         handler = referee.remote_handler(
             lambda given: PERSON if secrets.compare_digest(given.encode(), token.encode()) else None
         )
-        async with local_server(handler) as address:
-            link = Link(self._seat.bot_class(), address, token, tables=1)
+        address = await stack.enter_async_context(local_server(handler))
+        link = Link(self.seat.bot_class(), address, token, tables=1)
 
-            def play_until_dismissed() -> None:
-                with suppress(ConnectionError):
-                    link.play_launched()
+        def play_until_dismissed() -> None:
+            with suppress(ConnectionError):
+                link.play_launched()
 
-            thread = threading.Thread(target=play_until_dismissed, daemon=True)
-            thread.start()
-            try:
-                yield
-            finally:
-                referee.dismiss_remote_bots("The person has left.")
-                await asyncio.to_thread(thread.join, 2)
+        thread = threading.Thread(target=play_until_dismissed, daemon=True)
+        thread.start()
+        stack.push_async_callback(asyncio.to_thread, thread.join, 2)
+        stack.callback(referee.dismiss_remote_bots, "The person has left.")
 
-    @asynccontextmanager
-    async def _site_served(self) -> AsyncIterator[None]:
-        seat = self._seat
-        server = web_server(self._path, self._listener, private=True, routes=play_routes(seat))
-        serving = asyncio.create_task(server.serve([self._listener]))
-        inviting = asyncio.create_task(self._invite(seat.changed))
-        try:
-            yield
-        finally:
-            inviting.cancel()
-            server.should_exit = True
-            seat.changed.set()  # This ends the requests that wait for a change.
-            await serving
-
-    async def _invite(self, first_state: asyncio.Event) -> None:
+    async def _invite(self, first_state: asyncio.Event, site: socket.socket, browser: bool) -> None:
         """Show the address once the cards are dealt, which proves that the bots have started."""
         await first_state.wait()
-        if self._failure:
+        if self.failure:
             return
-        url = f"{site_url(self._listener)}#/play"
+        url = f"{site_url(site)}#/play"
         print(url, flush=True)
         say("Play there, in a browser. Ctrl-C ends it, and keeps the finished games.")
-        if self._browser:
+        if browser:
             threading.Thread(target=_open_browser, args=[url], daemon=True).start()
 
 

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from heapq import nlargest
 from pathlib import Path, PurePath
 
 from upcard.bots import house_bot
@@ -32,7 +33,6 @@ _CLUTTER = {"__MACOSX", "__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", 
 _CLUTTER |= {".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis"}
 _CLUTTER |= {".idea", ".vscode", ".venv"}
 _COMPILED = ".so", ".pyd", ".pyc"
-_LARGEST_NAMED = 5
 
 
 def is_clutter(path: PurePath) -> bool:
@@ -262,20 +262,24 @@ def files_to_upload(bot: Entry, scratch: Path) -> dict[str, Path]:
         )
     if settings_of(bot) or (script and (len(files) > 1 or not script.lower().endswith(".py"))):
         manifest = next((name for name in files if name.lower() == "bot.toml"), "bot.toml")
-        existing = files.get(manifest) if bot.kind == "folder" else None
-        files[manifest] = _write_manifest(bot, script, existing, scratch / "bot.toml")
+        parameters = ",".join(settings_of(program_in_place(bot).configured))
+        settings = {"script": script, "parameters": parameters}.items()
+        text = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in settings if v)
+        if bot.kind == "folder" and manifest in files:
+            own = read_text(files[manifest], limits.SETTINGS_FILE_BYTES)
+            text += re.sub(r"(?im)^\s*parameters\s*=.*\n?", "", own)
+        files[manifest] = scratch / "bot.toml"
+        files[manifest].write_text(text, encoding="utf-8")
     return files
 
 
 def largest_files(files: Mapping[str, Path]) -> str:
-    """Return a sentence that names the largest files, for an upload that is too large."""
-    sizes = sorted(((path.stat().st_size, name) for name, path in files.items()), reverse=True)
-    named = [f"{name} ({_size(size)})" for size, name in sizes[:_LARGEST_NAMED]]
+    """Return a sentence that names the five largest files, for an upload that is too large."""
+    named = []
+    for size, name in nlargest(5, ((path.stat().st_size, name) for name, path in files.items())):
+        mib = size / limits.MIB
+        named.append(f"{name} ({mib:,.1f} MiB)" if mib >= 0.1 else f"{name} ({size:,} bytes)")
     return one_line(f"Its largest files are {', '.join(named)}.")
-
-
-def _size(size: int) -> str:
-    return f"{size / limits.MIB:,.1f} MiB" if size >= limits.MIB // 10 else f"{size:,} bytes"
 
 
 def _own_files(bot: Entry, scratch: Path) -> dict[str, Path]:
@@ -291,14 +295,3 @@ def _own_files(bot: Entry, scratch: Path) -> dict[str, Path]:
         files[name.as_posix()] = path
     (placeholder := scratch / ".keep").touch()
     return files | {(folder / ".keep").as_posix(): placeholder for folder in own.empty_folders}
-
-
-def _write_manifest(bot: Entry, script: str, existing: Path | None, target: Path) -> Path:
-    parameters = ",".join(settings_of(program_in_place(bot).configured))
-    settings = {"script": script, "parameters": parameters}
-    text = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in settings.items() if v)
-    if existing:
-        own = read_text(existing, limits.SETTINGS_FILE_BYTES)
-        text += re.sub(r"(?im)^\s*parameters\s*=.*\n?", "", own)
-    target.write_text(text, encoding="utf-8")
-    return target

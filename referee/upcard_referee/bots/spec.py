@@ -1,6 +1,5 @@
 """Read the BOT arguments of a command, such as `v2=mybot.py:Sparring,hope=0.2`."""
 
-import hashlib
 import json
 import math
 import os
@@ -8,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 from upcard.bots import HOUSE_BOTS
@@ -80,6 +80,7 @@ _ADVICE = {
     ),
     ".java": "Give its folder. Unless it is an EAAI entry, add a bot.toml: see docs/adapters.md.",
 }
+_WHAT_A_BOT_IS = "A bot is a .py file, a notebook, or a folder with bot.py or bot.toml."
 _PLAIN_VALUE = re.compile(r"(?i)[-+]?\d*\.?\d+|true|false")
 
 
@@ -98,12 +99,18 @@ def parse_bot(given: str, folder: Path = Path()) -> Entry:
                 f"{given[:60]!r} is not a bot. A parameter follows its bot after a colon, with no "
                 f"space, as in mybot.py:{given[:60]}"
             )
+    entry = _entry(source, folder)
+    entry = replace(entry, name=checked_name(entry.name if name is None else name))
     if not parameters.strip():
-        return _entry(source, folder, name)
-    entry = with_parameters(_entry(source, folder, name), parameters)
+        return entry
+    entry = with_parameters(entry, parameters)
     if entry.kind == "house" and entry.class_name:
         raise InputError(f"{entry.source} is a house bot, so there is no class to choose.")
-    return entry if name is not None else replace(entry, name=_name_with_parameters(entry))
+    if name is None:  # With its parameters in its name, several settings of one file can meet.
+        name = f"{entry.name}:{','.join(settings_of(entry))}"
+        if len(name) > limits.NAME_LENGTH:
+            name = f"{name[: limits.NAME_LENGTH - 7]}~{sha256(name.encode()).hexdigest()[:6]}"
+    return replace(entry, name=checked_name(name))
 
 
 def split_parameters(given: str, folder: Path = Path()) -> tuple[str, str]:
@@ -127,14 +134,6 @@ def split_parameters(given: str, folder: Path = Path()) -> tuple[str, str]:
 def _is_bot(source: str, folder: Path) -> bool:
     path = folder / os.path.expanduser(source)  # noqa: PTH111 - pathlib raises on ~nobody
     return source.strip().lower() in HOUSE_BOTS or (bool(source) and _exists(path))
-
-
-def _name_with_parameters(entry: Entry) -> str:
-    """Name a bot after its parameters too, so that several settings of one file can meet."""
-    name = f"{entry.name}:{','.join(settings_of(entry))}"
-    if len(name) > limits.NAME_LENGTH:
-        name = f"{name[: limits.NAME_LENGTH - 7]}~{hashlib.sha256(name.encode()).hexdigest()[:6]}"
-    return checked_name(name)
 
 
 def numbered(entries: Iterable[Entry]) -> list[Entry]:
@@ -180,17 +179,30 @@ def is_eaai_entry(folder: Path) -> bool:
     return not any(folder.glob("*/bot.py")) and not any(folder.glob("*/bot.toml"))
 
 
-def _entry(source: str, folder: Path, name: str | None = None) -> Entry:
+def _entry(source: str, folder: Path) -> Entry:
     word = source.strip().lower()
     if word.startswith("remote:"):
-        return Entry(0, checked_name(source.partition(":")[2] if name is None else name), "remote")
+        return Entry(0, source.partition(":")[2], "remote")
     if word in HOUSE_BOTS:
-        return Entry(0, checked_name(word if name is None else name), "house", word)
+        return Entry(0, word, "house", word)
     path = folder / os.path.expanduser(source)  # noqa: PTH111 - pathlib raises on ~nobody
     if not word or not _exists(path):
         advice = _advice_for_missing(word, path)
         raise InputError(f"There is no bot at '{one_line(source[:300])}'. {advice}")
-    return _on_disk(path, name)
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name
+    if path.is_file() and is_code(path):
+        return Entry(0, whole.stem, "file", str(whole))
+    if not path.is_dir():
+        advice = _ADVICE.get(path.suffix.lower(), _WHAT_A_BOT_IS)
+        if _exists(whole.with_name("bot.toml")):
+            advice = f"Give its folder, {path.parent}, which has a bot.toml."
+        raise InputError(f"{path} is not a bot. {advice}")
+    readable = os.access(path, os.R_OK | os.X_OK)
+    if readable and not (main_script(path) or find_file(path, "bot.toml") or is_eaai_entry(path)):
+        raise InputError(
+            f"{path} has no bot.py or bot.toml. Add one. A folder of bots is for `run --entries`."
+        )
+    return Entry(0, whole.name, "folder", str(whole))
 
 
 def _advice_for_missing(word: str, path: Path) -> str:
@@ -203,26 +215,6 @@ def _advice_for_missing(word: str, path: Path) -> str:
     if {".", "/", "\\"}.isdisjoint(word):
         return f"Check the path. Or is it a house bot? {suggestion(word, HOUSE_BOTS)}"
     return "Check the path."
-
-
-def _on_disk(path: Path, name: str | None = None) -> Entry:
-    whole = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name
-    if path.is_file() and is_code(path):
-        return Entry(0, checked_name(whole.stem if name is None else name), "file", str(whole))
-    if not path.is_dir():
-        advice = _ADVICE.get(
-            path.suffix.lower(),
-            "A bot is a .py file, a notebook, or a folder with bot.py or bot.toml.",
-        )
-        if _exists(whole.with_name("bot.toml")):
-            advice = f"Give its folder, {path.parent}, which has a bot.toml."
-        raise InputError(f"{path} is not a bot. {advice}")
-    readable = os.access(path, os.R_OK | os.X_OK)
-    if readable and not (main_script(path) or find_file(path, "bot.toml") or is_eaai_entry(path)):
-        raise InputError(
-            f"{path} has no bot.py or bot.toml. Add one. A folder of bots is for `run --entries`."
-        )
-    return Entry(0, checked_name(whole.name if name is None else name), "folder", str(whole))
 
 
 def _exists(path: Path) -> bool:

@@ -77,7 +77,7 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
 
     def __init__(self, launch: Launch) -> None:
         self.exited: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-        """Its result is the exit code."""
+        """Its result is the exit code. It is cancelled if the fork server is killed."""
         self.last_output = b""
         self._drained = asyncio.get_running_loop().create_future()
         self._log = OutputLog(launch.output)
@@ -305,6 +305,9 @@ class ForkServer:
         """Go on without the server, unless bots died with it. None of them is to blame for that."""
         asyncio.get_running_loop().remove_reader(control)
         self._control = None
+        for process in self._running.values():
+            process.kill()
+            process.exited.cancel()
         if self._running:
             raise UpcardError(
                 "The process that starts the bots was killed, and they ended with it. "

@@ -94,6 +94,7 @@ def _after_run(
 ) -> Program:
     assert program.folder
     is_lone = program.entry.kind == "file"
+    ran = replace(program, from_notebook=True)
     try:
         files = BotFiles.of(program.folder / program.script if is_lone else program.folder)
         if files.is_folder:  # What the notebook wrote could be unpacked through a link.
@@ -106,11 +107,11 @@ def _after_run(
                 shutil.rmtree(folder, ignore_errors=True)
             if not folder.exists():
                 with draft_of(folder, "bot") as draft:
-                    _run(program, files.copy_to(draft).root, launcher, stop)
+                    _run(ran, files.copy_to(draft).root, launcher, stop)
         else:  # The saved values may hold the folder's path, so it stays where it ran.
             folder = Path(tempfile.mkdtemp(dir=_folder_until_exit()), "bot").resolve()
-            _run(program, files.copy_to(folder).root, launcher, stop)
-        return _what_plays(program, folder, set(files.paths))
+            _run(ran, files.copy_to(folder).root, launcher, stop)
+        return _what_plays(ran, folder, set(files.paths))
     except InputError as error:
         return replace(program, problem=one_line(str(error)))
 
@@ -127,7 +128,7 @@ def _run(program: Program, folder: Path, launcher: Launcher, stop: threading.Eve
 
     A cell that ends the process, or cannot be interrupted, is left out of one more run.
     """
-    program, notebook = replace(program, folder=folder, from_notebook=True), folder / program.script
+    program, notebook = replace(program, folder=folder), folder / program.script
     problems: list[str] = []
     cells = {f"{notebook.name}, {name}": text for name, text in code_cells(notebook).items()}
     request, result = Path(f"{notebook}.cells"), folder.with_name("result.zip")
@@ -199,5 +200,5 @@ def _what_plays(program: Program, folder: Path, handed_in: set[Path]) -> Program
         problem = f"the bot uses {report.unsaved[0]}, which cannot be saved. Create it in setup."
     elif len(own) == 1 and report.bases and not program.configured.class_name:
         notices.append(f"In {name}, {own[0]} plays, and not {some_of(report.bases)}.")
-    program = replace(program, folder=folder, from_notebook=True)
-    return replace(program, script=script, problem=one_line(problem), notices=tuple(notices))
+    problem = one_line(problem)
+    return replace(program, folder=folder, script=script, problem=problem, notices=tuple(notices))

@@ -138,6 +138,8 @@ class Supervisor:
             finally:
                 self._tokens.pop(child.token, None)
                 await process.end()
+            if process.exited.cancelled():
+                return  # The run is stopping, and the core would blame the bot for its end.
             await process.wait_for_sandbox()
             output = self._launcher.with_own_paths(child.program, process.output)
         self._tokens.pop(child.token, None)
@@ -175,7 +177,7 @@ class Supervisor:
                 await asyncio.wait([process.exited], timeout=command.after)
             if not (command.after and process.exited.done()):
                 return None
-        return process.describe_exit()
+        return None if process.exited.cancelled() else process.describe_exit()
 
 
 def _is_python(program: Program) -> bool:

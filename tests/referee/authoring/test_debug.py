@@ -187,6 +187,16 @@ def test_at_steps_into_one_decision_and_then_plays_on(cup, tmp_path):
     assert "mine plays as in the game" in said
 
 
+def test_a_damaged_game_is_named_before_the_bot_is_loaded(tmp_path, debug):
+    path = write_tournament(tmp_path / "cup.db", {"a": "simple", "b": "simple"}, games=2)
+    with closing(sqlite3.connect(path)) as db, db:
+        (hands,) = db.execute("SELECT hands FROM plays WHERE game = 1").fetchone()
+        db.execute("UPDATE plays SET hands = ? WHERE game = 1", [hands[:-6] + bytes(6)])
+    (tmp_path / "bot.py").write_text("raise SystemExit")
+    with pytest.raises(InputError, match="Game 1 is damaged"):
+        debug(path, tmp_path / "bot.py", seat="a")
+
+
 @pytest.mark.parametrize(
     ("bot", "options", "advice"),
     [

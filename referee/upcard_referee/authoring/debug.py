@@ -12,6 +12,7 @@ from bdb import BdbQuit
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -98,10 +99,9 @@ def _decisions(
                 seconds_left -= game.seats[seat].thinking / max(game.seats[seat].answers, 1)
             then = _move(*turn.played, view)[0] if turn.played else None
             past, now = _move(action, card, view)
-            note = driver.take_note()
-            yield Decision(
-                at, view, then, f'{now}  "{note}"' if note else now, past != then, seconds
-            )
+            if note := driver.take_note():
+                now += f'  "{note}"'
+            yield Decision(at, view, then, now, past != then, seconds)
         at = view = None
         for notice in seats[seat].take_notices():
             driver.read(notice)
@@ -197,49 +197,40 @@ def debug_game(
         numbers = [number for number, _ in _own_turns(game, conditions.rules, seats, index)]
     stop_at = None if at is None else _checked_move_number(at, numbers, game, index)
 
-    earlier = seated[index]
-    _say(f"Game {game.id}: {entry.name} takes seat {index}, which was {earlier.name}'s.")
+    name, earlier = entry.name, seated[index]
+    _say(f"Game {game.id}: {name} takes seat {index}, which was {earlier.name}'s.")
     if entry.kind == earlier.kind and Path(entry.source).name == Path(earlier.source).name:
         # It has the class and parameters that it had in the game, except those given now.
         program = replace(program, entry=with_defaults(entry, earlier))
     if settings_of(program.entry) != settings_of(entry):
         _say(f"It plays with {','.join(settings_of(program.entry))}.")
     for fault in game.faults:
-        name = seated[fault.seat].name
-        _say(f"In the game, {name} forfeited ({fault.kind}): {fault.message}".removesuffix(": "))
+        who = seated[fault.seat].name
+        _say(f"In the game, {who} forfeited ({fault.kind}): {fault.message}".removesuffix(": "))
         if fault.seat == index and fault.kind == "timeout":
             _say("If it hangs again, Ctrl-C shows where.")
     with suppress(OSError):  # It fails if stderr is not a real file.
         faulthandler.enable(all_threads=False)
     with suppress(BdbQuit), chdir(Path.cwd()):  # Loading a folder's bot changes into its folder.
         try:
-            bot_class = load_here(program, _say)
+            replay = partial(_decisions, game, conditions, index, load_here(program, _say))
             if game.hands:
-                decisions = _decisions(game, conditions, index, bot_class, stop_at)
-                _compare(entry.name, decisions, conditions.move_time)
+                _compare(name, replay(stop_at), conditions.move_time)
             else:
-                _say(
-                    f"No cards were dealt, so there is nothing to replay. {entry.name} loads well."
-                )
+                _say(f"No cards were dealt, so there is nothing to replay. {name} loads well.")
         except LoadError as error:
             if _is_quit(error.__cause__):
                 return True
-            print(f"\n{one_line(entry.name)} cannot start:\n{lines(str(error))}", flush=True)
+            print(f"\n{one_line(name)} cannot start:\n{lines(str(error))}", flush=True)
             if post_mortem and error.__cause__:
                 pdb.post_mortem(error.__cause__.__traceback__)
             return False
         except BotError as failure:
-            _print_failure(entry.name, failure)
-            if not post_mortem:
-                _say("Add --pdb to open the debugger there.")
-            elif isinstance(failure.error, IllegalMoveError):
-                # The call that chose the move has returned, so play the game again up to that call.
-                with suppress(BotError, BdbQuit):
-                    for decision in _decisions(game, conditions, index, bot_class, failure.at):
-                        if decision.at == failure.at:
-                            break
+            _print_failure(name, failure)
+            if post_mortem:
+                _open_debugger(failure, replay(failure.at))
             else:
-                pdb.post_mortem(failure.error.__traceback__)
+                _say("Add --pdb to open the debugger there.")
             if isinstance(failure.error, KeyboardInterrupt):
                 raise InterruptedRunError("Interrupted.") from None
             return False
@@ -298,6 +289,17 @@ def _print_failure(name: str, failure: BotError) -> None:
         while frames and frames.tb_next and frames.tb_frame.f_globals.get("__name__") in ours:
             frames = frames.tb_next
         print(lines(bot_traceback(failure.error.with_traceback(frames))), end="", flush=True)
+
+
+def _open_debugger(failure: BotError, again: Iterator[Decision]) -> None:
+    if not isinstance(failure.error, IllegalMoveError):
+        pdb.post_mortem(failure.error.__traceback__)
+        return
+    # The call that chose the move has returned, so play the game again up to that call.
+    with suppress(BotError, BdbQuit):
+        for decision in again:
+            if decision.at == failure.at:
+                break
 
 
 def _position(view: View) -> str:

@@ -17,7 +17,6 @@ from pathlib import Path
 from upcard.client.fork_server import ENDED, MESSAGE
 from upcard_referee import limits
 from upcard_referee.errors import UpcardError
-from upcard_referee.host.child import OWN_GROUP
 from upcard_referee.host.event_loop import kill_descendants, kill_group
 from upcard_referee.host.launcher import Launch, own_environment
 from upcard_referee.host.metering import (
@@ -94,13 +93,7 @@ class BotProcess(asyncio.SubprocessProtocol, asyncio.Protocol):
     async def start(launch: Launch) -> BotProcess:
         """Raises OSError if the command cannot be run."""
         _, process = await asyncio.get_running_loop().subprocess_exec(
-            lambda: BotProcess(launch),
-            *launch.command,
-            cwd=launch.folder,
-            env=launch.environment,
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
-            **OWN_GROUP,
+            lambda: BotProcess(launch), *launch.command, stderr=subprocess.STDOUT, **launch.options
         )
         return process
 

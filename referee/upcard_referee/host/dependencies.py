@@ -138,7 +138,7 @@ def _with_environment(
             if not (causes := _refused_alone(lines, python)):
                 raise
             left_out |= {Requirement(line).name: cause for line, cause in causes.items()}
-            environment = _environment([x for x in lines if x not in causes], python, base, list)
+            environment = _environment(sorted({*lines} - {*causes}), python, base, lambda: None)
     except InstallError as error:
         return replace(program, problem=one_line(f"its requirements cannot be installed: {error}"))
     lacked = {*map(canonicalize_name, _third_party_imports(program))}

@@ -84,8 +84,10 @@ def no_orphans() -> Iterator[None]:
 
 async def _reap_orphans() -> None:
     """Adopted processes that end would otherwise use up process ids through a long run."""
+    if sys.platform != "linux":
+        return
     zombies: set[int] = set()
-    while sys.platform == "linux":
+    while True:
         await asyncio.sleep(2)
         before, zombies = zombies, set()
         for path in Path("/proc/self/task").glob("*/children"):

@@ -44,8 +44,9 @@ def with_java_compiled(
         if not (runtime := shutil.which("java", path=search)):
             raise InputError("it needs Java, which is not on the PATH. Install a JDK, 11 or later.")
         code = BotFiles.of(program.folder).digest if program.has_java_sources else ""
-        tools = [(os.path.realpath(x), Path(x).stat().st_mtime) for x in (runtime, javac.BRIDGE)]
-        jar = cache_path("java", ascii([code, arguments, tools])).with_suffix(".jar")
+        tools = Path(runtime), Path(javac.BRIDGE)
+        stamps = [(os.path.realpath(tool), tool.stat().st_mtime) for tool in tools]
+        jar = cache_path("java", ascii([code, arguments, stamps])).with_suffix(".jar")
         if not jar.exists():
             say(f"Compiling {program.entry.name}...")
             with draft_of(jar, jar.name) as draft:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import subprocess
 import sys
 import threading
 import time
@@ -14,13 +13,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, NamedTuple
+from subprocess import DEVNULL, Popen, TimeoutExpired, run
+from typing import IO, Any, NamedTuple
 
 from upcard import FaultKind
 from upcard_referee.bots.program import Program, find_program
 from upcard_referee.bots.requirements import find_python, python_in
 from upcard_referee.bots.spec import as_json
 from upcard_referee.errors import InputError, flag
+from upcard_referee.host.child import OWN_GROUP
 from upcard_referee.host.dependencies import find_uv
 from upcard_referee.host.event_loop import kill_group
 from upcard_referee.host.metering import Meter
@@ -96,6 +97,11 @@ class Launch(NamedTuple):
     output: Path | None = None
     """The file in which to save what the process prints; see `OutputLog`."""
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords of `subprocess.Popen`, apart from those for the process's output."""
+        return {"cwd": self.folder, "env": self.environment, "stdin": DEVNULL, **OWN_GROUP}
+
 
 @dataclass(frozen=True)
 class Launcher:
@@ -147,21 +153,13 @@ class Launcher:
         launch = self._launch(program, module, None)
         memory = self.sandbox.memory_bytes if self.sandbox else 0
         deadline = time.monotonic() + seconds
-        with subprocess.Popen(
-            launch.command,
-            cwd=launch.folder,
-            env=launch.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        ) as process:
+        with Popen(launch.command, stdout=output, stderr=DEVNULL, **launch.options) as process:
             try:
                 while process.returncode is None and time.monotonic() < deadline:
                     is_too_large = memory and Meter(process.pid).memory_bytes(memory) > memory
                     if is_too_large or (stop and stop.is_set()):
                         break
-                    with suppress(subprocess.TimeoutExpired):
+                    with suppress(TimeoutExpired):
                         process.wait(0.25)
             finally:
                 process.kill()
@@ -239,5 +237,5 @@ def _dying_with_us() -> list[str]:
     if not (setpriv := shutil.which("setpriv")):
         return []
     prefix = [setpriv, "--pdeathsig=KILL", "--"]
-    tried = subprocess.run([*prefix, setpriv, "--version"], capture_output=True)
+    tried = run([*prefix, setpriv, "--version"], capture_output=True)
     return [] if tried.returncode else prefix

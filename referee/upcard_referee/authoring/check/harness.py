@@ -49,7 +49,9 @@ class Scenario(NamedTuple):
 
 
 class _StackedDeal(Deal):
-    scenario: Scenario
+    def __init__(self, scenario: Scenario, number: int) -> None:
+        super().__init__(_SEED, 1, number)
+        self.scenario = scenario
 
     def deck(self, hand: int) -> bytes:
         deck = super().deck(hand)
@@ -66,9 +68,7 @@ class _StackedContest(Contest):
     scenario: Scenario
 
     def deal(self, game_in_series: int) -> Deal:
-        deal = _StackedDeal(_SEED, 1, self.place)
-        deal.scenario = self.scenario
-        return deal
+        return _StackedDeal(self.scenario, self.place)
 
 
 class _ScriptedSession(Session):

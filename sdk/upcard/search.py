@@ -182,9 +182,10 @@ def play_out(view: View, layout: Layout, choice: Choice, *bots: Bot | type[Bot] 
     try:
         play_hand(hand, drivers, scores)
     except AttributeError as error:
-        bot = drivers[hand.turn].bot
-        is_given_instance = bot is players[hand.turn] and error.obj is bot
-        if not (is_given_instance and any(overrides(type(bot), each) for each in _CALLBACKS)):
+        bot = players[hand.turn]
+        if error.obj is not bot or not isinstance(bot, Bot):
+            raise
+        if not any(overrides(type(bot), callback) for callback in _CALLBACKS):
             raise
         name = type(bot).__name__
         raise ValueError(
@@ -266,6 +267,7 @@ def _one_leads(values: Values, risk: float) -> bool:
 
 
 def _error(samples: Sequence[float]) -> float:
+    """Return half the width of a 95% interval for the mean."""
     count, mean = len(samples), fmean(samples)
     squares = sum((each - mean) ** 2 for each in samples)
     return 1.96 * sqrt(squares / (count - 1) / count) if count > 1 else inf

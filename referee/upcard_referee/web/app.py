@@ -135,8 +135,8 @@ def create_app(
     async def analysis(request: Request) -> Response:
         """An analysis takes seconds, so it is kept until the games that it looks at change."""
         games = await live.answer(analyzed_games, _arguments(analyzed_games, request))
-        bot = json.loads(gzip.decompress(games))["bot"]
-        work = partial(live.read, listings.analysis_page, bot | {"progress": stop_if_closing})
+        arguments = {"bot": json.loads(gzip.decompress(games))["bot"], "progress": stop_if_closing}
+        work = partial(live.read, listings.analysis_page, arguments)
         return _json(request, await analyses.get(games, work))
 
     async def error_response(request: Request, error: Exception) -> Response:

@@ -203,10 +203,10 @@ def analyzed_games(reader: PageReader, name: str = "", version: int | None = Non
         raise NotFoundError("Only games of two players can be analyzed.")
     bot = reader.bot(name, version)
     sample = {pairing.id: contests for pairing, contests in sample_of(reader.store, bot).items()}
-    return {"bot": {"name": bot.name, "version": bot.version}, "sample": sample}
+    return {"bot": bot.id, "name": bot.name, "sample": sample}
 
 
-def analysis_page(reader: PageReader, name: str, version: int, **how: Any) -> Json:
+def analysis_page(reader: PageReader, bot: int, **how: Any) -> Json:
     """Leave out the one field that would go stale while it is kept. `how` is for `analyze`."""
-    analysis = analyze(reader.store, reader.bot(name, version), all_luck=False, **how)
+    analysis = analyze(reader.store, reader.bots[bot], all_luck=False, **how)
     return {key: value for key, value in analysis.items() if key != "stored_games"}

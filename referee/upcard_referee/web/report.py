@@ -64,14 +64,14 @@ def write_report(
 
 
 def _add_analyses(path: Path, bots: Sequence[Json]) -> None:
-    """Give each bot's page its `analysis`. In a large field each gets fewer games."""
+    """Give the page of each bot in play its `analysis`. In a large field each gets fewer games."""
     games = min(GAMES, max(_LEAST_GAMES_A_BOT, _ANALYZED_GAMES // max(len(bots), 1)))
     with console.progress_bar("Analyzing the bots") as progress:
         for done, page in enumerate(bots):
             progress(done, len(bots))
             with read(path) as reader:
-                bot = page["bot"], page["version"]
-                page["analysis"] = listings.analysis_page(reader, *bot, games=games)
+                bot = reader.bot(page["bot"]).id
+                page["analysis"] = listings.analysis_page(reader, bot, games=games)
 
 
 def _replays(

@@ -10,6 +10,7 @@ import pytest
 from tests.support.commands import ROOT
 from tests.support.results import in_order, write_results
 from tests.support.sample_files import output_of
+from upcard_referee.errors import InputError
 from upcard_referee.store.arenas import open_entrants
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.results import read_progress
@@ -80,6 +81,14 @@ def test_format_1_keeps_its_paired_deals_and_its_seatings(dropped, gauntlet, sea
     with open_store(path) as store:
         found = store.conditions
     assert (found.deals, found.gauntlet, found.seatings) == ("paired", gauntlet, seatings)
+
+
+def test_an_old_file_that_has_lost_a_table_is_damaged_and_gets_no_empty_one(tmp_path):
+    path = Path(shutil.copy(FORMAT_1 / "house.db", tmp_path))
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("DROP TABLE faults")
+    with pytest.raises(InputError, match="is damaged"):
+        contents(path)
 
 
 @pytest.mark.long

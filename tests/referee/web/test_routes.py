@@ -127,7 +127,10 @@ def test_a_bad_request_gets_its_reason(site, route, status, words):
     assert words in api(site, route, status)["error"]
 
 
-def test_a_public_viewer_keeps_the_path_of_a_missing_file_to_itself_and_recovers(tmp_path, cup):
+def test_a_public_viewer_keeps_the_path_of_a_missing_file_to_itself_and_recovers(
+    tmp_path, cup, monkeypatch
+):
+    monkeypatch.setattr(app, "_MIN_PAUSE", 0)
     path = tmp_path / f"{SECRET}.db"
     with serving(path) as site:
         assert SECRET not in api(site, "summary", 503)["error"]

@@ -1,7 +1,5 @@
 """List the games of a file, filtered and a page at a time."""
 
-from __future__ import annotations
-
 import unicodedata
 from bisect import insort
 from collections import defaultdict
@@ -11,6 +9,7 @@ from typing import Any
 
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.game import GameRecord
+from upcard_referee.schedule.pairing import Tally
 from upcard_referee.store.reader import Seed, Store, damaged
 
 RESULTS = ("win", "loss", "draw", "forfeit")
@@ -21,8 +20,6 @@ COUNTED = (
     " WHERE value IN (SELECT id FROM bots WHERE NOT current)))"
 )
 """The SQL condition for a game that the standings count: all of its bots are still in play."""
-
-_LARGEST = 2**62
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +118,17 @@ def worst_losses(store: Store, limit: int, *, counted: bool = False) -> dict[int
     return {bot: [game for _, game in losses] for bot, losses in worst.items()}
 
 
+def counted_play(store: Store) -> dict[int, Tally]:
+    """Return the parts of each bot's tally that the standings need besides its results."""
+    rows = store.db.execute(
+        "SELECT bot, count(DISTINCT iif(faults.game, contest, NULL)), sum(hands), sum(decisions),"
+        " sum(answers), total(thinking), max(longest_wait) FROM seats CROSS JOIN games"
+        f" ON id = seats.game LEFT JOIN faults USING (game, seat) WHERE {COUNTED} GROUP BY bot"
+    )
+    names = "forfeits", "hands", "decisions", "answers", "thinking", "longest_wait"
+    return {bot: Tally(**dict(zip(names, sums, strict=True))) for bot, *sums in rows}
+
+
 def seed_of(store: Store, pairing_id: int) -> Seed:
     id_, hash_, secret = store.db.execute(
         "SELECT seeds.id, hash, iif(published, secret, NULL)"
@@ -157,4 +165,4 @@ def _among(column: str, ids: Sequence[int]) -> str:
 
 
 def _bounded(number: int) -> int:
-    return max(0, min(number, _LARGEST))
+    return max(0, min(number, 2**62))

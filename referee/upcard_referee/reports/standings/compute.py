@@ -1,11 +1,9 @@
 """Work out the standings of a file, from the pairings whose bots are all current."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from itertools import permutations, zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,9 +15,9 @@ from upcard_referee.schedule.pairing import Match, Results, Tally
 from upcard_referee.settings.run_options import OPTIONS
 from upcard_referee.stats.ratings import Estimates, fit_elo, fit_points, games_to_separate
 from upcard_referee.store import results
+from upcard_referee.store.game_list import counted_play
 from upcard_referee.store.luck import Progress, luck_of
 from upcard_referee.store.reader import Store, damaged
-from upcard_referee.store.results import stored_results
 from upcard_referee.store.writer import pending_contests
 
 _SKILL_NOISE = 0.3
@@ -39,52 +37,44 @@ class Totals:
         spans = results.id_spans(store, self.schedule.pairings, {})
         luck = luck_of(store, spans, progress) if rank_by == "skill" else None
         _, by_id = results.matchups(store, spans, luck)
-        seated, ids = by_id["score"].bots, list(self.bots)
+        (seated, met, _, scores, _), ids = by_id["score"], list(self.bots)
         if not np.isin(seated, ids).all():
             raise damaged(store.path, "it has games of a bot that it does not list")
         places = np.searchsorted(ids, seated)
         self.matchups = {name: each._replace(bots=places) for name, each in by_id.items()}
-        self.met = by_id["score"].contests
-        """The contests of each group of bots."""
-
-    @property
-    def even(self) -> bool:
+        everyone_met = len(met) == math.comb(len(ids), self.players)
+        self.even = not len(met) or (everyone_met and bool(met.min() == met.max()))
         """Whether every possible group of bots has played, and all equally often."""
-        everyone_met = len(self.met) == math.comb(len(self.bots), self.players)
-        return not len(self.met) or (everyone_met and len(np.unique(self.met)) == 1)
+        draws, totals = by_id["draws"].sums, by_id["total"].sums
+        wins, leads = scores - draws / 2, self.players * totals - totals.sum(1, keepdims=True)
+        counts = np.stack(np.broadcast_arrays(met[:, None], wins, draws, leads), 2).astype(int)
+        self._sums = np.zeros((len(ids), len(ids), 4), int)
+        """A bot's contests, wins, draws and lead at the tables that it shared with another."""
+        for seat, other in permutations(range(self.players), 2):
+            np.add.at(self._sums, (places[:, seat], places[:, other]), counts[:, seat])
+
+    def records(self, play: dict[int, Tally]) -> dict[int, Tally]:
+        """Add each bot's results to its `counted_play`, so that no game is read for them again."""
+        overall = self._sums.sum(1) // (self.players - 1)
+        return {
+            bot: Tally.of_all([self._tally(*sums), play.get(bot, Tally())])
+            for bot, sums in zip(self.bots, overall.tolist(), strict=True)
+        }
 
     def crosstable(self, bots: list[int], opponents: list[int]) -> dict[str, dict[str, Cell]]:
         """Return each bot's record at the tables that it shared with each opponent."""
-        (places, contests, _, scores, _), count = self.matchups["score"], len(self.bots)
-        draws, totals = self.matchups["draws"].sums, self.matchups["total"].sums
-        wins, leads = scores - draws / 2, self.players * totals - totals.sum(1, keepdims=True)
-        counts = np.stack(np.broadcast_arrays(contests[:, None], wins, draws, leads), 2)
-        sums = np.zeros((count, count, 4), int)
-        for seat, other in permutations(range(self.players), 2):
-            np.add.at(sums, (places[:, seat], places[:, other]), counts[:, seat].astype(int))
-        found = {}
+        found: dict[str, dict[str, Cell]] = {}
         for bot in bots:
-            row = sums[self.places[bot]].tolist()
-            found[self.bots[bot].name] = {
-                self.bots[other].name: self._cell(*row[self.places[other]])
-                for other in opponents
-                if row[self.places[other]][0]
-            }
+            row, cells = self._sums[self.places[bot]].tolist(), {}
+            for other in opponents:
+                if (met := self._tally(*row[self.places[other]])).contests:
+                    record = met.contests, met.wins, met.losses, met.draws
+                    cells[self.bots[other].name] = Cell(*record, met.score, met.margin)
+            found[self.bots[bot].name] = cells
         return found
 
-    def _cell(self, games: int, wins: int, draws: int, lead: int) -> Cell:
-        met = Tally(games, wins, draws, lead=lead, opponents=games * (self.players - 1))
-        return Cell(games, wins, met.losses, draws, met.score, met.margin)
-
-
-class _Ranking(NamedTuple):
-    keys: dict[int, tuple[float, ...]]
-    """A higher key ranks higher, and equal keys share a rank. Bots with no games come last."""
-    elo: Estimates
-    deciding: Estimates
-    """The fit of whatever decides the ranks."""
-    skill: dict[int, float]
-    """Each bot's luck-adjusted score, when ranking by skill."""
+    def _tally(self, contests: int, wins: int, draws: int, lead: int) -> Tally:
+        return Tally(contests, wins, draws, lead=lead, opponents=contests * (self.players - 1))
 
 
 def standings(
@@ -99,138 +89,116 @@ def standings(
     if rank_by is not None:
         conditions = replace(conditions, rank_by=OPTIONS["rank_by"].read(rank_by))
     totals = Totals(store, conditions.rank_by, progress)
-    tallies = results.bot_tallies(store, counted=True)
-    records = {bot: tallies.get(bot, Tally()) for bot in totals.bots}
-    so_far = stored_results(store) if conditions.has_rounds else Results(conditions, [])
-    rounds = rounds_of(so_far)
+    bots, records = totals.bots, totals.records(counted_play(store))
+    so_far = results.stored_results(store) if conditions.has_rounds else Results(conditions, [])
+    rounds, in_arena = rounds_of(so_far), store.meta("arena")
     rounds_won = rounds.merits if conditions.format == "knockout" else {}
-    with threadpool_limits(1):  # While games fill the cores, BLAS's threads wait for each other.
-        rows = _rows(totals, records, _ranking(totals, records, conditions.rank_by), rounds_won)
-    in_arena = store.meta("arena")
-    house = [bot.name for bot in totals.bots.values() if bot.kind == "house" and in_arena]
-    if house:
-        rows = _ranked_without(house, rows)
-    ids = {bot.name: bot.id for bot in totals.bots.values()}
-    ranked = [ids[row.bot] for row in rows]
-    all_seats = Tally.of_all(list(records.values()))
-    scheduled = sum(totals.schedule.contests.values()) // totals.players
     swiss_points = rounds.merits if conditions.format == "swiss" else {}
+    house = [id_ for id_, bot in bots.items() if bot.kind == "house" and in_arena]
+    with threadpool_limits(1):  # While games fill the cores, BLAS's threads wait for each other.
+        rows = _rows(totals, records, conditions.rank_by, rounds_won, house)
+    ranked, all_seats = list(rows), Tally.of_all(list(records.values()))
+    faults = [each for each in results.fault_tallies(store, counted=True) if each.bot in bots]
+    faults.sort(key=lambda each: (ranked.index(each.bot), -each.games, each.kind))
+    seeds = [seed for seed in store.seeds() if seed.id in totals.schedule.seeds]
+    scheduled = sum(totals.schedule.contests.values()) // totals.players
     return Standings(
-        complete=not any(row.games_left for row in rows),
+        complete=not any(row.games_left for row in rows.values()),
         games=all_seats.contests // totals.players,
         waiting_games=pending_contests(store),
         planned_games=scheduled + contests_to_come(so_far),
         hands=all_seats.hands // totals.players,
         decisions=all_seats.decisions // totals.players,
-        players=conditions.rules.players,
+        players=totals.players,
         best_of=conditions.rules.best_of,
         rank_by=conditions.rank_by,
         even_schedule=totals.even,
         sandbox=conditions.sandbox,
-        rows=rows,
+        rows=list(rows.values()),
         crosstable=totals.crosstable(ranked, ranked) if crosstable else {},
-        thinking={totals.bots[bot].name: _thinking(records[bot]) for bot in ranked},
-        faults=_faults(store, totals, ranked),
-        seeds=[
-            Seed(seed.hash, seed.published)
-            for seed in store.seeds()
-            if seed.id in totals.schedule.seeds
-        ],
+        thinking={bots[bot].name: _thinking(records[bot]) for bot in ranked},
+        faults=[Faults(bots[bot].name, kind.value, *rest) for bot, kind, *rest in faults],
+        seeds=[Seed(seed.hash, seed.published) for seed in seeds],
         format=conditions.format,
-        house=house,
+        house=[bots[bot].name for bot in house],
         planned_rounds=len(rounds.names),
         rounds=_rounds_json(rounds, totals),
         rules_name=rules_name(conditions.rules),
-        match_points={totals.bots[bot].name: points for bot, points in swiss_points.items()},
+        match_points={bots[bot].name: points for bot, points in swiss_points.items()},
     )
 
 
-def _ranking(totals: Totals, records: dict[int, Tally], rank_by: str) -> _Ranking:
-    count = len(totals.bots)
-    elo = deciding = fit_elo(count, totals.matchups["score"])
-    skill: dict[int, float] = {}
-    if rank_by == "points":
-        deciding = fit_points(count, totals.matchups["total"])
-    elif rank_by == "skill":
-        adjusted = totals.matchups["skill"]
-        sums = np.bincount(adjusted.bots.ravel(), adjusted.sums.ravel(), count).tolist()
-        for (bot, record), total in zip(records.items(), sums, strict=True):
-            skill[bot] = round(total / (record.contests or 1), 6) + 0.0
+def _fits(totals: Totals, rank_by: str) -> tuple[Estimates, Estimates]:
+    """Return the fit of Elo, and the fit of whatever decides the ranks."""
+    count, scores, adjusted = len(totals.bots), totals.matchups["score"], totals.matchups["skill"]
+    elo = fit_elo(count, scores)
+    if rank_by == "skill":
         # An adjusted score can stray below 0 or above 1, where no rating could explain it.
-        possible = adjusted.sums.clip(0, totals.matchups["score"].sums.sum(1, keepdims=True))
-        deciding = fit_elo(count, adjusted._replace(sums=possible), prior_noise=_SKILL_NOISE)
-    even = totals.even
-    keys: dict[int, tuple[float, ...]] = {}
-    for bot, record in records.items():
-        score, margin = record.score, record.margin
-        # Raw results against different opponents are not comparable, so the fit comes first.
-        fitted = 0.0 if even else round(deciding.values[totals.places[bot]], 3)
-        key: tuple[float, ...] = score > 0, fitted, score, margin
-        if rank_by == "points":
-            key = fitted, margin, score
-        elif skill:
-            key = even or score > 0, fitted, skill[bot], score, margin
-        keys[bot] = (record.contests > 0, *key)
-    return _Ranking(keys, elo, deciding, skill)
+        possible = adjusted.sums.clip(0, scores.sums.sum(1, keepdims=True))
+        return elo, fit_elo(count, adjusted._replace(sums=possible), prior_noise=_SKILL_NOISE)
+    return elo, fit_points(count, totals.matchups["total"]) if rank_by == "points" else elo
 
 
 def _rows(
-    totals: Totals, records: dict[int, Tally], ranking: _Ranking, rounds_won: dict[int, float]
-) -> list[Row]:
-    """In a knock-out, `rounds_won` alone decides the ranks."""
-    keys, elo, deciding, skill = ranking
-    by_name = sorted(totals.bots, key=lambda bot: totals.bots[bot].name.casefold())
-    order = sorted(by_name, key=keys.__getitem__, reverse=True)
-    if rounds_won:
-        keys = {bot: (won,) for bot, won in rounds_won.items()}
+    totals: Totals, records: dict[int, Tally], rank_by: str, won: dict[int, float], house: list[int]
+) -> dict[int, Row]:
+    """Return the rows by bot, best first. In a knock-out, the rounds `won` alone decide the ranks.
+
+    An arena's `house` bots are only benchmarks, so they take no place from an entrant.
+    """
+    (elo, deciding), adjusted = _fits(totals, rank_by), totals.matchups["skill"]
+    sums = np.bincount(adjusted.bots.ravel(), adjusted.sums.ravel(), len(records)).tolist()
+    skill, by_skill = {}, rank_by == "skill"
+    # A higher key ranks higher, and equal keys share a rank. Bots with no games come last.
+    keys: dict[int, tuple[float, ...]] = {}
+    for place, (bot, record) in enumerate(records.items()):
+        played, score, margin = record.contests > 0, record.score, record.margin
+        skill[bot] = round(sums[place] / (record.contests or 1), 6) + 0.0
+        # Raw results against different opponents are not comparable, so the fit comes first.
+        fitted = 0.0 if totals.even else round(deciding.values[place], 3)
+        keys[bot] = {
+            "wins": (played, score > 0, fitted, score, margin),
+            "points": (played, fitted, margin, score),
+            "skill": (played, totals.even or score > 0, fitted, skill[bot], score, margin),
+        }[rank_by]
+    order = sorted(records, key=lambda bot: totals.bots[bot].name.casefold())
+    order.sort(key=keys.__getitem__, reverse=True)
+    if won:
+        keys = {bot: (rounds,) for bot, rounds in won.items()}
         order.sort(key=keys.__getitem__, reverse=True)
-    sorted_keys = [keys[bot] for bot in order]
+    ranking = [keys[bot] for bot in order if bot not in house]
     # More games cannot place a bot that forfeits them all. One that has none counts as such.
     always_forfeit = {b for b, t in records.items() if t.forfeits == t.losses == t.contests}
 
-    rows = []
+    rows = {}
     for bot, below in zip_longest(order, order[1:]):
         record, place = records[bot], totals.places[bot]
         left = max(0, totals.schedule.contests.get(bot, 0) - record.contests)
         too_close, more = False, None
-        if below is not None and not rounds_won and always_forfeit.isdisjoint([bot, below]):
+        if below is not None and not won and always_forfeit.isdisjoint([bot, below]):
             too_close, more = _separation(totals, deciding, bot, below)
-        rows.append(
-            Row(
-                rank=sorted_keys.index(keys[bot]) + 1,
-                bot=totals.bots[bot].name,
-                games=record.contests,
-                wins=record.wins,
-                losses=record.losses,
-                draws=record.draws,
-                forfeits=record.forfeits,
-                score=record.score,
-                elo=_rounded(elo.values[place]),
-                elo_error=_rounded(elo.error(place)),
-                margin=record.margin,
-                too_close_to_next=too_close,
-                games_to_separate=more,
-                provisional=left > 0,
-                games_left=left,
-                version=totals.bots[bot].version,
-            )
+        rows[bot] = Row(
+            rank=1 + (len(ranking) if bot in house else ranking.index(keys[bot])),
+            bot=totals.bots[bot].name,
+            games=record.contests,
+            wins=record.wins,
+            losses=record.losses,
+            draws=record.draws,
+            forfeits=record.forfeits,
+            score=record.score,
+            elo=_rounded(elo.values[place]),
+            elo_error=_rounded(elo.error(place)),
+            margin=record.margin,
+            too_close_to_next=too_close,
+            games_to_separate=more,
+            provisional=left > 0,
+            games_left=left,
+            version=totals.bots[bot].version,
+            skill_score=skill[bot] if by_skill else None,
+            skill_elo=_rounded(deciding.values[place]) if by_skill else None,
+            skill_elo_error=_rounded(deciding.error(place)) if by_skill else None,
         )
-        if skill:
-            rows[-1] = rows[-1]._replace(
-                skill_score=skill[bot],
-                skill_elo=_rounded(deciding.values[place]),
-                skill_elo_error=_rounded(deciding.error(place)),
-            )
     return rows
-
-
-def _ranked_without(house: list[str], rows: list[Row]) -> list[Row]:
-    """An arena's house bots are only benchmarks, so they take no place from an entrant."""
-    ranks = [row.rank for row in rows if row.bot not in house]
-    return [
-        row._replace(rank=1 + (len(ranks) if row.bot in house else ranks.index(row.rank)))
-        for row in rows
-    ]
 
 
 def _separation(
@@ -239,19 +207,13 @@ def _separation(
     gap, error = deciding.gap(totals.places[bot], totals.places[below])
     if gap > error:
         return False, None
-    played = float(totals.met.mean())
+    played = float(totals.matchups["score"].contests.mean())
     more = games_to_separate(gap, error, played)
     return True, more if more and more <= max(_MOST_GAMES_ADVISED, played) else None
 
 
 def _thinking(tally: Tally) -> Thinking:
     return Thinking(round(tally.thinking / (tally.answers or 1), 7), round(tally.longest_wait, 7))
-
-
-def _faults(store: Store, totals: Totals, ranked: list[int]) -> list[Faults]:
-    found = [each for each in results.fault_tallies(store, counted=True) if each.bot in totals.bots]
-    found.sort(key=lambda each: (ranked.index(each.bot), -each.games, each.kind))
-    return [Faults(totals.bots[bot].name, kind.value, *rest) for bot, kind, *rest in found]
 
 
 def _rounds_json(rounds: Rounds, totals: Totals) -> list[dict[str, Any]]:

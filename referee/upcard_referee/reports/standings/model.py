@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from upcard_referee.text import one_line, plural, skill_percent, some_of
+
+_Value = TypeVar("_Value")
 
 
 class Row(NamedTuple):
@@ -172,41 +174,34 @@ class Standings:
         return f"Ranked by {fitted}, which allows for who met whom."
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            **{name: getattr(self, name) for name in _PLAIN_FIELDS},
+        parts = {
             "standings": [row.to_json() for row in self.rows],
             "crosstable": crosstable_json(self.crosstable),
             "thinking": {bot: times._asdict() for bot, times in self.thinking.items()},
             "faults": [faults._asdict() for faults in self.faults],
             "seeds": [seed._asdict() for seed in self.seeds],
         }
+        plain = {key: value for key, value in vars(self).items() if key not in ("rows", *parts)}
+        return plain | parts
 
     @staticmethod
     def from_json(data: dict[str, Any]) -> Standings:
-        """Keys that a newer Upcard has added are ignored."""
-        return Standings(
-            **{name: data[name] for name in _PLAIN_FIELDS if name in data},
-            rows=[_read(Row, row) for row in data["standings"]],
-            crosstable={
+        parts = {
+            "rows": [_read(Row, row) for row in data["standings"]],
+            "crosstable": {
                 bot: {opponent: _read(Cell, cell) for opponent, cell in cells.items()}
                 for bot, cells in data["crosstable"].items()
             },
-            thinking={bot: _read(Thinking, times) for bot, times in data["thinking"].items()},
-            faults=[_read(Faults, faults) for faults in data["faults"]],
-            seeds=[_read(Seed, seed) for seed in data["seeds"]],
-        )
+            "thinking": {bot: _read(Thinking, times) for bot, times in data["thinking"].items()},
+            "faults": [_read(Faults, faults) for faults in data["faults"]],
+            "seeds": [_read(Seed, seed) for seed in data["seeds"]],
+        }
+        return _read(Standings, data | parts)
 
 
-_PLAIN_FIELDS = [
-    each.name
-    for each in fields(Standings)
-    if each.name not in ("rows", "crosstable", "thinking", "faults", "seeds")
-]
-_Part = TypeVar("_Part", Row, Cell, Thinking, Faults, Seed)
-
-
-def _read(part: type[_Part], data: dict[str, Any]) -> _Part:
-    return part(**{name: data[name] for name in part._fields if name in data})
+def _read(kind: type[_Value], data: dict[str, Any]) -> _Value:
+    """Keys that a newer Upcard has added are ignored."""
+    return kind(**{name: data[name] for name in kind.__annotations__ if name in data})
 
 
 def crosstable_json(table: dict[str, dict[str, Cell]]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import pytest
 from tests.support.results import FORFEIT, in_order, play_on, read_standings, write_results
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import Rules
+from upcard.bots import Simple
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import Entry
 from upcard_referee.reports.standings.model import Cell, Faults, Standings
@@ -78,6 +79,16 @@ def test_copies_tie_exactly_and_share_a_rank(standings, players, rank_by):
     }
     assert (result.rows[0].too_close_to_next, result.rows[0].games_to_separate) == (True, None)
     assert result.rows[0].elo_error > 0
+
+
+def test_a_series_with_several_faults_is_one_forfeit(tmp_path):
+    class Fails(Simple):
+        def discard(self, view):
+            raise ValueError
+
+    bots, rules = {"a": "simple", "b": Fails}, Rules(best_of=3)
+    result = read_standings(write_tournament(tmp_path / "t.db", bots, rules=rules, games=2))
+    assert (column(result, "forfeits"), result.faults[0].games) == ([0, 2], 4)
 
 
 def test_points_can_rank_otherwise_than_wins(standings):

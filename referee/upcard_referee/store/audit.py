@@ -34,30 +34,33 @@ def last_game_ids(store: Store) -> dict[int, int]:
     return dict(store.db.execute("SELECT pairing, max(id) FROM games GROUP BY pairing"))
 
 
-def checksums(store: Store, first: int, last: int) -> dict[int, bytes]:
-    query = "SELECT id, checksum FROM games WHERE id BETWEEN ? AND ?"
-    return dict(store.db.execute(query, (first, last)))
+def stored_checksum(store: Store, game_id: int) -> object:
+    return store.db.execute("SELECT checksum FROM games WHERE id = ?", [game_id]).fetchone()[0]
 
 
-def first_unscheduled_game(store: Store) -> int | None:
-    """Find a game whose id does not belong to the pairing that it names."""
-    (game_id,) = store.db.execute(
-        "SELECT min(games.id) FROM games LEFT JOIN pairings ON pairings.id = pairing"
-        " WHERE pairings.id IS NULL OR seed NOT IN (SELECT id FROM seeds) OR games.id"
-        " NOT BETWEEN (first_contest - 1) * ?1 + 1 AND (first_contest + contests - 1) * ?1",
-        [store.conditions.rules.best_of],
-    ).fetchone()
-    return game_id  # type: ignore[no-any-return]
-
-
-def first_partial_game(store: Store) -> int | None:
-    """Find a game that is in some of the tables and not in others."""
-    orphans = [
-        f"SELECT game FROM {table} WHERE game NOT IN (SELECT id FROM games)"
+def misplaced_games(store: Store) -> list[tuple[int, str]]:
+    """Return the first game that has each flaw of structure, with the words for that flaw."""
+    orphans = "".join(
+        f" UNION ALL SELECT game FROM {table} WHERE game NOT IN (SELECT id FROM games)"
         for table in ("plays", "seats", "faults", "notes")
-    ]
-    (game_id,) = store.db.execute(
-        "SELECT min(id) FROM (SELECT id FROM games WHERE id NOT IN (SELECT game FROM plays)"
-        f" UNION ALL {' UNION ALL '.join(orphans)})"
-    ).fetchone()
-    return game_id  # type: ignore[no-any-return]
+    )
+    partial = f"SELECT id FROM games WHERE id NOT IN (SELECT game FROM plays){orphans}"
+    unscheduled = (
+        "SELECT games.id FROM games LEFT JOIN pairings ON pairings.id = pairing"
+        " WHERE pairings.id IS NULL OR seed NOT IN (SELECT id FROM seeds) OR games.id NOT BETWEEN"
+        " (first_contest - 1) * :best_of + 1 AND (first_contest + contests - 1) * :best_of"
+    )
+    flaws = {"is missing in part": partial, "is not in the schedule": unscheduled}
+    if not store.meta("excerpt"):
+        # A pairing that was deleted leaves a gap in the ids, after the games of the one before it.
+        flaws["is missing"] = (
+            "SELECT (first_contest + contests - 1) * :best_of + 1 AS id FROM (SELECT id AS pairing,"
+            " first_contest, contests FROM pairings UNION ALL SELECT 0, 1, 0) WHERE pairing + 1"
+            " NOT IN (SELECT id FROM pairings) AND pairing < (SELECT max(id) FROM pairings)"
+        )
+    values = {"best_of": store.conditions.rules.best_of}
+    firsts = (
+        (store.db.execute(f"SELECT min(id) FROM ({query})", values).fetchone()[0], words)
+        for words, query in flaws.items()
+    )
+    return [(game_id, words) for game_id, words in firsts if game_id is not None]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import upcard
-from tests.support.sample_files import output_of, write_cup, write_series
+from tests.support.sample_files import output_of, write_cup
 from tests.support.tournaments import stored_games
 from upcard.rules.deals import seed_from_text
 from upcard.rules.moves import DISCARDED, DRAWN
@@ -21,20 +21,14 @@ UNSEAL = "DELETE FROM meta WHERE key = 'seal';"
 """The files of earlier formats have no seal."""
 
 
-@pytest.fixture(scope="session")
-def originals(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("verify")
-    return write_cup(folder / "cup.db"), write_series(folder / "series.db")
+@pytest.fixture
+def cup(cup, tmp_path):
+    return Path(shutil.copy(cup, tmp_path))
 
 
 @pytest.fixture
-def cup(originals, tmp_path):
-    return Path(shutil.copy(originals[0], tmp_path))
-
-
-@pytest.fixture
-def series(originals, tmp_path):
-    return Path(shutil.copy(originals[1], tmp_path))
+def series(series, tmp_path):
+    return Path(shutil.copy(series, tmp_path))
 
 
 def edit(path, script):
@@ -118,6 +112,7 @@ def test_any_count_of_a_seat_is_checked(cup, column):
         (deleting("= 18"), "Game 18 is missing"),
         (deleting("= 8") + "UPDATE seeds SET published = 0", "Game 8 is missing"),
         (deleting("BETWEEN 7 AND 12") + "DELETE FROM pairings WHERE id = 2", "Game 7 is missing"),
+        (deleting("< 7") + "DELETE FROM pairings WHERE id = 1", "Game 1 is missing"),
         ("DELETE FROM plays WHERE game = 18; UPDATE seeds SET published = 0", "Game 18 is missing"),
         ("DELETE FROM games WHERE id = 18; UPDATE seeds SET published = 0", "Game 18 is missing"),
         (copying(1, 19), "Game 19 is not in the schedule"),

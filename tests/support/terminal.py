@@ -1,4 +1,4 @@
-"""Run `upcard` on a pseudo-terminal."""
+"""Run `upcard` on a pseudo-terminal, or with its output captured in this process."""
 
 import fcntl
 import os
@@ -7,9 +7,27 @@ import select
 import struct
 import subprocess
 import termios
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 
-from tests.support.commands import UPCARD, wait_until
+from typer.testing import CliRunner
+
+from tests.support.commands import UPCARD, upcard, wait_until
+from upcard_referee.cli.app import make_app
+
+
+def in_process(*args, expect=0):
+    """The result, with its `stdout` and `stderr`, of a command that starts no bot."""
+    done = CliRunner().invoke(make_app(), list(map(str, args)), catch_exceptions=False)
+    assert done.exit_code == expect, done.output
+    return done
+
+
+def example(words, folder, expect=0):
+    """What an example of the manual prints. Only one that plays games gets a process."""
+    if words[0] == "run":
+        return upcard(*words, cwd=folder, expect=expect).stdout
+    with chdir(folder):
+        return in_process(*words, expect=expect).stdout
 
 
 class Terminal:

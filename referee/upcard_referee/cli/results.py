@@ -28,11 +28,12 @@ def standings(
 ) -> None:
     """Show the standings of a tournament or an arena."""
     from upcard_referee.reports.source import Login
-    from upcard_referee.reports.standings.terminal import show_standings
+    from upcard_referee.reports.standings.terminal import print_standings
 
     if as_json and as_csv:
         raise InputError("--json and --csv cannot go together. Choose one.")
-    show_standings(file, Login(server, token, plaintext), rank_by, as_json=as_json, as_csv=as_csv)
+    source = file or Login(server, token, plaintext)
+    print_standings(source, as_json, as_csv=as_csv, rank_by=rank_by)
 
 
 def log(
@@ -69,8 +70,8 @@ def log(
     login = Login(server, token, plaintext)
     # A game's luck depends on the earlier games of its pairing, so an arena must send them too.
     with games_asked_for(file, game, login, every_game=luck) as (path, game_id):
-        selection = Selection(bot, opponent, result, faults)
-        print_log(path, game_id, selection, seat=seat, as_json=json, as_csv=csv, luck=luck)
+        selection = Selection(bot, opponent, result, faults, game_id)
+        print_log(path, selection, seat, as_json=json, as_csv=csv, luck=luck)
 
 
 def watch(

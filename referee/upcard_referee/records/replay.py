@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from upcard import Fault, IllegalMoveError, Rules
+from upcard import Card, Fault, IllegalMoveError, Knock, Pile, Rules, View
+from upcard.rules.cards import CARD_OR_NONE, CARDS
 from upcard.rules.game import Game
 from upcard.rules.hand import Hand, play_kept
 from upcard.rules.masks import BIT, DECK, NO_CARD
-from upcard.rules.moves import DISCARD, DRAW, TAKE, unpack
+from upcard.rules.moves import DISCARD, DRAW, KNOCK, TAKE, unpack
+from upcard.wire.bot_driver import BotDriver
 from upcard.wire.table import Seat, Table
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord, HandRecord
@@ -123,6 +125,21 @@ class Turn(NamedTuple):
     """The hand and the move both count from 0."""
     played: tuple[int, int] | None
     """The stored action and card, or None where the game was forfeited."""
+
+    def view(self, driver: BotDriver) -> View:
+        """Tell the seat's driver its news, and return what its bot sees. Call it once a turn."""
+        for notice in self.seat.take_notices():
+            driver.read(notice)
+        return driver.view(self.table.request(self.seat))
+
+
+def as_choice(action: int, card: int) -> Pile | Card | Knock:
+    """Return a stored move as a bot would have answered it."""
+    if action == DISCARD:
+        return CARDS[card]
+    if action == KNOCK:
+        return Knock(CARD_OR_NONE[card])
+    return Pile.DISCARD if action == TAKE else Pile.STOCK
 
 
 def turns(record: GameRecord, rules: Rules, seats: Sequence[Seat]) -> Iterator[Turn]:

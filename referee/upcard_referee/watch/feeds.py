@@ -1,7 +1,5 @@
 """Follow a tournament's status in a file, a viewer's site or an arena. All give the same JSON."""
 
-from __future__ import annotations
-
 import json
 import time
 import urllib.request
@@ -18,8 +16,8 @@ from upcard import Rules
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.limits import MIB
 from upcard_referee.records.progress import Progress, speed_and_time_left
-from upcard_referee.reports.log.game_text import best_first, dashed, fault_line, who_beat_whom
-from upcard_referee.reports.log.records import Selection, json_lines
+from upcard_referee.reports.log.game_text import dashed, fault_line, who_beat_whom
+from upcard_referee.reports.log.records import Selection, games_json
 from upcard_referee.reports.source import command_to_go_on
 from upcard_referee.reports.standings.model import Standings
 from upcard_referee.store.reader import open_store
@@ -43,14 +41,10 @@ class Feed(NamedTuple):
     path: Path | None = None
 
 
-def is_url(source: str) -> bool:
-    return source.lower().startswith(("http://", "https://"))
-
-
 def file_feed(path: Path) -> Feed:
     return Feed(
         lambda: summarize(path, private=True, crosstable=False),
-        lambda game_id: json.loads(next(json_lines(path, Selection(), game_id))),
+        lambda game_id: next(games_json(path, Selection(game=game_id))),
         path,
     )
 
@@ -85,14 +79,6 @@ def site_feed(url: str) -> Feed:
     return Feed(lambda: get("summary"), lambda game_id: get(f"games/{game_id}/log"))
 
 
-class News(NamedTuple):
-    game: int
-    text: str
-
-    def __str__(self) -> str:
-        return f"Game {self.game}: {self.text}"
-
-
 @dataclass(frozen=True)
 class Status:
     title: str
@@ -100,23 +86,23 @@ class Status:
     standings: Standings
     running: bool
     progress: str
-    results: list[News]
-    """These and the faults are listed newest first."""
-    faults: list[News]
+    results: dict[int, str]
+    """A line for each of the latest games, by id. These and the faults are listed newest first."""
+    faults: list[str]
 
 
 def read_status(feed: Feed) -> Status:
     summary = feed.summary()
     with understood():
-        standings = Standings.from_json(summary)
+        standings, with_faults = Standings.from_json(summary), summary["latest_faults"]
         return Status(
             one_line(summary["title"]),
             Rules(**summary["rules"]),
             standings,
             bool(summary["running"]),
             _progress(standings, summary, feed),
-            [_result(row) for row in summary["latest"]],
-            [news for row in summary["latest_faults"] for news in faults_in(row)],
+            {int(row["id"]): _result(row) for row in summary["latest"]},
+            [f"Game {row['id']:d}: {line}" for row in with_faults for line in faults_in(row)],
         )
 
 
@@ -149,17 +135,15 @@ def _progress(standings: Standings, summary: Any, feed: Feed) -> str:
     return ", ".join([count, *speed_and_time_left(progress)])
 
 
-def _result(row: Any) -> News:
-    order = best_first(row["outcomes"], row["scores"])
-    result = who_beat_whom(row["bots"], row["outcomes"], order)
+def _result(row: Any) -> str:
+    result, order = who_beat_whom(row["bots"], row["outcomes"], row["scores"])
     how = "by forfeit" if row["faults"] else dashed(row["scores"], order)
-    return News(int(row["id"]), one_line(f"{result} {how}"))
+    return one_line(f"Game {row['id']}: {result} {how}")
 
 
-def faults_in(row: Any) -> Iterator[News]:
+def faults_in(row: Any) -> Iterator[str]:
     for fault in row["faults"]:
-        name = row["bots"][fault["seat"]]
-        yield News(int(row["id"]), fault_line(name, fault["kind"], fault["message"]))
+        yield fault_line(row["bots"][fault["seat"]], fault["kind"], fault["message"])
 
 
 class Watcher:
@@ -188,21 +172,16 @@ class Watcher:
 
 def print_updates(watcher: Watcher) -> None:
     """Print new results and progress until the tournament is complete or has stopped."""
-    printed: list[News] = []
-    progress, was_stopped = "", False
+    printed: list[str] = []
+    was_stopped = False
     while True:
         status = watcher.status
-        news = [*reversed(status.results), *reversed(status.faults)]
-        fresh = [str(each) for each in news if each not in printed]
-        if status.progress != progress:
-            fresh.append(status.progress)
-        if fresh:
-            print("\n".join(fresh), flush=True)
-        printed, progress = news, status.progress
+        news = [*reversed(status.results.values()), *reversed(status.faults), status.progress]
+        print("".join(f"{line}\n" for line in news if line not in printed), end="", flush=True)
         # A run unlocks its file for a moment as it starts, so it takes two polls to prove a stop.
         if status.standings.complete or (was_stopped and not status.running):
             return
-        was_stopped = not status.running
+        printed, was_stopped = news, not status.running
         time.sleep(max(0, watcher.next_poll - time.monotonic()))
         watcher.poll()
         if len(watcher.failures) >= _MOST_FAILED_POLLS:

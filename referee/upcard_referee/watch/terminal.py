@@ -1,13 +1,11 @@
 """`upcard watch`: the standings, a replay and the latest news, fitted to a terminal of any size."""
 
-from __future__ import annotations
-
 import os
 import select
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -24,7 +22,7 @@ from upcard.rules.showdown import Spread, spread
 from upcard_referee import console
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.records.game import HandRecord
-from upcard_referee.records.replay import DEAL, Position, play_hands, positions, running_scores
+from upcard_referee.records.replay import DEAL, play_hands, positions, running_scores
 from upcard_referee.reports.judge import play_hand
 from upcard_referee.reports.log.game_text import CardText, action, headline, how_it_ended
 from upcard_referee.reports.source import Login
@@ -32,19 +30,8 @@ from upcard_referee.reports.standings.model import Standings
 from upcard_referee.reports.standings.terminal import standings_table
 from upcard_referee.store.reader import tournament_file
 from upcard_referee.text import one_line
-from upcard_referee.watch.feeds import (
-    POLL_SECONDS,
-    Feed,
-    News,
-    Status,
-    Watcher,
-    faults_in,
-    file_feed,
-    is_url,
-    print_updates,
-    site_feed,
-    understood,
-)
+from upcard_referee.watch import feeds
+from upcard_referee.watch.feeds import POLL_SECONDS, Feed, Status, Watcher
 
 _PAGE_SECONDS = 8
 _MOVE_SECONDS = 0.7
@@ -55,20 +42,28 @@ _NEWS_LINES = 4
 """The lines that are kept for each list of news: a gap, a heading and two games."""
 
 
+class Frame(NamedTuple):
+    lines: list[Text]
+    """There are always three more lines than seats, so the layout does not jump."""
+    seconds: float
+
+
 def start_watching(
     source: str | None, login: Login, *, web: bool, listen: str | None, private: bool | None
 ) -> None:
     if not web and (listen or private is not None):
         raise InputError("--listen and --private are for the viewer. Add --web, or leave them out.")
-    if source is None and web:
-        raise InputError("--web serves a FILE. For an arena, open its own site in a browser.")
     if source is None:
+        if web:
+            raise InputError("--web serves a FILE. For an arena, open its own site in a browser.")
         arena = login.arena()
         watch(Feed(arena.summary, arena.game))
+    elif source.lower().startswith(("http://", "https://")):
+        if web:
+            raise InputError(f"--web serves a FILE. To watch {source} in a browser, just open it.")
+        watch(feeds.site_feed(source))
     elif not web:
-        watch(site_feed(source) if is_url(source) else file_feed(tournament_file(Path(source))))
-    elif is_url(source):
-        raise InputError(f"--web serves a FILE. To watch {source} in a browser, just open it.")
+        watch(feeds.file_feed(tournament_file(Path(source))))
     else:
         from upcard.client.dialing import is_loopback
         from upcard_referee.net.address import Address
@@ -85,97 +80,73 @@ def watch(feed: Feed) -> None:
     if sys.stdout.isatty() and not out.is_dumb_terminal:
         # SIGTERM is treated as Ctrl-C, so that the terminal's settings are restored.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        _FullScreen(out, watcher).run()
+        _full_screen(out, watcher)
         print(watcher.status.progress)
     else:
-        print_updates(watcher)
+        feeds.print_updates(watcher)
     if watcher.status.standings.rows:
         out.print(standings_table(watcher.status.standings, out.width))
 
 
-class _FullScreen:
-    def __init__(self, out: Console, watcher: Watcher) -> None:
-        self._out = out
-        self._watcher = watcher
+def _full_screen(out: Console, watcher: Watcher) -> None:
+    """Keep the screen up to date until the user quits."""
+    started, paused, playback = time.monotonic(), False, _Playback(watcher, CardText(out))
+    with _keyboard() as has_keys, Live(console=out, screen=True, auto_refresh=False) as live:
+        while True:
+            if time.monotonic() >= watcher.next_poll:
+                watcher.poll()
+            if time.monotonic() >= playback.next_frame and not paused:
+                playback.step()
+            keys = f"q quit   space {'play' if paused else 'pause'}   . step   n next game"
+            footer = Text(keys if has_keys else "Ctrl-C quit", "dim")
+            if watcher.failures:
+                footer = Text(f"Trying again. {one_line(str(watcher.failures[-1]))}", "red")
+            page = int(time.monotonic() - started) // _PAGE_SECONDS
+            live.update(screen(out, watcher.status, playback.lines, footer, page), refresh=True)
+            due = watcher.next_poll if paused else min(watcher.next_poll, playback.next_frame)
+            for key in _typed(min(max(0, due - time.monotonic()), POLL_SECONDS), has_keys):
+                if key == "q":
+                    return
+                if key in " .":
+                    paused = key == "." or not paused
+                if key in "n.":
+                    playback.step(next_game=key == "n")
+
+
+class _Playback:
+    """Replays the newest game that has not been shown. When all have been, it starts over."""
+
+    def __init__(self, watcher: Watcher, cards: CardText) -> None:
+        self._watcher, self._cards = watcher, cards
         self._frames: Iterator[Frame] = iter(())
-        self._frame = Frame([], 0)
-        self._next_frame = 0.0
-        self._shown: list[int] = []
-        self._paused = False
+        self._shown: set[int] = set()
+        self.lines: list[Text] = []
+        self.next_frame = 0.0
 
-    def run(self) -> None:
-        """Keep the screen up to date until the user quits."""
-        started, watcher = time.monotonic(), self._watcher
-        with keyboard() as wait, Live(console=self._out, screen=True, auto_refresh=False) as live:
-            while True:
-                if time.monotonic() >= watcher.next_poll:
-                    watcher.poll()
-                if time.monotonic() >= self._next_frame and not self._paused:
-                    self._advance()
-                page = int(time.monotonic() - started) // _PAGE_SECONDS
-                whole = screen(self._out, watcher.status, self._frame.lines, self._footer(), page)
-                live.update(whole, refresh=True)
-                due = min(watcher.next_poll, float("inf") if self._paused else self._next_frame)
-                for key in wait(min(max(0, due - time.monotonic()), POLL_SECONDS)):
-                    if key == "q":
-                        return
-                    self._press(key)
-
-    def _press(self, key: str) -> None:
-        if key == " ":
-            self._paused = not self._paused
-        elif key == ".":
-            self._paused = True
-            self._advance()
-        elif key == "n":
-            self._frames = iter(())
-            self._advance()
-
-    def _advance(self) -> None:
-        frame = next(self._frames, None)
-        if frame is None:
+    def step(self, *, next_game: bool = False) -> None:
+        frame, status = None if next_game else next(self._frames, None), self._watcher.status
+        if frame is None and status.results:
+            self._shown &= status.results.keys()
+            if len(self._shown) == len(status.results):
+                self._shown.clear()
+            game = next(game for game in status.results if game not in self._shown)
+            self._shown.add(game)
+            self._frames = frames(self._watcher.feed, game, status.rules, self._cards)
             with suppress(UpcardError):  # The footer reports a feed that fails.
-                self._start_game()
-            frame = next(self._frames, self._frame._replace(seconds=POLL_SECONDS))
-        self._frame, self._next_frame = frame, time.monotonic() + frame.seconds
-
-    def _start_game(self) -> None:
-        """Replay the newest game that has not been shown. When all have been, start over."""
-        status = self._watcher.status
-        latest = [news.game for news in status.results]
-        self._shown = [game for game in self._shown if game in latest]
-        if len(self._shown) == len(latest):
-            self._shown = []
-        if game := next((game for game in latest if game not in self._shown), None):
-            self._shown.append(game)
-            self._frames = frames(self._watcher.feed, game, status.rules, CardText(self._out))
-
-    def _footer(self) -> Text:
-        if self._watcher.failures:
-            return Text(f"Trying again. {one_line(str(self._watcher.failures[-1]))}", "red")
-        if not has_keyboard():
-            return Text("Ctrl-C quit", "dim")
-        return Text(
-            f"q quit   space {'play' if self._paused else 'pause'}   . step   n next game", "dim"
-        )
-
-
-WaitForKeys = Callable[[float], str]
-"""Waits at most that many seconds, and returns what was typed."""
-
-
-def has_keyboard() -> bool:
-    """Return False on Windows, and in a background job, which reading would suspend."""
-    try:
-        return sys.platform != "win32" and os.tcgetpgrp(0) == os.getpgrp()
-    except OSError:
-        return False
+                frame = next(self._frames)
+        self.lines, seconds = frame or (self.lines, POLL_SECONDS)
+        self.next_frame = time.monotonic() + seconds
 
 
 @contextmanager
-def keyboard() -> Iterator[WaitForKeys]:
-    if sys.platform == "win32" or not has_keyboard():
-        yield _sleep
+def _keyboard() -> Iterator[bool]:
+    """Yield False on Windows, and in a background job, which reading would suspend."""
+    try:
+        in_front = sys.platform != "win32" and os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:
+        in_front = False
+    if sys.platform == "win32" or not in_front:
+        yield False
         return
     import termios
     import tty
@@ -183,20 +154,18 @@ def keyboard() -> Iterator[WaitForKeys]:
     before = termios.tcgetattr(0)
     tty.setcbreak(0)
     try:
-        yield _read
+        yield True
     finally:
         with suppress(termios.error):  # The terminal may be gone.
             termios.tcsetattr(0, termios.TCSAFLUSH, before)
 
 
-def _read(seconds: float) -> str:
-    if not select.select([0], [], [], seconds)[0]:
-        return ""
-    return os.read(0, 64).decode(errors="replace").lower() or "q"
-
-
-def _sleep(seconds: float) -> str:
-    time.sleep(seconds)
+def _typed(seconds: float, has_keys: bool) -> str:
+    """Wait at most that long, and return what was typed."""
+    if not has_keys:
+        time.sleep(seconds)
+    elif select.select([0], [], [], seconds)[0]:
+        return os.read(0, 64).decode(errors="replace").lower() or "q"
     return ""
 
 
@@ -213,7 +182,7 @@ def screen(out: Console, status: Status, game: Sequence[Text], footer: Text, pag
     places = _standings(out, status.standings, min(room, max(fewest, room - kept_for_news)), page)
     room -= len(places)
     faults = _news("Latest faults", status.faults, max(room // 2, min(room, 3)), "red")
-    results = _news("Latest games", status.results, room - len(faults), "")
+    results = _news("Latest games", list(status.results.values()), room - len(faults), "")
     lines = [*top, Text(), *places, *table, *results, *faults][: max(1, out.height - 1)]
     lines += [Text()] * (out.height - 1 - len(lines))
     cut = [line.copy() for line in [*lines, footer][: out.height]]
@@ -238,9 +207,7 @@ def _standings(out: Console, standings: Standings, room: int, page: int) -> list
         start = page % -(-len(rows) // size) * size
         rows = rows[start : start + size]
         more = [Text()] * (size - len(rows))
-        more.append(
-            Text(f"{start + 1} to {start + len(rows)} of {len(standings.rows)} bots", "dim")
-        )
+        more += [Text(f"{start + 1} to {start + len(rows)} of {len(standings.rows)} bots", "dim")]
     table = standings_table(replace(standings, rows=rows), out.width)
     return [
         Text.assemble(*((segment.text, segment.style or "") for segment in line))
@@ -248,41 +215,31 @@ def _standings(out: Console, standings: Standings, room: int, page: int) -> list
     ] + more
 
 
-def _news(heading: str, news: Sequence[News], room: int, style: str) -> list[Text]:
+def _news(heading: str, news: Sequence[str], room: int, style: str) -> list[Text]:
     if not news or room < 3:
         return []
     return [Text(), Text(heading, "bold"), *(Text(f"  {each}", style) for each in news[: room - 2])]
 
 
-class Frame(NamedTuple):
-    lines: list[Text]
-    """There are always three more lines than seats, so the layout does not jump."""
-    seconds: float
-
-
 def frames(feed: Feed, game_id: int, rules: Rules, cards: CardText) -> Iterator[Frame]:
     """Show a finished game a move at a time."""
     logged = feed.game(game_id)
-    with understood():
-        game = play_hands(
-            [HandRecord.of(play_hand(hand, rules)) for hand in logged["hands"]], rules
-        )
-        if logged["faults"]:
-            game.forfeit([fault["seat"] for fault in logged["faults"]])
+    with feeds.understood():
+        hands = [HandRecord.of(play_hand(hand, rules)) for hand in logged["hands"]]
+        game = play_hands(hands, rules)
+        game.forfeit([fault["seat"] for fault in logged["faults"]])
         names = [one_line(logged["bots"][seat]) for seat in range(rules.players)]
         notes = {(n["hand"], n["move"] + 1): one_line(n["text"]) for n in logged["notes"]}
-        result = "; ".join([headline(game, names), *(news.text for news in faults_in(logged))])
+        result = "; ".join([headline(game, names), *feeds.faults_in(logged)])
     lines = [Text(f"Game {game_id}", "bold"), *[Text()] * (len(names) + 1)]
     before = [0] * len(names)
     for index, (hand, after) in enumerate(running_scores(game)):
         title = Text(f"Game {game_id}, hand {index + 1}", "bold")
         for move, position in enumerate(positions(hand)):
-            held = list(map(spread, position.cards))
-            lines = [
-                title,
-                *_seats(names, before, held, position.seat, cards),
-                _piles(position, cards),
-            ]
+            seats = _seats(names, before, list(map(spread, position.cards)), position.seat, cards)
+            top = "empty" if position.top == NO_CARD else cards.card(NAMES[position.top])
+            piles = Text.assemble(("  Pile ", "dim"), top, (f"  Stock {position.stock}", "dim"))
+            lines = [title, *seats, piles]
             did = Text("deals") if position.action == DEAL else action(position, cards)
             caption = Text.assemble(f"{names[position.seat]} ", did)
             if note := notes.get((index, move)):
@@ -310,8 +267,3 @@ def _seats(
         if held.laid_off:
             line += Text.assemble((", laid off ", "dim"), cards.mask(held.laid_off))
         yield line
-
-
-def _piles(position: Position, cards: CardText) -> Text:
-    top = "empty" if position.top == NO_CARD else cards.card(NAMES[position.top])
-    return Text.assemble(("  Pile ", "dim"), top, (f"  Stock {position.stock}", "dim"))

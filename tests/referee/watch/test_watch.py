@@ -1,6 +1,7 @@
 import io
 import socket
 import subprocess
+import sys
 import termios
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +11,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from tests.support.commands import UPCARD, upcard
+from tests.support.commands import UPCARD
 from tests.support.sample_files import SHOWN_NOTE, output_of, write_cup
 from tests.support.terminal import in_terminal
 from tests.support.tournaments import play_contest, stored_games
@@ -27,9 +28,17 @@ from upcard_referee.web import server
 CARDS = CardText(Console(file=io.StringIO()))
 
 
+QUICK_POLLS = """
+from upcard_referee import cli
+from upcard_referee.watch import feeds
+feeds.POLL_SECONDS = 0.05
+cli.main()
+"""
+
+
 @contextmanager
-def running(*args):
-    with subprocess.Popen([*UPCARD, *args], stdout=subprocess.PIPE, encoding="utf-8") as process:
+def running(*command):
+    with subprocess.Popen(command, stdout=subprocess.PIPE, encoding="utf-8") as process:
         try:
             yield process
         finally:
@@ -46,9 +55,8 @@ def drawn(status, game, width, height, page=0):
     return console.file.getvalue().splitlines()
 
 
-@pytest.mark.slow
 def test_a_pipe_gets_the_news_of_a_finished_file_and_then_the_standings(cup):
-    text = upcard("watch", cup).stdout
+    text = output_of("watch", cup)
     news, standings = text.split("Finished: 18 games\n")
     assert "Game 18: " in news
     assert "chatty lost count (error)" in news
@@ -59,7 +67,7 @@ def test_a_pipe_gets_the_news_of_a_finished_file_and_then_the_standings(cup):
 @pytest.mark.slow
 def test_a_pipe_follows_a_run_and_notices_that_it_has_stopped(tmp_path):
     path = write_cup(tmp_path / "my cup.db", stop_after=0)
-    with running("watch", path) as process:
+    with running(sys.executable, "-c", QUICK_POLLS, "watch", path) as process:
         with open_writer(path) as writer:
             read_to(process, "0 of 18 games")
             bots = dict.fromkeys((1, 2), house_bot("simple"))
@@ -123,7 +131,7 @@ def test_the_screen_fits_any_terminal_and_pages_through_many_bots(cup, width, he
 
 @pytest.mark.slow
 def test_the_viewer_is_served_and_can_be_watched_by_its_url(cup):
-    with running("watch", cup, "--web", "--listen", "127.0.0.1:0") as process:
+    with running(*UPCARD, "watch", cup, "--web", "--listen", "127.0.0.1:0") as process:
         url = process.stdout.readline().strip()
         assert output_of("watch", f"{url}#/games/1") == output_of("watch", cup)
         rules = read_status(file_feed(cup)).rules

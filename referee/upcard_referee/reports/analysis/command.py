@@ -4,28 +4,29 @@ import json
 import os
 import sys
 from contextlib import chdir, redirect_stdout
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
-from upcard import Bot
+from upcard import Bot, Cards
 from upcard.client.loading import LoadError
+from upcard.rules.showdown import spread
 from upcard_referee import console
 from upcard_referee.bots.program import program_in_place
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.host.preparation import load_here
 from upcard_referee.records.game import Entry
-from upcard_referee.reports.analysis.summary import analyze, named_bot
+from upcard_referee.reports.analysis.summary import Json, analyze
 from upcard_referee.reports.log.game_text import CardText
 from upcard_referee.stats.skill import require_two_players
+from upcard_referee.store.game_list import bot_ids
 from upcard_referee.store.reader import Store, open_store
 from upcard_referee.text import command_line, lines, one_line, plural, skill_percent
 
-Json = dict[str, Any]
-
+MOST_GAMES = 10_000
 _POSITIONS = 2
 _CLEAR_COST = 0.01
 
@@ -74,9 +75,7 @@ def _points(found: Json) -> list[Text]:
 
 def _leaks(found: Json) -> list[Text]:
     reference, games = one_line(found["reference"]), plural(found["analyzed_games"], "game")
-    lines = [
-        Text(f"{'Decisions':<14}{'Cost':>7}{'± 95%':>7}{'Differ':>7}   Mostly, it", "bold"),
-    ]
+    lines = [Text(f"{'Decisions':<14}{'Cost':>7}{'± 95%':>7}{'Differ':>7}   Mostly, it", "bold")]
     for leak in found["leaks"]:
         cost, error = leak["cost"], leak["error"]
         clear = error is not None and abs(cost) > max(error, _CLEAR_COST)
@@ -99,8 +98,8 @@ def _position(position: Json, reference: str, cards: CardText) -> list[Text]:
         return Text.assemble(verb, " ", cards.card(card)) if card else Text(verb)
 
     own, other = position["scores"]
-    melds = [Text.assemble("[", cards.cards(meld), "]") for meld in position["melds"]]
-    held = Text(" ").join([*melds, *map(cards.card, position["loose"])])
+    names = chain(*position["melds"], position["loose"])
+    held = cards.holding(spread(Cards(names).mask))
     return [
         Text.assemble("  ", held, f", stock {position['stock_size']}, score {own}-{other}"),
         Text.assemble(
@@ -114,9 +113,6 @@ def _position(position: Json, reference: str, cards: CardText) -> list[Text]:
     ]
 
 
-MOST_GAMES = 10_000
-
-
 def print_analysis(
     path: Path, name: str | None, reference: str, games: int, *, as_json: bool, shown: str
 ) -> None:
@@ -127,7 +123,7 @@ def print_analysis(
     # A bot may change the working folder, and what it prints must stay out of the JSON.
     with open_store(path) as store, chdir(Path.cwd()), redirect_stdout(sys.stderr):
         require_two_players(store.conditions.rules)
-        bot = _only_own_bot(store) if name is None else named_bot(store, name)
+        bot = chosen_bot(store, name)
         bot_class = _loaded(entry)
         with console.progress_bar("Analyzing") as progress:
             found = analyze(
@@ -146,8 +142,13 @@ def print_analysis(
         out.print(analysis_text(found, out), soft_wrap=True)
 
 
-def _only_own_bot(store: Store) -> Entry:
-    bots = [bot for bot in store.bots().values() if bot.current]
+def chosen_bot(store: Store, name: str | None) -> Entry:
+    """Return the named bot's version in play, or else its last; or the only bot of the user's."""
+    entries = store.bots()
+    if name is not None:
+        versions = (entries[id_] for id_ in bot_ids(store, name))
+        return max(versions, key=lambda bot: (bot.current, bot.version))
+    bots = [bot for bot in entries.values() if bot.current]
     own = [bot for bot in bots if bot.kind != "house"]
     if len(own) == 1:
         return own[0]

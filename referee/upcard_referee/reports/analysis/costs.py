@@ -15,24 +15,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from upcard import Bot, Card, Knock, Pile, Rules, View, rollouts
-from upcard.rules.cards import CARD_OR_NONE, CARDS
+from upcard import Bot, IllegalMoveError, Rules, View, rollouts
 from upcard.rules.masks import NO_CARD
-from upcard.rules.moves import (
-    ASK_DISCARD,
-    DISCARD,
-    DRAW,
-    KNOCK,
-    PASS,
-    TAKE,
-    IllegalMoveError,
-    Request,
-)
+from upcard.rules.moves import DISCARD, DRAW, KNOCK, PASS, TAKE, VERBS
 from upcard.wire.bot_driver import BotDriver, decide_all, to_answer
 from upcard.wire.table import Seat
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord
-from upcard_referee.records.replay import turns
+from upcard_referee.records.replay import as_choice, turns
 from upcard_referee.stats.luck import cards
 from upcard_referee.stats.luck.cards import BIT_OF_CARD, Array
 from upcard_referee.stats.luck.network import shipped_model
@@ -42,6 +32,8 @@ from upcard_referee.stats.luck.value import Valuation
 
 Kind = Literal["draw", "discard", "knock"]
 KINDS: tuple[Kind, ...] = "draw", "discard", "knock"
+
+_ROUNDS = 20
 
 Choice = tuple[int, int]
 """An action, and the card if it is a discard or a knock."""
@@ -66,32 +58,23 @@ class Decision(NamedTuple):
 def decisions(game: GameRecord, rules: Rules, seat: int, bot: type[Bot]) -> Iterator[Decision]:
     """Ask the reference `bot` at each decision. The stored moves stand whatever it answers."""
     driver = BotDriver(bot, rules)
-    for table, on_turn, hand, move, played in turns(game, rules, [Seat(0), Seat(1)]):
-        if played and on_turn.number == seat:
-            action, card = played
+    for turn in turns(game, rules, [Seat(0), Seat(1)]):
+        if turn.played and turn.seat.number == seat:
             try:
-                view, choice = _ask(driver, on_turn, table.request(on_turn))
+                view = turn.view(driver)
+                (choice,) = decide_all(bot, [(driver.bot, view)])
+                action, card, _ = to_answer(choice, turn.table.hand.ask)
+                if action >= DISCARD and (action, card) not in turn.table.hand.legal_moves():
+                    raise IllegalMoveError(f"chose an illegal {VERBS[action]}")
             except (Exception, SystemExit) as error:
                 cause = error if isinstance(error, IllegalMoveError) else f"raised {error!r}"
-                where = f"game {game.id}, hand {hand + 1}, move {move + 1}"
+                where = f"game {game.id}, hand {turn.hand + 1}, move {turn.move + 1}"
                 raise InputError(
                     f"The reference bot {cause} in {where}. "
                     "Find the fault with `upcard debug`, or choose another --reference."
                 ) from None
-            yield Decision(
-                hand, move, view, (action, card if action >= DISCARD else NO_CARD), choice
-            )
-
-
-def _ask(driver: BotDriver, seat: Seat, request: Request) -> tuple[View, Choice]:
-    for notice in seat.take_notices():
-        driver.read(notice)
-    view = driver.view(request)
-    ask, *_, discards, knocks, _ = request
-    action, card, _ = to_answer(decide_all(driver.bot_class, [(driver.bot, view)])[0], ask)
-    if ask == ASK_DISCARD and not (knocks if action == KNOCK else discards) >> card & 1:
-        raise IllegalMoveError(f"chose an illegal {'knock' if action == KNOCK else 'discard'}")
-    return view, (action, card if action >= DISCARD else NO_CARD)
+            played = turn.played if turn.played[0] >= DISCARD else (turn.played[0], NO_CARD)
+            yield Decision(turn.hand, turn.move, view, played, (action, card))
 
 
 class ComparedGame(NamedTuple):
@@ -204,32 +187,15 @@ def _chances_after(valuation: Valuation, at: Positions, action: Array, card: Arr
     return chances
 
 
-class Estimate(NamedTuple):
-    mean: float
-    error: float
-    """The standard error."""
-
-
-_ROUNDS = 20
-
-
 def cost_by_play_outs(
     decision: Decision, layouts: int, rng: Random, player: str, opponent: str | None
-) -> Estimate:
-    """Play both choices out on the same layouts, with the house bots of these names."""
-    choices = [_as_choice(*each) for each in (decision.reference, decision.played)]
+) -> tuple[float, float]:
+    """Return the cost and its standard error. These house bots play on, from the same layouts."""
+    choices = [as_choice(*decision.reference), as_choice(*decision.played)]
     size, costs = max(1, layouts // _ROUNDS), []
     for _ in range(_ROUNDS):
         better, played = rollouts(
             decision.view, choices, size, rng, opponent=opponent, player=player, value="win"
         )
         costs.append(better - played)
-    return Estimate(fmean(costs), stdev(costs) / _ROUNDS**0.5)
-
-
-def _as_choice(action: int, card: int) -> Pile | Card | Knock:
-    if action == KNOCK:
-        return Knock(CARD_OR_NONE[card])
-    if action == DISCARD:
-        return CARDS[card]
-    return Pile.DISCARD if action == TAKE else Pile.STOCK
+    return fmean(costs), stdev(costs) / _ROUNDS**0.5

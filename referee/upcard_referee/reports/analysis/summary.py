@@ -11,28 +11,19 @@ import numpy as np
 from upcard import Bot, Result, Rules
 from upcard.bots import HOUSE_NAMES, Expert
 from upcard.rules.masks import NAMES, NO_CARD, cards_in
-from upcard.rules.moves import DISCARD, DRAW, KNOCK, PASS, TAKE, VERBS
+from upcard.rules.moves import DISCARD, KNOCK, TAKE, VERBS
 from upcard.rules.showdown import spread
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.replay import damage_named
-from upcard_referee.reports.analysis.costs import (
-    KINDS,
-    Choice,
-    ComparedGame,
-    Decision,
-    Kind,
-    cost_by_play_outs,
-    costs_in_hindsight,
-    decisions,
-    habits_as_reference,
-)
+from upcard_referee.reports.analysis import costs
+from upcard_referee.reports.analysis.costs import KINDS, Choice, ComparedGame, Decision, Kind
+from upcard_referee.reports.log.game_text import loose_cards
 from upcard_referee.schedule.pairing import Pairing
 from upcard_referee.stats.luck.cards import Array
 from upcard_referee.stats.luck.game import GAMES_A_BATCH, one_thread
 from upcard_referee.stats.luck.turns import replay
 from upcard_referee.stats.ratings import Z95
 from upcard_referee.stats.skill import SkillSums, require_two_players
-from upcard_referee.store.game_list import bot_ids
 from upcard_referee.store.luck import Progress, skill_sums
 from upcard_referee.store.reader import Store
 
@@ -59,13 +50,6 @@ class _Mistake(NamedTuple):
     error: float = 0.0
 
 
-def named_bot(store: Store, name: str) -> Entry:
-    """Return the version of the bot that is in play, or else its last."""
-    bots = store.bots()
-    versions = (bots[id_] for id_ in bot_ids(store, name))
-    return max(versions, key=lambda bot: (bot.current, bot.version))
-
-
 def sample_of(store: Store, bot: Entry, games: int = GAMES) -> dict[Pairing, int]:
     """Choose a sample of the games: the first ones of each pairing, in whole pairs.
 
@@ -85,7 +69,7 @@ def sample_of(store: Store, bot: Entry, games: int = GAMES) -> dict[Pairing, int
 
 def analyze(
     store: Store,
-    bot: Entry | str,
+    bot: Entry,
     reference: type[Bot] = Expert,
     games: int = GAMES,
     *,
@@ -99,19 +83,14 @@ def analyze(
     """
     rules = store.conditions.rules
     require_two_players(rules)
-    bot = named_bot(store, bot) if isinstance(bot, str) else bot
     sample, done = sample_of(store, bot, games), store.contests_done()
     pairings = _pairings(store, bot, done)
     scored = {each: done[each.id] for each in pairings} if all_luck else sample
     counted = {each.id: contests for each, contests in scored.items()}
-    records = [
-        game
-        for pairing, contests in sample.items()
-        for game in store.games(
-            pairing.contest(0).game_id(0, rules.best_of),
-            pairing.contest(contests).game_id(0, rules.best_of) - 1,
-        )
-    ]
+    records: list[GameRecord] = []
+    for pairing, contests in sample.items():
+        first = pairing.contest(0).game_id(0, rules.best_of)
+        records += store.games(first, first + contests * rules.best_of - 1)
     sums = skill_sums(store, counted, progress, first_contests=counted)
     house_bots = {id_: each.source for id_, each in store.bots().items() if each.kind == "house"}
     return {
@@ -139,14 +118,8 @@ def _scores(pairings: Sequence[SkillSums], bot: int) -> dict[str, Any]:
         return {"games": 0, **dict.fromkeys(["score", "skill_score", "skill_error", "luck"])}
     score = sum(each.real[each.bots.index(bot)] for each in pairings) / games
     skill, error = SkillSums.combined(pairings, bot)
-    luck = round(score - skill, 6) + 0.0
-    return {
-        "games": games,
-        "score": score,
-        "skill_score": skill,
-        "skill_error": error,
-        "luck": luck,
-    }
+    scores = {"score": score, "skill_score": skill, "skill_error": error}
+    return {"games": games, **scores, "luck": round(score - skill, 6) + 0.0}
 
 
 def findings(
@@ -165,7 +138,7 @@ def findings(
             seat = [each.bot for each in record.seats].index(bot)
             with damage_named(record):
                 played = replay(record.hands, rules)
-                made = list(decisions(record, rules, seat, reference))
+                made = list(costs.decisions(record, rules, seat, reference))
             game = ComparedGame(record, seat, played, [d for d in made if d.played != d.reference])
             by_opponent[game.opponent].append(game)
             decided.update(each.kind for each in made)
@@ -175,17 +148,17 @@ def findings(
     mistakes: dict[Kind, list[_Mistake]] = {kind: [] for kind in KINDS}
     with one_thread():
         for games in by_opponent.values():
-            habits = habits_as_reference(games[:GAMES_A_BATCH])
+            habits = costs.habits_as_reference(games[:GAMES_A_BATCH])
             for start in range(0, len(games), GAMES_A_BATCH):
                 batch = games[start : start + GAMES_A_BATCH]
                 listed = [(game, each) for game in batch for each in game.differences]
-                costs = np.transpose(costs_in_hindsight(batch, habits)).tolist() if listed else []
-                for (game, decision), (cost, again) in zip(listed, costs, strict=True):
+                both = costs.costs_in_hindsight(batch, habits) if listed else ((), ())
+                for (game, decision), cost, again in zip(listed, *both, strict=True):
                     by_game[KINDS.index(decision.kind), places[game.record.id]] += cost
                     # A choice that was bad only with the real cards was unlucky. But a random
                     # hand is too weak to say whether a knock was wise.
                     suspected = cost if decision.kind == "knock" else min(cost, again)
-                    mistakes[decision.kind].append(_Mistake(suspected, game, decision))
+                    mistakes[decision.kind].append(_Mistake(float(suspected), game, decision))
                 progress(done := done + len(batch), 2 * len(records))
     leaks = [
         _leak(kind, row, decided[kind], mistakes[kind])
@@ -217,7 +190,7 @@ def _confirmed(
 
     def played_out(mistake: _Mistake, layouts: int) -> _Mistake:
         opponent = house_bots.get(mistake.game.opponent)
-        cost, error = cost_by_play_outs(mistake.decision, layouts, rng, player, opponent)
+        cost, error = costs.cost_by_play_outs(mistake.decision, layouts, rng, player, opponent)
         return mistake._replace(cost=cost, error=error)
 
     first, *others = (
@@ -296,11 +269,10 @@ def _points(games: Sequence[ComparedGame], count: int, rules: Rules) -> list[Jso
 def _position(mistake: _Mistake) -> Json:
     decision, view = mistake.decision, mistake.decision.view
     held = spread(view.hand.mask)
-    loose = sorted(cards_in(held.cards - sum(held.melds)), key=lambda card: -(card % 13))
 
     def spelled(choice: Choice) -> str:
         action, card = choice
-        if action in (PASS, TAKE, DRAW):
+        if action < DISCARD:
             return VERBS[action]
         return "big-gin" if card == NO_CARD else f"{VERBS[action]} {NAMES[card]}"
 
@@ -311,7 +283,7 @@ def _position(mistake: _Mistake) -> Json:
         "move": decision.move + 1,
         "decision": decision.kind,
         "melds": [[NAMES[card] for card in cards_in(meld)] for meld in held.melds],
-        "loose": [NAMES[card] for card in loose],
+        "loose": loose_cards(held),
         "top_discard": str(view.top_discard),
         "stock_size": view.stock_size,
         "scores": [view.scores[view.seat], view.scores[1 - view.seat]],

@@ -4,7 +4,8 @@ Every `names` argument is in seat order, and safe to print.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import sub
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -37,35 +38,29 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def best_first(outcomes: Sequence[str], scores: Sequence[int]) -> list[int]:
-    """Return the seats with the winners first, and then by score."""
-    return sorted(range(len(scores)), key=lambda at: (outcomes[at] == Outcome.LOSS, -scores[at]))
+def who_beat_whom(
+    names: Sequence[str], outcomes: Sequence[str], scores: Sequence[int]
+) -> tuple[str, list[int]]:
+    """Return the words, and the seats in their order: the winners first, and then by score."""
+    order = sorted(range(len(scores)), key=lambda at: (outcomes[at] == Outcome.LOSS, -scores[at]))
+    ahead = [names[seat] for seat in order if outcomes[seat] != Outcome.LOSS]
+    behind = [names[seat] for seat in order if outcomes[seat] == Outcome.LOSS]
+    if not ahead:
+        return f"{listed(behind)} {'both' if len(behind) == 2 else 'all'} lost", order
+    if len(ahead) == 1:
+        return f"{ahead[0]} beat {listed(behind)}", order
+    return f"{listed(ahead)} drew" + (f" ahead of {listed(behind)}" if behind else ""), order
 
 
 def dashed(numbers: Sequence[int], order: Sequence[int]) -> str:
     return "-".join(str(numbers[seat]) for seat in order)
 
 
-def who_beat_whom(names: Sequence[str], outcomes: Sequence[str], order: Sequence[int]) -> str:
-    ahead = [names[seat] for seat in order if outcomes[seat] != Outcome.LOSS]
-    behind = [names[seat] for seat in order if outcomes[seat] == Outcome.LOSS]
-    if not ahead:
-        return f"{listed(behind)} {'both' if len(behind) == 2 else 'all'} lost"
-    if len(ahead) == 1:
-        return f"{ahead[0]} beat {listed(behind)}"
-    return f"{listed(ahead)} drew" + (f" ahead of {listed(behind)}" if behind else "")
-
-
-def series_result(names: Sequence[str], games: Sequence[GameRecord]) -> str:
-    """Write a series' result as in tennis: `a beat b 2-1 (104-31, 45-110, 12-88 forfeit)`."""
-    outcomes = [seat.contest_outcome or Outcome.DRAW for seat in games[-1].seats]
-    wins = [sum(game.winner == seat for game in games) for seat in range(len(names))]
-    order = best_first(outcomes, wins)
-    each = ", ".join(
-        dashed([seat.score for seat in game.seats], order) + (" forfeit" if game.faults else "")
-        for game in games
-    )
-    return f"{who_beat_whom(names, outcomes, order)} {dashed(wins, order)} ({each})"
+def headline(game: Game, names: Sequence[str]) -> str:
+    result, order = who_beat_whom(names, game.outcomes, game.scores)
+    if game.at_fault:
+        return result + (" by forfeit" if Outcome.DRAW not in game.outcomes else " after a forfeit")
+    return f"{result} {dashed(game.scores, order)} in {plural(len(game.hands), 'hand')}"
 
 
 def fault_line(name: str, kind: str, message: str | None) -> str:
@@ -120,6 +115,12 @@ _COLOURS = {"s": "", "c": "green", "d": "bright_blue", "h": "red"}
 _SYMBOLS = dict(zip(SUITS, SUIT_SYMBOLS, strict=True))
 
 
+def loose_cards(held: Spread) -> list[str]:
+    """Name the cards that count as deadwood, the highest first."""
+    loose = cards_in(held.cards - held.laid_off - sum(held.melds))
+    return [NAMES[card] for card in sorted(loose, key=lambda card: -(card % 13))]
+
+
 class CardText:
     """Writes cards with coloured suit symbols, if the terminal can show them."""
 
@@ -130,22 +131,16 @@ class CardText:
         rank, suit = name[0], name[1]
         return Text(rank + (_SYMBOLS[suit] if self.symbols else suit), _COLOURS[suit])
 
-    def cards(self, names: Iterable[str]) -> Text:
-        return Text(" ").join(map(self.card, names))
-
     def mask(self, cards: int) -> Text:
-        return self.cards(NAMES[card] for card in cards_in(cards))
+        return Text(" ").join(self.card(NAMES[card]) for card in cards_in(cards))
 
     def holding(self, held: Spread) -> Text:
         """Write the melds in brackets, then the deadwood. Cards that were laid off are left out."""
-        loose = cards_in(held.cards - held.laid_off - sum(held.melds))
         groups = [Text.assemble("[", self.mask(meld), "]") for meld in held.melds]
-        groups += (self.card(NAMES[card]) for card in sorted(loose, key=lambda card: -(card % 13)))
-        return Text(" ").join(groups)
+        return Text(" ").join([*groups, *map(self.card, loose_cards(held))])
 
 
 _ACTION_WIDTH = len("draws Ts, knocks on Ts")
-_TALLY_ROWS = ("Score", "Line bonus", "Game bonus", "Shutout bonus", "Forfeit bonus")
 
 
 def action(move: Position, cards: CardText) -> Text:
@@ -263,23 +258,21 @@ class GameText:
         yield from self._heading("Final count")
         if not game.at_fault and max(game.scores) < self._rules.target:
             yield Text(f"The game stops: nobody has scored for {MOST_SCORELESS_HANDS} hands.")
-        rows: list[tuple[str, Sequence[object]]] = [("", self._names)]
-        rows.append(("Hands won", game.hands_won))
-        for label, points in zip(_TALLY_ROWS, zip(*game.tallies, strict=True), strict=True):
-            if label == "Score":
-                rows.append((label, game.scores))
-            elif any(points):
-                each = f", {self._rules.line_bonus} a hand" if label == "Line bonus" else ""
-                rows.append((label + each, [f"+{one}" if one else "" for one in points]))
-        lost = [score - tally.score for score, tally in zip(game.scores, game.tallies, strict=True)]
-        if any(lost):
-            rows.append(("Forfeited", [f"-{one}" if one else "" for one in lost]))
-        rows.append(("Total", game.totals))
-        label_width = max(len(label) for label, _ in rows)
-        for label, cells in rows:
-            line = f"  {label:{label_width}}"
-            for name, cell in zip(self._names, map(str, cells), strict=True):
-                line += " " * (2 + max(cell_len(name), 6) - cell_len(cell)) + cell
+        rows: dict[str, Sequence[object]] = {"": self._names}
+        rows |= {"Hands won": game.hands_won, "Score": game.scores}
+        kept, *bonuses = zip(*game.tallies, strict=True)
+        line_bonus = f"Line bonus, {self._rules.line_bonus} a hand"
+        labels = line_bonus, "Game bonus", "Shutout bonus", "Forfeit bonus"
+        for label, points in zip(labels, bonuses, strict=True):
+            if any(points):
+                rows[label] = [f"+{one}" if one else "" for one in points]
+        if any(lost := list(map(sub, game.scores, kept))):
+            rows["Forfeited"] = [f"-{one}" if one else "" for one in lost]
+        rows["Total"] = game.totals
+        label_width = max(map(len, rows))
+        widths = [2 + max(cell_len(name), 6) for name in self._names]
+        for label, cells in rows.items():
+            line = f"  {label:{label_width}}" + "".join(map(flush_right, map(str, cells), widths))
             yield Text(line.rstrip(), "bold" if label in ("", "Total") else "")
 
     def _heading(self, title: str) -> Iterator[Text]:
@@ -290,12 +283,8 @@ class GameText:
         )
 
 
-def headline(game: Game, names: Sequence[str]) -> str:
-    order = best_first(game.outcomes, game.scores)
-    result = who_beat_whom(names, game.outcomes, order)
-    if game.at_fault:
-        return result + (" by forfeit" if Outcome.DRAW not in game.outcomes else " after a forfeit")
-    return f"{result} {dashed(game.scores, order)} in {plural(len(game.hands), 'hand')}"
+def flush_right(text: str, width: int) -> str:
+    return " " * (width - cell_len(text)) + text
 
 
 def _padded(text: Text, width: int) -> Text:

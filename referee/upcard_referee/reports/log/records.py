@@ -1,24 +1,19 @@
 """Find the games that a user asks for, as JSON or as rows of games, hands or decisions."""
 
-from __future__ import annotations
-
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from upcard import Bot, Card, Knock, Pile, Rules, View
-from upcard.rules.cards import CARD_OR_NONE, CARDS
 from upcard.rules.hand import Hand
-from upcard.rules.masks import spell
-from upcard.rules.moves import DISCARD, KNOCK, TAKE, VERBS
+from upcard.rules.masks import NAMES, spell
+from upcard.rules.moves import VERBS
 from upcard.wire.bot_driver import BotDriver
 from upcard.wire.table import Seat
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import Entry, GameRecord
-from upcard_referee.records.replay import replay, running_scores, turns
+from upcard_referee.records.replay import as_choice, replay, running_scores, turns
 from upcard_referee.reports.log.game_text import bot_labels
 from upcard_referee.store.game_list import RESULTS, GameFilter, bot_ids, list_games, whole_game
 from upcard_referee.store.luck import luck_by_seat, with_luck
@@ -28,61 +23,52 @@ from upcard_referee.store.writer import pending_contests
 _PAGE = 500
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The filters as the user typed them."""
+class Selection(NamedTuple):
+    """The filters as the user typed them, or else the number of one game."""
 
     bot: str | None = None
     opponent: str | None = None
     result: str | None = None
     faults: bool = False
+    game: int | None = None
 
-    def in_store(self, store: Store) -> GameFilter:
+    def page(self, store: Store, after: int = 0) -> list[GameRecord]:
+        """Return the first of the games that follow the one with this id."""
+        if self.game is not None:
+            return [] if after else [stored_game(store, self.game)]
         result = self.result and self.result.strip().lower()
         if result is not None and result not in RESULTS:
             raise InputError(f"There is no result {result[:40]!r}. {suggestion(result, RESULTS)}")
         if result in ("win", "loss") and self.bot is None and self.opponent is None:
             raise InputError(f"Whose {result}? Add --bot NAME.")
-        return GameFilter(
-            bot=() if self.bot is None else bot_ids(store, self.bot),
-            opponent=() if self.opponent is None else bot_ids(store, self.opponent),
-            result=result,
-            faults=self.faults,
-        )
+        bot = () if self.bot is None else bot_ids(store, self.bot)
+        opponent = () if self.opponent is None else bot_ids(store, self.opponent)
+        wanted = GameFilter(bot=bot, opponent=opponent, result=result, faults=self.faults)
+        return list(list_games(store, wanted, limit=_PAGE, after=after))
 
 
-class Page(NamedTuple):
-    games: list[GameRecord]
-    rules: Rules
-    bots: dict[int, Entry]
+def selected_games(
+    path: Path, selection: Selection, *, luck: bool = False
+) -> Iterator[tuple[GameRecord, Rules, list[str], dict[int, Entry]]]:
+    """Yield each game with the rules, its seats' labels and the file's bots.
 
-
-def pages(
-    path: Path, selection: Selection, game_id: int | None = None, *, luck: bool = False
-) -> Iterator[Page]:
-    """Yield the games in pages. The file is closed in between, so a slow pipe cannot hold it."""
+    The file is open only while a page of games is read, so a slow pipe cannot hold it.
+    """
     after = 0
     while True:
         with open_store(path) as store:
-            if game_id is None:
-                games = list(list_games(store, selection.in_store(store), limit=_PAGE, after=after))
-            else:
-                games = [] if after else [stored_game(store, game_id)]
+            games, rules, bots = selection.page(store, after), store.conditions.rules, store.bots()
             games = with_luck(store, games) if luck else games
-            page = Page(games, store.conditions.rules, store.bots())
         if not games:
             return
-        yield page
-        after = games[-1].id
-
-
-def json_lines(
-    path: Path, selection: Selection, game_id: int | None, *, luck: bool = False
-) -> Iterator[str]:
-    for games, rules, bots in pages(path, selection, game_id, luck=luck):
+        labels, after = bot_labels(bots), games[-1].id
         for game in games:
-            extra = {"luck": luck_by_seat(game)} if luck else {}
-            yield json.dumps(game_json(game, rules, bots) | extra)
+            yield game, rules, [labels[seat.bot] for seat in game.seats], bots
+
+
+def games_json(path: Path, selection: Selection, *, luck: bool = False) -> Iterator[dict[str, Any]]:
+    for game, rules, _, bots in selected_games(path, selection, luck=luck):
+        yield game_json(game, rules, bots) | ({"luck": luck_by_seat(game)} if luck else {})
 
 
 def stored_game(store: Store, game_id: int) -> GameRecord:
@@ -136,16 +122,10 @@ class Decision(NamedTuple):
     """How the game ended for the seat."""
 
 
-class _Game(NamedTuple):
-    record: GameRecord
-    rules: Rules
-    names: list[str]
-
-
 def game_rows(path: Path, selection: Selection) -> Iterator[Row]:
     with open_store(path) as store:
         has_luck = store.conditions.rules.players == 2
-    for game, rules, names in _games(path, selection, luck=has_luck):
+    for game, rules, names, _ in selected_games(path, selection, luck=has_luck):
         faults = {fault.seat: fault.kind.value for fault in game.faults}
         yield {
             "game": game.id,
@@ -171,15 +151,15 @@ def hand_columns(players: int) -> list[str]:
     return [*_HAND_COLUMNS, *seats]
 
 
-def hand_rows(path: Path, selection: Selection, game_id: int | None = None) -> Iterator[Row]:
-    for game, rules, names in _games(path, selection, game_id):
+def hand_rows(path: Path, selection: Selection) -> Iterator[Row]:
+    for game, rules, names, _ in selected_games(path, selection):
         columns = hand_columns(rules.players)
         for number, (hand, scores) in enumerate(running_scores(replay(game, rules)), 1):
             verdict = hand.verdict
             assert verdict is not None
             dealt = Hand(rules, hand.dealer, hand.deck).cards
             values = [
-                *(game.id, number, game.pair, hand.dealer, str(CARDS[hand.upcard])),
+                *(game.id, number, game.pair, hand.dealer, NAMES[hand.upcard]),
                 *(len(hand.moves), verdict.result.value, verdict.knocker),
                 None if verdict.scorer is None else names[verdict.scorer],
                 *names,
@@ -192,48 +172,24 @@ def hand_rows(path: Path, selection: Selection, game_id: int | None = None) -> I
 
 
 def decisions(path: Path, bot: str | None) -> Iterator[Decision]:
-    """Yield the decisions of the named bot, or of every bot. A forced draw is no decision."""
+    """Yield the decisions of the named bot, or of every bot. A forced draw is no decision.
+
+    The views come from a table, as they did in the game, so they hold no hidden card.
+    """
     with open_store(path) as store:
         wanted = set(store.bots() if bot is None else bot_ids(store, bot))
-    for game in _games(path, Selection(bot)):
-        found = _decisions_in(game)
-        yield from (each for each in found if game.record.seats[each.seat].bot in wanted)
-
-
-def _decisions_in(game: _Game) -> Iterator[Decision]:
-    """The views come from a table, as they did in the game, so they hold no hidden card."""
-    record, rules, names = game
-    hands, seats = replay(record, rules).hands, [Seat(index) for index in range(rules.players)]
-    notes = {(note.hand, note.move): note.text for note in record.notes}
-    drivers = [BotDriver(Bot, rules) for _ in seats]
-    for table, seat, hand, move, played in turns(record, rules, seats):
-        at, verdict = seat.number, hands[hand].verdict
-        if played and verdict:
-            for notice in seat.take_notices():
-                drivers[at].read(notice)
-            view = drivers[at].view(table.request(seat))
-            yield Decision(
-                record.id, hand + 1, move + 1, at, names[at], VERBS[played[0]],
-                view, _choice(*played), notes.get((hand, move), ""),
-                2 * verdict.points[at] - sum(verdict.points), record.seats[at].outcome.value,
-            )  # fmt: skip
-
-
-def _choice(action: int, card: int) -> Pile | Card | Knock:
-    if action == DISCARD:
-        return CARDS[card]
-    if action == KNOCK:
-        return Knock(CARD_OR_NONE[card])
-    return Pile.DISCARD if action == TAKE else Pile.STOCK
-
-
-def _games(
-    path: Path, selection: Selection, game_id: int | None = None, *, luck: bool = False
-) -> Iterator[_Game]:
-    for games, rules, bots in pages(path, selection, game_id, luck=luck):
-        labels = bot_labels(bots)
-        for game in games:
-            yield _Game(game, rules, [labels[seat.bot] for seat in game.seats])
+    for game, rules, names, _ in selected_games(path, Selection(bot)):
+        hands, drivers = replay(game, rules).hands, [BotDriver(Bot, rules) for _ in names]
+        notes = {(note.hand, note.move): note.text for note in game.notes}
+        for turn in turns(game, rules, [Seat(index) for index in range(rules.players)]):
+            at, hand, move = turn.seat.number, turn.hand, turn.move
+            verdict = hands[hand].verdict
+            if turn.played and verdict and game.seats[at].bot in wanted:
+                yield Decision(
+                    game.id, hand + 1, move + 1, at, names[at], VERBS[turn.played[0]],
+                    turn.view(drivers[at]), as_choice(*turn.played), notes.get((hand, move), ""),
+                    2 * verdict.points[at] - sum(verdict.points), game.seats[at].outcome.value,
+                )  # fmt: skip
 
 
 def _by_seat(**columns: Sequence[object]) -> Row:

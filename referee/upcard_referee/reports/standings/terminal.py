@@ -3,10 +3,10 @@
 import json
 import sys
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import count, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Group, RenderableType
@@ -14,11 +14,12 @@ from rich.table import Table
 from rich.text import Text
 
 from upcard_referee import console
+from upcard_referee.reports.log.game_text import flush_right
 from upcard_referee.reports.source import Login, command_to_go_on
 from upcard_referee.reports.spreadsheet import csv_bytes
 from upcard_referee.reports.standings.compute import standings
-from upcard_referee.reports.standings.model import Cell, Faults, Row, Standings, with_half
-from upcard_referee.store.reader import open_store, tournament_file
+from upcard_referee.reports.standings.model import Cell, Row, Standings, with_half
+from upcard_referee.store.reader import Store, open_store, tournament_file
 from upcard_referee.text import command_line, one_line, plural
 
 _CLOSE = "≈"
@@ -33,35 +34,37 @@ _WIDEST_NAMED = 160
 _REMARKS = {"points": " on points", "play-off": " after a play-off", "seed": " as the higher seed"}
 
 
-class _Advice(NamedTuple):
-    """What only the holder of the file can be told."""
-
-    path: Path
-    examples: dict[Faults, str]
-    """The message of the first fault of each bot and kind."""
-    own_bots: list[str]
-    """The bots that are not house bots."""
-    go_on: str | None
-    """The command that plays the games that are left."""
-    extendable: bool
-
-
-def show_standings(
-    file: Path | None, login: Login, rank_by: str | None, *, as_json: bool, as_csv: bool
-) -> None:
-    if file:
-        result, advice = _of_file(tournament_file(file), rank_by)
+def print_standings(
+    source: Path | Login, as_json: bool = False, *, as_csv: bool = False, rank_by: str | None = None
+) -> Standings:
+    """Only the holder of the file is told each fault's message, and what to do next."""
+    if isinstance(source, Login):
+        result = Standings.from_json(source.arena().summary(rank_by))
+        faults, steps = _faults(result, None), []
     else:
-        result, advice = Standings.from_json(login.arena().summary(rank_by)), None
+        path = tournament_file(source)
+        with open_store(path) as store, console.progress_bar("Measuring luck") as progress:
+            result = standings(store, rank_by, progress)
+            faults, steps = _faults(result, store), list(_next_steps(result, store))
     if as_csv:
         sys.stdout.buffer.write(standings_csv(result))
+    elif as_json:
+        print(json.dumps(result.to_json(), allow_nan=False))
     else:
-        _print(result, advice, as_json)
-
-
-def print_standings(path: Path, as_json: bool = False) -> Standings:
-    result, advice = _of_file(path, None)
-    _print(result, advice, as_json)
+        out = console.results()
+        parts = [
+            faults,
+            _rounds_text(result.rounds),
+            standings_table(result, out.width) if result.rows else None,
+            footnotes(result, out.width) + "".join(f"\n{one_line(step)}" for step in steps),
+            crosstable(result, out.width),
+            _totals(result),
+        ]
+        for place, part in enumerate(filter(None, parts)):
+            if place:
+                out.print()
+            # The terminal wraps the text itself, so that a command or a seed can be copied whole.
+            out.print(part, soft_wrap=isinstance(part, Text))
     return result
 
 
@@ -70,41 +73,6 @@ def standings_csv(result: Standings) -> bytes:
     rows = [row.to_json() for row in result.rows]
     always = [name for name in Row._fields if not name.startswith("skill_")]
     return csv_bytes(rows[0] if rows else always, (row.values() for row in rows))
-
-
-def _of_file(path: Path, rank_by: str | None) -> tuple[Standings, _Advice]:
-    with open_store(path) as store, console.progress_bar("Measuring luck") as progress:
-        result, bots = standings(store, rank_by, progress), store.bots()
-        examples = {
-            each: fault.message
-            for each in result.faults
-            for game in store.games(each.first_game, each.first_game)
-            for fault in game.faults
-            if bots[game.seats[fault.seat].bot].name == each.bot
-        }
-        own = [bot.name for bot in bots.values() if bot.current and bot.kind != "house"]
-        extendable = store.kind == "tournament" and not result.rounds
-        return result, _Advice(path, examples, own, command_to_go_on(store), extendable)
-
-
-def _print(result: Standings, advice: _Advice | None, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(result.to_json(), allow_nan=False))
-        return
-    out = console.results()
-    parts: list[RenderableType | None] = [
-        _faults(result, advice),
-        _rounds_text(result.rounds),
-        standings_table(result, out.width) if result.rows else None,
-        footnotes(result, advice, out.width),
-        None if result.format == "knockout" else crosstable(result, out.width),
-        _totals(result),
-    ]
-    for place, part in enumerate(part for part in parts if part is not None):
-        if place:
-            out.print()
-        # The terminal wraps the text itself, so that a command or a seed can be copied whole.
-        out.print(part, soft_wrap=isinstance(part, Text))
 
 
 def standings_table(result: Standings, width: int = 80) -> Table:
@@ -149,18 +117,13 @@ def _name_cell(name: str, room: int) -> Text:
     return Text(name)
 
 
-def footnotes(result: Standings, advice: _Advice | None = None, width: int = 1000) -> Text:
-    """Say how sure the order is and what it goes by. With `advice`, say what to do next."""
-    neighbours = zip(result.rows, result.rows[1:], strict=False)
-    close = [(row, below) for row, below in neighbours if row.too_close_to_next]
+def footnotes(result: Standings, width: int = 1000) -> Text:
+    """Say how sure the order is and what it goes by."""
     if len(result.rows) == 2 and result.games and not result.rounds:
         sentences = [(_verdict(result), "bold"), *((each, "") for each in result.notes())]
     else:
-        sentences = [(each, "") for each in [*result.notes(), *_close_calls(result, close)]]
-    lines = [Text(textwrap.fill(one_line(each), width), style) for each, style in sentences]
-    needs = [row.games_to_separate for row, _ in close[:_MOST_CLOSE_CALLS] if row.games_to_separate]
-    if advice:
-        lines += (Text(one_line(step)) for step in _next_steps(result, advice, needs))
+        sentences = [(each, "") for each in [*result.notes(), *_close_calls(result)]]
+    lines = (Text(textwrap.fill(one_line(each), width), style) for each, style in sentences)
     return Text("\n").join(lines)
 
 
@@ -180,7 +143,8 @@ def _verdict(result: Standings) -> str:
     return f"{ahead}, but that may be chance: {_outlook(result, first)}."
 
 
-def _close_calls(result: Standings, close: list[tuple[Row, Row]]) -> Iterator[str]:
+def _close_calls(result: Standings) -> Iterator[str]:
+    close = [(row, below) for row, below in pairwise(result.rows) if row.too_close_to_next]
     if close:
         yield f"{_CLOSE} The results so far cannot tell this bot from the next:"
     for row, below in close[:_MOST_CLOSE_CALLS]:
@@ -197,35 +161,40 @@ def _outlook(result: Standings, row: Row) -> str:
     return f"{anew}about {more}{' a pairing' * (len(result.rows) > 2)} may settle it"
 
 
-def _next_steps(result: Standings, advice: _Advice, needs: list[int]) -> Iterator[str]:
+def _next_steps(result: Standings, store: Store) -> Iterator[str]:
     def typed(command: str, *words: object) -> str:
-        return command_line("upcard", command, advice.path, *words)
+        return command_line("upcard", command, store.path, *words)
 
-    if advice.go_on and not result.complete:
-        yield f"To play the rest: {advice.go_on}"
-    elif advice.go_on and advice.extendable and needs:
+    close = [row for row in result.rows if row.too_close_to_next][:_MOST_CLOSE_CALLS]
+    needs = [row.games_to_separate for row in close if row.games_to_separate]
+    own = [bot.name for bot in store.bots().values() if bot.current and bot.kind != "house"]
+    go_on = command_to_go_on(store)
+    if go_on and not result.complete:
+        yield f"To play the rest: {go_on}"
+    elif go_on and needs and store.kind == "tournament" and not result.rounds:
         yield f"To play more: {typed('resume', '--games', min(needs))}"
     if needs and result.players == 2 and result.rank_by == "wins":
         yield f"To take out the luck, and need fewer: {typed('standings', '--rank-by', 'skill')}"
-    if len(advice.own_bots) == 1 and result.players == 2 and result.games and not result.faults:
-        yield f"To see why {advice.own_bots[0]} wins and loses: {typed('analyze')}"
+    if len(own) == 1 and result.players == 2 and result.games and not result.faults:
+        yield f"To see why {own[0]} wins and loses: {typed('analyze')}"
 
 
-def _faults(result: Standings, advice: _Advice | None) -> Text | None:
-    if not result.faults:
-        return None
-    text = Text.assemble(("Faults", "bold"))
-    for faults in result.faults:
-        name, kind = one_line(faults.bot), one_line(faults.kind)
-        text.append(f"\n{name}: ").append(kind, "red").append(f" in {plural(faults.games, 'game')}")
-        if advice is None:
-            text.append(f", first in game {faults.first_game}")
+def _faults(result: Standings, store: Store | None) -> Text | None:
+    text, bots = Text.assemble(("Faults", "bold")), store.bots() if store else {}
+    for bot, kind, games, first in result.faults:
+        name = one_line(bot)
+        text.append(f"\n{name}: ").append(one_line(kind), "red")
+        text.append(f" in {plural(games, 'game')}")
+        if store is None:
+            text.append(f", first in game {first}")
             continue
-        if message := advice.examples.get(faults):
-            text.append(f"\n  {name} {one_line(message)}")
-        command = command_line("upcard", "log", advice.path, faults.first_game)
+        for game in store.games(first, first):
+            for fault in game.faults:
+                if fault.message and bots[game.seats[fault.seat].bot].name == bot:
+                    text.append(f"\n  {name} {one_line(fault.message)}")
+        command = command_line("upcard", "log", store.path, first)
         text.append(f"\n  See: {one_line(command)}", "dim")
-    return text
+    return text if result.faults else None
 
 
 def _totals(result: Standings) -> Text:
@@ -238,10 +207,8 @@ def _totals(result: Standings) -> Text:
     return Text("\n".join(map(one_line, lines)), "dim")
 
 
-def _rounds_text(rounds: Sequence[dict[str, Any]]) -> Text | None:
+def _rounds_text(rounds: Sequence[dict[str, Any]]) -> Text:
     """List the matches of as many of the latest rounds as fit, and at least of the last one."""
-    if not rounds:
-        return None
     shown = list(rounds)
     while len(shown) > 1 and sum(len(each["matches"]) for each in shown) > _MOST_MATCHES:
         del shown[0]
@@ -276,82 +243,64 @@ def _match_line(match: dict[str, Any]) -> str:
 def crosstable(result: Standings, width: int = 80) -> RenderableType | None:
     """Return the fullest form that fits, or None where it would add little to the standings.
 
-    That is so for a single table, and where most bots have not met, as in a gauntlet.
+    That is so for a single table, a knock-out, and where most bots have not met, as in a gauntlet.
     """
     names, cells = [row.bot for row in result.rows], sum(map(len, result.crosstable.values()))
-    if len(names) <= result.players or 2 * cells <= len(names) * (len(names) - 1):
+    few_met = 2 * cells <= len(names) * (len(names) - 1)
+    if len(names) <= result.players or result.format == "knockout" or few_met:
         return None
-    if len(names) <= _MOST_BOTS:
-        numbers = _labels(result)
-        stacked = [[number[:-1] for number in numbers], [number[-1] for number in numbers]]
-        whose = f"each row {'against' if result.players == 2 else 'at tables with'} each column"
-        named = [list(map(one_line, names))]
-        for caption, heads, show, gap, room in (
-            (f"Wins-losses of {whose}", named, _record, 2, min(width, _WIDEST_NAMED)),
-            (f"Wins-losses of {whose}", [numbers], _record, 2, width),
-            (f"Score in % of {whose}", [numbers], _percent, 1, width),
-            (f"Score of {whose}: 0 is under 10%, 9 is 90% up", stacked, _tenths, 1, width),
-        ):
-            if table := _matrix(result, heads, show, gap, room):
-                return Group(Text(caption, "bold"), table)
-    return Group(Text("Each bot's best and worst score", "bold"), _extremes(result, width))
+    matrix = _matrix(result, names, width) if len(names) <= _MOST_BOTS else None
+    return matrix or _extremes(result, width)
 
 
-def _labels(result: Standings) -> list[str]:
-    """Number the rows. House bots take no rank, so they are counted apart, as H1, H2 and so on."""
-    ranked, house = count(1), count(1)
-    return [
-        f"H{next(house)}" if row.bot in result.house else str(next(ranked)) for row in result.rows
-    ]
-
-
-def _matrix(
-    result: Standings, heads: list[list[str]], show: Callable[[Cell], str], gap: int, width: int
-) -> Text | None:
+def _matrix(result: Standings, names: list[str], width: int) -> Group | None:
     """Build plain lines, because Rich lays out large tables slowly. None means it is too wide."""
-    names = [row.bot for row in result.rows]
+    # House bots take no rank, so they are numbered apart, as H1, H2 and so on.
+    ranked, house = count(1), count(1)
+    numbers = [f"H{next(house)}" if name in result.house else str(next(ranked)) for name in names]
+    stacked = [[number[:-1] for number in numbers], [number[-1] for number in numbers]]
+    named, digits = list(map(one_line, names)), max(map(len, numbers))
+    longest = max(map(cell_len, named))
     cells = [[result.crosstable[name].get(other) for other in names] for name in names]
-    texts = [[show(cell) if cell else "·" for cell in row] for row in cells]
-    widths = [gap + max(map(cell_len, column)) for column in zip(*heads, *texts, strict=True)]
-    numbers = _labels(result)
-    digits = max(map(len, numbers))
-    longest = max(cell_len(one_line(name)) for name in names)
-    room = min(longest, width - sum(widths) - digits - 1)
-    if room < min(longest, _LEAST_NAME):
-        return None
-    lines = (" " * (digits + 1 + room) + "".join(map(_flush_right, head, widths)) for head in heads)
-    text = Text.assemble(("\n".join(lines), "bold"))
-    for place, name in enumerate(names):
-        label = _name_cell(name, room)
-        label.align("left", room)
-        text.append(f"\n{numbers[place]:>{digits}} ", "dim").append(label)
-        for cell, shown, cell_width in zip(cells[place], texts[place], widths, strict=True):
-            text.append(shown.rjust(cell_width), _colour(cell, result.players))
-    return text
+    whose = f"each row {'against' if result.players == 2 else 'at tables with'} each column"
+    for caption, heads, show, gap, widest in (
+        (f"Wins-losses of {whose}", [named], _record, 2, min(width, _WIDEST_NAMED)),
+        (f"Wins-losses of {whose}", [numbers], _record, 2, width),
+        (f"Score in % of {whose}", [numbers], _percent, 1, width),
+        (f"Score of {whose}: 0 is under 10%, 9 is 90% up", stacked, _tenths, 1, width),
+    ):
+        texts = [[show(cell) if cell else "·" for cell in row] for row in cells]
+        widths = [gap + max(map(cell_len, column)) for column in zip(*heads, *texts, strict=True)]
+        room = min(longest, widest - sum(widths) - digits - 1)
+        if room < min(longest, _LEAST_NAME):
+            continue
+        top = (" " * (digits + 1 + room) + "".join(map(flush_right, row, widths)) for row in heads)
+        text = Text.assemble(("\n".join(top), "bold"))
+        for place, name in enumerate(names):
+            label = _name_cell(name, room)
+            label.align("left", room)
+            text.append(f"\n{numbers[place]:>{digits}} ", "dim").append(label)
+            for cell, shown, cell_width in zip(cells[place], texts[place], widths, strict=True):
+                text.append(shown.rjust(cell_width), _colour(cell, result.players))
+        return Group(Text(caption, "bold"), text)
+    return None
 
 
-def _extremes(result: Standings, width: int) -> Table:
-    table = _grid(2)
-    for title in "Bot", "Best", "against", "Worst", "against":
-        table.add_column(
-            title, justify="right" if title in ("Best", "Worst") else "left", no_wrap=True
-        )
-    room = (width - 17) // 3
+def _extremes(result: Standings, width: int) -> Group:
+    table, room = _grid(2), (width - 17) // 3
+    table.add_column("Bot", no_wrap=True)
+    for title in "Best", "Worst":
+        table.add_column(title, justify="right", no_wrap=True)
+        table.add_column("against", no_wrap=True)
     for name, cells in result.crosstable.items():
         if cells:
             row = [_name_cell(name, room)]
             for pick in max, min:
                 opponent, cell = pick(cells.items(), key=lambda item: item[1].score)
-                row += (
-                    Text(f"{cell.score:.0%}", _colour(cell, result.players)),
-                    _name_cell(opponent, room),
-                )
+                row.append(Text(f"{cell.score:.0%}", _colour(cell, result.players)))
+                row.append(_name_cell(opponent, room))
             table.add_row(*row)
-    return table
-
-
-def _flush_right(text: str, width: int) -> str:
-    return " " * (width - cell_len(text)) + text
+    return Group(Text("Each bot's best and worst score", "bold"), table)
 
 
 def _record(cell: Cell) -> str:

@@ -11,9 +11,9 @@ from tests.support.tournaments import stored_games, write_tournament
 from upcard import Card, Rules, deadwood
 from upcard.bots import Expert, Simple
 from upcard_referee.errors import InputError
-from upcard_referee.reports.analysis.command import print_analysis
+from upcard_referee.reports.analysis.command import chosen_bot, print_analysis
 from upcard_referee.reports.analysis.costs import cost_by_play_outs, decisions
-from upcard_referee.reports.analysis.summary import analyze, named_bot, sample_of
+from upcard_referee.reports.analysis.summary import analyze, sample_of
 from upcard_referee.store.reader import open_store
 
 pytestmark = pytest.mark.slow
@@ -22,7 +22,7 @@ SHORT = Rules(target=40)
 
 def analysis(path, *arguments, **options):
     with open_store(path) as store:
-        return analyze(store, "mine", *arguments, **options)
+        return analyze(store, chosen_bot(store, "mine"), *arguments, **options)
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +108,7 @@ def test_a_reference_that_goes_by_the_order_of_a_set_does_not_differ_from_itself
 @pytest.mark.long
 def test_a_sample_takes_whole_pairs_from_every_opponent(cup):
     with open_store(cup) as store:
-        bot = named_bot(store, "MINE")
+        bot = chosen_bot(store, "MINE")
         sizes = [list(sample_of(store, bot, games).values()) for games in (2, 6, 8, 200)]
     assert sizes == [[2], [2, 4], [4, 4], [6, 6]]
     found = analysis(cup, Simple, 4, all_luck=False)

@@ -7,17 +7,17 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.commands import UPCARD, upcard
+from tests.support.commands import UPCARD
 from tests.support.results import write_waiting
 from tests.support.sample_files import SHOWN_NOTE, output_of, write_cup
-from tests.support.terminal import in_terminal
+from tests.support.terminal import in_process, in_terminal
 from tests.support.tournaments import stored_games, write_tournament
 from upcard import FaultKind, Rules
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import FaultRecord
 from upcard_referee.records.recording import Series, walk_over
 from upcard_referee.reports.log import records as selection
-from upcard_referee.reports.log.command import list_pages, print_log
+from upcard_referee.reports.log.command import list_lines
 from upcard_referee.store.game_list import GameFilter, count_games, list_games, worst_losses
 from upcard_referee.store.reader import open_store
 from upcard_referee.store.writer import open_writer
@@ -68,9 +68,8 @@ def test_filters_choose_the_same_games_for_the_list_and_the_json(cup, monkeypatc
         assert ("chatty lost count (error)" in row) == bool(game["faults"])
 
 
-@pytest.mark.slow
 def test_no_match_leaves_stdout_empty_and_says_so(cup):
-    done = upcard("log", cup, "--bot", "simple", "--result", "forfeit")
+    done = in_process("log", cup, "--bot", "simple", "--result", "forfeit")
     assert (done.stdout, done.stderr) == ("", "No game matches.\n")
 
 
@@ -124,8 +123,8 @@ def test_a_fault_is_told_in_full_but_not_to_the_other_seat(cup, tmp_path):
 
 def test_a_fault_too_long_for_its_line_goes_below_it(cup):
     def listed(width):
-        pages = list_pages(cup, selection.Selection(faults=True), width)
-        return "\n".join(line.plain for page in pages for line in page)
+        lines = list_lines(cup, selection.Selection(faults=True), width)
+        return "\n".join(line.plain for line in lines)
 
     assert max(map(len, listed(60).splitlines())) <= 60 < max(map(len, listed(999).splitlines()))
     assert listed(60).split() == listed(999).split()
@@ -226,9 +225,8 @@ def test_suits_have_colour_on_a_terminal_unless_it_is_refused(cup):
         assert not re.search("[\x1b♥]", terminal.wait_for(f"upcard debug FILE {game} BOT"))
 
 
-def test_games_that_are_stored_but_not_yet_shown_are_mentioned(tmp_path, capsys):
+def test_games_that_are_stored_but_not_yet_shown_are_mentioned(tmp_path):
     path = write_waiting(tmp_path / "t.db")
-    print_log(path, None, selection.Selection(faults=True))
-    said = capsys.readouterr().err
+    said = in_process("log", path, "--faults").stderr
     assert "3 games are stored but not yet shown." in said
     assert f"To play the rest: upcard resume {path}" in said

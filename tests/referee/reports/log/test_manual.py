@@ -7,8 +7,9 @@ from dataclasses import asdict
 
 import pytest
 
-from tests.support.commands import ROOT, upcard
+from tests.support.commands import ROOT
 from tests.support.runs import flags_for_example
+from tests.support.terminal import example
 from tests.support.tournaments import stored_games
 from upcard import Cards, best_melds
 from upcard.rules.settings import PRESETS, SETTINGS
@@ -36,9 +37,9 @@ def run_examples(page, folder):
     for command, shown in examples:
         words = shlex.split(command)
         words += flags_for_example(words, shown)
-        done = upcard(*words, cwd=folder, expect=int('"error"' in shown))
+        printed = example(words, folder, expect=int('"error"' in shown))
         pattern = ".*".join(map(re.escape, re.split(r"\.\.\.\n?", shown)))
-        assert re.fullmatch(pattern, done.stdout, re.DOTALL), done.stdout
+        assert re.fullmatch(pattern, printed, re.DOTALL), printed
 
 
 @pytest.mark.slow

@@ -1,11 +1,14 @@
 import csv
 import io
+import json
 import subprocess
 
 import pytest
 
-from tests.support.commands import UPCARD, upcard, upcard_json
+from tests.support.commands import UPCARD
 from tests.support.results import in_order, read_standings, write_results
+from tests.support.sample_files import output_of
+from upcard_referee.errors import InputError
 
 CELLS = {
     "Zoë": "Zoë",
@@ -26,15 +29,13 @@ def cup(tmp_path_factory):
     return write_results(tmp_path_factory.mktemp("cup") / "cup.db", CELLS, in_order(*CELLS))
 
 
-pytestmark = pytest.mark.slow
-
-
 def test_json_is_the_standings_with_names_unchanged(cup):
-    data = upcard_json("standings", cup)
+    data = json.loads(output_of("standings", cup, "--json"))
     assert data == read_standings(cup).to_json()
     assert [row["bot"] for row in data["standings"]] == list(CELLS)
 
 
+@pytest.mark.slow
 def test_csv_keeps_names_as_text_and_numbers_as_numbers_in_any_locale(cup, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     content = subprocess.check_output([*UPCARD, "standings", cup, "--csv"])
@@ -48,12 +49,14 @@ def test_csv_keeps_names_as_text_and_numbers_as_numbers_in_any_locale(cup, monke
 
 
 def test_a_pipe_gets_plain_text(cup):
-    text = upcard("standings", cup).stdout
+    text = output_of("standings", cup)
     assert "Zoë" in text
     assert "\x1b" not in text
 
 
-def test_bad_input_is_refused_with_the_way_out(cup, tmp_path):
-    assert "Choose one" in upcard("standings", cup, "--json", "--csv", expect=2).stderr
-    assert "no file" in upcard("standings", tmp_path / "none.db", expect=2).stderr
-    assert "FILE" in upcard("standings", expect=2).stderr
+@pytest.mark.parametrize(
+    ("args", "complaint"), [("x --json --csv", "Choose one"), ("none.db", "no file"), ("", "FILE")]
+)
+def test_bad_input_is_refused_with_the_way_out(args, complaint):
+    with pytest.raises(InputError, match=complaint):
+        output_of("standings", *args.split())

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.commands import ROOT, upcard
 from tests.support.runs import PATIENT, flags_for_example
+from tests.support.terminal import example
 
 PAGE = (ROOT / "docs" / "statistics.md").read_text(encoding="utf-8")
 
@@ -18,12 +19,12 @@ def test_the_examples_print_what_is_shown_and_every_key_is_described(tmp_path):
     assert len(examples) == 3
     for command, shown in examples:
         words = shlex.split(command)
-        done = upcard(*words, *flags_for_example(words, shown), cwd=tmp_path)
-        printed = done.stdout.removeprefix("\ufeff").splitlines()
+        text = example([*words, *flags_for_example(words, shown)], tmp_path)
+        printed = text.removeprefix("\ufeff").splitlines()
         for place, line in enumerate(shown.splitlines()):
             assert printed[place].startswith(line)
         if "--json" in words:
-            standings = json.loads(done.stdout)
+            standings = json.loads(text)
 
     assert {*standings, *standings["standings"][0]} <= set(re.findall(r"`(\w+)`", PAGE))
 

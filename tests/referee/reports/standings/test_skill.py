@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.support.arenas import TRUSTING, Arena
-from tests.support.commands import upcard, upcard_json, wait_until
+from tests.support.commands import upcard, wait_until
 from tests.support.results import FORFEIT, read_standings, write_results
+from tests.support.sample_files import output_of
 from tests.support.tournaments import write_tournament
 from upcard import Rules
 from upcard_referee.errors import InputError
@@ -121,5 +122,5 @@ def test_an_arena_stores_luck_as_it_plays_and_every_command_agrees(tmp_path):
     games = [json.loads(line) for line in logged.splitlines()]
     luck = sum(game["luck"][game["bots"].index("ann")] for game in games)
     assert served["skill_score"] == pytest.approx(served["score"] - luck / 4, abs=1e-5)
-    by_wins = upcard_json("standings", arena.folder, "--rank-by", "wins")
+    by_wins = json.loads(output_of("standings", arena.folder, "--rank-by", "wins", "--json"))
     assert (by_wins["rank_by"], SKILL_FIELDS & set(by_wins["standings"][0])) == ("wins", set())

@@ -152,9 +152,7 @@ def rules(
 ) -> None:
     """Say the rules in force, and the name of each setting."""
     from upcard_referee.reports.rulebook import print_rules, rules_asked_for
-    from upcard_referee.store.reader import tournament_file
 
-    file = file and tournament_file(file)
     print_rules(rules_asked_for(file, rules, assignments), as_json=json)
 
 

@@ -15,17 +15,12 @@ class Progress(NamedTuple):
         return (self.planned - self.done) / self.per_second if self.per_second else None
 
 
-def duration(seconds: float) -> str:
-    """Write a time left as 4:05 or 1:04:05."""
-    minutes, seconds = divmod(round(seconds), 60)
-    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
-    return f"{hours}:{seconds:02}"
-
-
 def speed_and_time_left(progress: Progress) -> list[str]:
     """Return such phrases as "120 a second" and "4:05 left", if the speed is known."""
     speed, left = progress.per_second, progress.seconds_left
     if not speed or left is None:
         return []
     pace = f"{speed:,.0f} a second" if speed >= 2 else f"{speed * 60:.3g} a minute"
-    return [pace, f"{duration(left)} left"]
+    minutes, seconds = divmod(round(left), 60)
+    hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
+    return [pace, f"{hours}:{seconds:02} left"]

@@ -14,7 +14,7 @@ from upcard.rules.settings import PRESETS, SETTINGS
 from upcard_referee import console
 from upcard_referee.errors import InputError
 from upcard_referee.settings.conditions import choose_rules
-from upcard_referee.store.reader import open_store
+from upcard_referee.store.reader import open_store, tournament_file
 
 _NEXT_DEALER = {
     "winner": "Whoever scored in a hand deals the next.",
@@ -27,6 +27,7 @@ def rules_asked_for(file: Path | None, name: str | None, assignments: list[str] 
     """Return the rules of a tournament FILE, or else those of a preset or rules file."""
     if file is None:
         return choose_rules(name, assignments)
+    file = tournament_file(file)
     if name is None and (str(file).lower() in PRESETS or file.suffix.lower() == ".toml"):
         return choose_rules(str(file), assignments)
     if name is not None or assignments:

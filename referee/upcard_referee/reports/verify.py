@@ -20,7 +20,7 @@ from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.records.game import GameRecord
 from upcard_referee.records.recording import Series
 from upcard_referee.records.replay import play_hands
-from upcard_referee.reports.log.game_text import bot_labels
+from upcard_referee.reports.game_text import bot_labels
 from upcard_referee.schedule.formats import chosen_format
 from upcard_referee.schedule.pairing import Contest, NewPairing, Pairing, Results
 from upcard_referee.store import audit

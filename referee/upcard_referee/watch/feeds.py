@@ -16,7 +16,7 @@ from upcard import Rules
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.limits import MIB
 from upcard_referee.records.progress import Progress, speed_and_time_left
-from upcard_referee.reports.log.game_text import dashed, fault_line, who_beat_whom
+from upcard_referee.reports.game_text import dashed, fault_line, who_beat_whom
 from upcard_referee.reports.log.records import Selection, games_json
 from upcard_referee.reports.source import command_to_go_on
 from upcard_referee.reports.standings.model import Standings

@@ -23,8 +23,8 @@ from upcard_referee import console
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.records.game import HandRecord
 from upcard_referee.records.replay import DEAL, play_hands, positions, running_scores
+from upcard_referee.reports.game_text import CardText, action, headline, how_it_ended
 from upcard_referee.reports.judge import play_hand
-from upcard_referee.reports.log.game_text import CardText, action, headline, how_it_ended
 from upcard_referee.reports.source import Login
 from upcard_referee.reports.standings.model import Standings
 from upcard_referee.reports.standings.terminal import standings_table

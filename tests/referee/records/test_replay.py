@@ -6,7 +6,7 @@ from upcard.rules.masks import BIT, DECK
 from upcard.rules.moves import DISCARD, KNOCK
 from upcard_referee.records.privacy import Reader, position_visible_to
 from upcard_referee.records.replay import positions, replay, running_scores
-from upcard_referee.reports.log.game_text import how_it_ended
+from upcard_referee.reports.game_text import how_it_ended
 from upcard_referee.store.reader import open_store
 
 

@@ -17,9 +17,8 @@ from tests.support.terminal import in_terminal
 from tests.support.tournaments import play_contest, stored_games
 from upcard.bots import house_bot
 from upcard_referee.errors import InputError, UpcardError
-from upcard_referee.reports.log.game_text import CardText
+from upcard_referee.reports.game_text import CardText
 from upcard_referee.reports.source import Login
-from upcard_referee.reports.standings.model import Thinking
 from upcard_referee.store.writer import open_writer
 from upcard_referee.watch.feeds import Feed, file_feed, read_status, site_feed
 from upcard_referee.watch.terminal import frames, screen, start_watching
@@ -119,7 +118,7 @@ def test_the_screen_fits_any_terminal_and_pages_through_many_bots(cup, width, he
     game = next(frames(feed, 1, status.rules, CARDS)).lines
     names = [f"機{number:02}" for number in range(60)]
     rows = [status.standings.rows[0]._replace(bot=name) for name in names]
-    thinking = dict.fromkeys(names, Thinking(0.001, 0.1))
+    thinking = {name: {"mean": 0.001, "worst": 0.1} for name in names}
     crowded = replace(status, standings=replace(status.standings, rows=rows, thinking=thinking))
     pages = [drawn(crowded, game, width, height, page) for page in range(12)]
     assert {len(page) for page in pages} == {height}

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import chdir, redirect_stdout
 from itertools import chain
 from pathlib import Path
@@ -20,7 +21,7 @@ from upcard_referee.errors import InputError, suggestion
 from upcard_referee.host.preparation import load_here
 from upcard_referee.records.game import Entry
 from upcard_referee.reports.analysis.summary import Json, analyze
-from upcard_referee.reports.log.game_text import CardText
+from upcard_referee.reports.game_text import CardText
 from upcard_referee.stats.skill import require_two_players
 from upcard_referee.store.game_list import bot_ids
 from upcard_referee.store.reader import Store, open_store
@@ -42,56 +43,45 @@ def analysis_text(found: Json, out: Console) -> Text:
     return Text("\n").join(lines)
 
 
-def _scores(found: Json) -> list[Text]:
+def _scores(found: Json) -> Iterator[Text]:
     games = plural(found["games"], "series" if found["best_of"] > 1 else "game")
+    yield Text(f"{one_line(found['bot'])} scored {found['score']:.1%} in {games}.", "bold")
     skill, luck = skill_percent(found["skill_score"]), found["luck"]
     cards = f"Luck {'gave' if luck > 0 else 'cost'} it {abs(luck):.1%}."
-    lines = [
-        Text(f"{one_line(found['bot'])} scored {found['score']:.1%} in {games}.", "bold"),
-        Text(
-            f"{cards if abs(luck) >= 0.0005 else 'Its luck was even.'} "
-            f"With even cards it would score {skill} ± {100 * found['skill_error']:.1f}."
-        ),
-    ]
+    even = f"With even cards it would score {skill} ± {100 * found['skill_error']:.1f}."
+    yield Text(f"{cards if abs(luck) >= 0.0005 else 'Its luck was even.'} {even}")
     if found["forfeits"]:
         lost = f"It forfeited {found['forfeits']:,} of {plural(found['analyzed_games'], 'game')}."
-        lines.append(Text(f"{lost} Fix that first: upcard log --faults lists them.", "red"))
-    return lines
+        yield Text(f"{lost} Fix that first: upcard log --faults lists them.", "red")
 
 
-def _points(found: Json) -> list[Text]:
-    lines = [Text(f"{'Points a game':<14}{'Won':>7}{'Lost':>7}{'Net':>7}   Hands won-lost", "bold")]
+def _points(found: Json) -> Iterator[Text]:
+    yield Text(f"{'Points a game':<14}{'Won':>7}{'Lost':>7}{'Net':>7}   Hands won-lost", "bold")
     for row in found["points"]:
         net = row["won"] - row["lost"]
-        lines.append(
-            Text.assemble(
-                f"  {row['ending'] + 's':<12}{row['won']:>7.1f}{row['lost']:>7.1f}",
-                (f"{net:>+z7.1f}", "red" if net <= -1 else "green" if net >= 1 else ""),
-                f"   {row['hands_won']:,}-{row['hands_lost']:,}",
-            )
+        yield Text.assemble(
+            f"  {row['ending'] + 's':<12}{row['won']:>7.1f}{row['lost']:>7.1f}",
+            (f"{net:>+z7.1f}", "red" if net <= -1 else "green" if net >= 1 else ""),
+            f"   {row['hands_won']:,}-{row['hands_lost']:,}",
         )
-    return lines
 
 
-def _leaks(found: Json) -> list[Text]:
-    reference, games = one_line(found["reference"]), plural(found["analyzed_games"], "game")
-    lines = [Text(f"{'Decisions':<14}{'Cost':>7}{'± 95%':>7}{'Differ':>7}   Mostly, it", "bold")]
+def _leaks(found: Json) -> Iterator[Text]:
+    yield Text(f"{'Decisions':<14}{'Cost':>7}{'± 95%':>7}{'Differ':>7}   Mostly, it", "bold")
     for leak in found["leaks"]:
         cost, error = leak["cost"], leak["error"]
         clear = error is not None and abs(cost) > max(error, _CLEAR_COST)
-        lines.append(
-            Text.assemble(
-                f"  {leak['decision'] + 's':<12}",
-                (f"{cost:>z7.1%}", ("red" if cost > 0 else "green") if clear else ""),
-                f"{'-' if error is None else f'{100 * error:.1f}':>7}",
-                f"{leak['differed'] / max(leak['decisions'], 1):>7.0%}   {leak['mostly'] or '-'}",
-            )
+        yield Text.assemble(
+            f"  {leak['decision'] + 's':<12}",
+            (f"{cost:>z7.1%}", ("red" if cost > 0 else "green") if clear else ""),
+            f"{'-' if error is None else f'{100 * error:.1f}':>7}",
+            f"{leak['differed'] / max(leak['decisions'], 1):>7.0%}   {leak['mostly'] or '-'}",
         )
-    note = f"Cost is the score lost by not choosing as {reference} would, in {games}."
-    return [*lines, Text(note, "dim")]
+    reference, games = one_line(found["reference"]), plural(found["analyzed_games"], "game")
+    yield Text(f"Cost is the score lost by not choosing as {reference} would, in {games}.", "dim")
 
 
-def _position(position: Json, reference: str, cards: CardText) -> list[Text]:
+def _position(position: Json, reference: str, cards: CardText) -> Iterator[Text]:
     def choice(spelled: str) -> Text:
         verb, _, card = spelled.partition(" ")
         card = position["top_discard"] if verb == "take" else card
@@ -100,17 +90,11 @@ def _position(position: Json, reference: str, cards: CardText) -> list[Text]:
     own, other = position["scores"]
     names = chain(*position["melds"], position["loose"])
     held = cards.holding(spread(Cards(names).mask))
-    return [
-        Text.assemble("  ", held, f", stock {position['stock_size']}, score {own}-{other}"),
-        Text.assemble(
-            "    played ",
-            choice(position["played"]),
-            f"; {reference} would ",
-            choice(position["better"]),
-            f" (+{position['cost']:.0%} ± {100 * position['error']:.0f} chance to win)",
-        ),
-        Text(f"    {one_line(position['debug'])}", "dim"),
-    ]
+    yield Text.assemble("  ", held, f", stock {position['stock_size']}, score {own}-{other}")
+    played, better = choice(position["played"]), choice(position["better"])
+    gain = f" (+{position['cost']:.0%} ± {100 * position['error']:.0f} chance to win)"
+    yield Text.assemble("    played ", played, f"; {reference} would ", better, gain)
+    yield Text(f"    {one_line(position['debug'])}", "dim")
 
 
 def print_analysis(

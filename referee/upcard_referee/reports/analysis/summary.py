@@ -1,12 +1,10 @@
 """The analysis of one bot, as plain data: its luck, its points and its costliest decisions."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from random import Random
+from statistics import stdev
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from upcard import Bot, Result, Rules
 from upcard.bots import HOUSE_NAMES, Expert
@@ -17,9 +15,8 @@ from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.replay import damage_named
 from upcard_referee.reports.analysis import costs
 from upcard_referee.reports.analysis.costs import KINDS, Choice, ComparedGame, Decision, Kind
-from upcard_referee.reports.log.game_text import loose_cards
+from upcard_referee.reports.game_text import loose_cards
 from upcard_referee.schedule.pairing import Pairing
-from upcard_referee.stats.luck.cards import Array
 from upcard_referee.stats.luck.game import GAMES_A_BATCH, one_thread
 from upcard_referee.stats.luck.turns import replay
 from upcard_referee.stats.ratings import Z95
@@ -143,8 +140,8 @@ def findings(
             by_opponent[game.opponent].append(game)
             decided.update(each.kind for each in made)
 
-    places, done = {record.id: place for place, record in enumerate(records)}, len(records)
-    by_game = np.zeros((len(KINDS), len(records)))
+    ids, done = [record.id for record in records], len(records)
+    by_game = {kind: dict.fromkeys(ids, 0.0) for kind in KINDS}
     mistakes: dict[Kind, list[_Mistake]] = {kind: [] for kind in KINDS}
     with one_thread():
         for games in by_opponent.values():
@@ -154,16 +151,13 @@ def findings(
                 listed = [(game, each) for game in batch for each in game.differences]
                 both = costs.costs_in_hindsight(batch, habits) if listed else ((), ())
                 for (game, decision), cost, again in zip(listed, *both, strict=True):
-                    by_game[KINDS.index(decision.kind), places[game.record.id]] += cost
+                    by_game[decision.kind][game.record.id] += float(cost)
                     # A choice that was bad only with the real cards was unlucky. But a random
                     # hand is too weak to say whether a knock was wise.
                     suspected = cost if decision.kind == "knock" else min(cost, again)
                     mistakes[decision.kind].append(_Mistake(float(suspected), game, decision))
                 progress(done := done + len(batch), 2 * len(records))
-    leaks = [
-        _leak(kind, row, decided[kind], mistakes[kind])
-        for kind, row in zip(KINDS, by_game, strict=True)
-    ]
+    leaks = [_leak(kind, by_game[kind], decided[kind], mistakes[kind]) for kind in KINDS]
     leaks.sort(key=lambda leak: -leak["cost"])
     # A house bot plays on quickly, and any other reference is stood in for by the strongest.
     player = HOUSE_NAMES.get(reference, "expert")
@@ -215,14 +209,14 @@ def _costliest(mistakes: list[_Mistake]) -> list[_Mistake]:
     return list(by_hand.values())
 
 
-def _leak(kind: Kind, by_game: Array, decided: int, mistakes: list[_Mistake]) -> Json:
+def _leak(kind: Kind, by_game: dict[int, float], decided: int, mistakes: list[_Mistake]) -> Json:
     games = len(by_game)
-    error = Z95 * by_game.std(ddof=1) / math.sqrt(games) if games > 1 else None
+    error = Z95 * stdev(by_game.values()) / games**0.5 if games > 1 else None
     ways = Counter(_way_of_differing(each.decision) for each in mistakes)
     return {
         "decision": kind,
-        "cost": round(float(by_game.sum()) / max(games, 1), 4) + 0.0,
-        "error": None if error is None else round(float(error), 4),
+        "cost": round(sum(by_game.values()) / max(games, 1), 4) + 0.0,
+        "error": None if error is None else round(error, 4),
         "decisions": decided,
         "differed": len(mistakes),
         "mostly": ways.most_common(1)[0][0] if ways else None,

@@ -16,8 +16,9 @@ from upcard_referee.errors import InputError
 from upcard_referee.records.game import GameRecord
 from upcard_referee.records.privacy import ORGANIZER, Reader, visible_to
 from upcard_referee.records.replay import replay
-from upcard_referee.reports.log import game_text, records
-from upcard_referee.reports.log.game_text import dashed
+from upcard_referee.reports import game_text
+from upcard_referee.reports.game_text import dashed
+from upcard_referee.reports.log import records
 from upcard_referee.reports.log.records import Selection
 from upcard_referee.reports.rulebook import rules_name
 from upcard_referee.reports.source import command_to_go_on

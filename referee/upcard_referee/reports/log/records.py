@@ -14,7 +14,7 @@ from upcard_referee.errors import InputError, suggestion
 from upcard_referee.records.as_json import game_json
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.records.replay import as_choice, replay, running_scores, turns
-from upcard_referee.reports.log.game_text import bot_labels
+from upcard_referee.reports.game_text import bot_labels
 from upcard_referee.store.game_list import RESULTS, GameFilter, bot_ids, list_games, whole_game
 from upcard_referee.store.luck import luck_by_seat, with_luck
 from upcard_referee.store.reader import Store, open_store

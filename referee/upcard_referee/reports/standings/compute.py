@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from upcard_referee.reports.rulebook import rules_name
-from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Standings, Thinking
+from upcard_referee.reports.standings.model import Cell, Faults, Row, Seed, Standings
 from upcard_referee.schedule.formats import Rounds, contests_to_come, rounds_of
 from upcard_referee.schedule.pairing import Match, Results, Tally
 from upcard_referee.settings.run_options import OPTIONS
@@ -212,8 +212,9 @@ def _separation(
     return True, more if more and more <= max(_MOST_GAMES_ADVISED, played) else None
 
 
-def _thinking(tally: Tally) -> Thinking:
-    return Thinking(round(tally.thinking / (tally.answers or 1), 7), round(tally.longest_wait, 7))
+def _thinking(tally: Tally) -> dict[str, float]:
+    mean = tally.thinking / (tally.answers or 1)
+    return {"mean": round(mean, 7), "worst": round(tally.longest_wait, 7)}
 
 
 def _rounds_json(rounds: Rounds, totals: Totals) -> list[dict[str, Any]]:

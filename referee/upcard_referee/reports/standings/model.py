@@ -60,13 +60,6 @@ class Cell(NamedTuple):
     margin: float
 
 
-class Thinking(NamedTuple):
-    """The seconds that a bot took for a decision."""
-
-    mean: float
-    worst: float
-
-
 class Faults(NamedTuple):
     """One bot's faults of one kind."""
 
@@ -109,7 +102,8 @@ class Standings:
     """The JSON calls this field `standings`."""
     crosstable: dict[str, dict[str, Cell]]
     """By bot, then opponent. Bots that have not met have no cell."""
-    thinking: dict[str, Thinking]
+    thinking: dict[str, dict[str, float]]
+    """By bot, the `mean` and the `worst` seconds that it took for a decision."""
     faults: list[Faults]
     seeds: list[Seed]
     waiting_games: int = 0
@@ -177,7 +171,7 @@ class Standings:
         parts = {
             "standings": [row.to_json() for row in self.rows],
             "crosstable": crosstable_json(self.crosstable),
-            "thinking": {bot: times._asdict() for bot, times in self.thinking.items()},
+            "thinking": self.thinking,
             "faults": [faults._asdict() for faults in self.faults],
             "seeds": [seed._asdict() for seed in self.seeds],
         }
@@ -192,7 +186,6 @@ class Standings:
                 bot: {opponent: _read(Cell, cell) for opponent, cell in cells.items()}
                 for bot, cells in data["crosstable"].items()
             },
-            "thinking": {bot: _read(Thinking, times) for bot, times in data["thinking"].items()},
             "faults": [_read(Faults, faults) for faults in data["faults"]],
             "seeds": [_read(Seed, seed) for seed in data["seeds"]],
         }
@@ -262,6 +255,6 @@ _COLUMNS: list[tuple[str, int, Callable[[Row, Standings], str]]] = [
     ("Skill Elo", 10, lambda r, s: _rating(r, r.skill_elo, r.skill_elo_error)),
     ("Elo", 10, lambda r, s: "" if s.rank_by == "skill" else _rating(r, r.elo, r.elo_error)),
     ("Left", 5, lambda r, s: _if_any(r.games_left)),
-    ("Think", 1, lambda r, s: _duration(s.thinking[r.bot].mean)),
+    ("Think", 1, lambda r, s: _duration(s.thinking[r.bot]["mean"])),
 ]
 """Each column's title, its `Column.spare`, and its text for a row."""

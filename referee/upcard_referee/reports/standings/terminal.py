@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from upcard_referee import console
-from upcard_referee.reports.log.game_text import flush_right
+from upcard_referee.reports.game_text import flush_right
 from upcard_referee.reports.source import Login, command_to_go_on
 from upcard_referee.reports.spreadsheet import csv_bytes
 from upcard_referee.reports.standings.compute import standings

@@ -5,6 +5,7 @@
 
 `time` grades a Canvas download in which every bot is different, and again after one late entry.
 With --baseline, the Upcard of that other Python grades the same download, and the ratio is shown.
+For a very large class, give few games: `time --students 1000 --games 2`.
 
 `copies` grades bots that each make their own random choices of design, as students do who work
 alone, and beside each one a renamed copy and a copy that is changed in one discard in a hundred.

@@ -1,9 +1,8 @@
 """Work out each student's grade from the stored games: scores, mark, status and remarks."""
 
 import re
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import hypot, sqrt
 from typing import Any, Literal, NamedTuple
@@ -231,38 +230,22 @@ _NO_MOVE = 255
 def nearest_earlier(
     practice: Store, bots: Mapping[str, Sequence[Attempt]]
 ) -> dict[str, tuple[str, float]]:
-    """For each bot, find the earlier one that agrees with most of its decisions, and that share."""
+    """For each bot, find the earlier one that agrees with most of its decisions, and that share.
+
+    Every pair is compared, which takes a few seconds for a thousand bots.
+    """
     keys, played = list(bots), [_moves(practice, each) for each in bots.values()]
     moves = np.array([each[0] for each in played])
     found = {}
-    for at, near in enumerate(_neighbours(moves)):
-        if near:
-            own_moves, is_own = played[at]
-            games = np.arange(len(own_moves))
-            parted = ((moves[near] != own_moves) | (own_moves == _NO_MOVE)).argmax(axis=2)
-            agreed = (is_own.cumsum(axis=1) - is_own)[games, parted].sum(axis=1)
-            # A benchmark's own randomness also parts two games, and is no disagreement.
-            differed = is_own[games, parted].sum(axis=1)
-            shares = (agreed >= _LEAST_DECISIONS) * agreed / np.maximum(agreed + differed, 1)
-            found[keys[at]] = keys[near[shares.argmax()]], float(shares.max())
+    for at, (own_moves, is_own) in enumerate(played[1:], 1):
+        games = np.arange(len(own_moves))
+        parted = ((moves[:at] != own_moves) | (own_moves == _NO_MOVE)).argmax(axis=2)
+        agreed = (is_own.cumsum(axis=1) - is_own)[games, parted].sum(axis=1)
+        # A benchmark's own randomness also parts two games, and is no disagreement.
+        differed = is_own[games, parted].sum(axis=1)
+        shares = np.where(agreed >= _LEAST_DECISIONS, agreed / np.maximum(agreed + differed, 1), 0)
+        found[keys[at]] = keys[shares.argmax()], float(shares.max())
     return found
-
-
-def _neighbours(moves: Any) -> Iterator[list[int]]:
-    """Yield for each bot the earlier ones that follow some game of its own the longest.
-
-    Those lie beside it when the games are sorted by their moves, so not every pair is compared.
-    """
-    played = defaultdict[int, list[tuple[bytes, int]]](list)
-    for bot, games in enumerate(moves):
-        near = set[int]()
-        for number, game in enumerate(map(bytes, games)):
-            place = bisect_left(played[number], (game, 0))
-            beside = dict(played[number][max(place - 1, 0) : place + 1])
-            near.update(beside.values())
-            if game not in beside:
-                played[number].insert(place, (game, bot))
-        yield sorted(near)
 
 
 def _moves(store: Store, attempts: Sequence[Attempt]) -> tuple[Any, Any]:

@@ -93,7 +93,7 @@ def examples_in(played: Played, model: Model) -> tuple[Examples, Array, Array]:
     hand, every = at.row >> 1, np.arange(len(at.row))
     endings = np.array([[_class_of(each, seat) for seat in (0, 1)] for each in played.endings])
     examples = Examples(
-        value.describe(at, styles, every).T.astype(np.float16, order="C"),
+        value.describe(at, styles, styles.rankings(at), every).T.astype(np.float16, order="C"),
         at.row,
         (np.searchsorted(hand, hand, side="right") - 1 - every).astype(np.int8),
         endings.take(at.row).astype(np.int8),

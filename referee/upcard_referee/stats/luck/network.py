@@ -1,9 +1,10 @@
 """Run the small neural networks that luck is measured with. `tools.training.luck` trains them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, cached_property, reduce
 from importlib.resources import files
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,24 +29,26 @@ class Network:
     ) -> Array:
         """Both the inputs and the outputs have a column for each example.
 
-        BLAS rounds a product by its place in the matrix. So each `game` is taken by itself, and
-        its luck does not depend on which others are measured with it.
+        BLAS rounds a product by its place in the matrix. So each run of examples from one `game` is
+        taken by itself, and its luck does not depend on which others are measured with it.
 
         `styles` is a table of what the remaining inputs add to the first layer, and each example's
         row in it.
         """
-        (floors, last_bias), order = self._floors, np.argsort(game, kind="stable")
-        found = np.empty((len(game), len(last_bias)), np.float32)
-        for whole in np.split(order, np.flatnonzero(np.diff(game.take(order))) + 1):
-            for start in range(0, len(whole), _BLOCK):
-                block = whole[start : start + _BLOCK]
-                hidden = inputs.take(block, axis=1).T @ self.weights[0][: len(inputs)]
+        floors, last_bias = self._floors
+        first, *middle, last = self.weights
+        outputs = np.empty((len(last_bias), len(game)), np.float32)
+        for begin, end in pairwise([*run_starts(game).tolist(), len(game)]):
+            for start in range(begin, end, _BLOCK):
+                block = slice(start, min(start + _BLOCK, end))
+                hidden = inputs[:, block].copy().T @ first[: len(inputs)]
                 if styles:
-                    hidden += styles[0].take(styles[1].take(block), axis=0)
-                for floor, weights in zip(floors, self.weights[1:], strict=True):
-                    hidden = np.maximum(hidden, floor[: len(block)], out=hidden) @ weights
-                found[block] = hidden
-        outputs: Array = np.add(found.T, last_bias[:, None], order="C")
+                    hidden += styles[0].take(styles[1][block], axis=0)
+                for floor, weights in zip(floors, middle, strict=False):
+                    hidden = np.maximum(hidden, floor[: len(hidden)], out=hidden) @ weights
+                np.maximum(hidden, floors[-1][: len(hidden)], out=hidden)
+                outputs[:, block] = last.T @ hidden.T
+        outputs += last_bias[:, None]
         return outputs
 
     @cached_property
@@ -77,17 +80,21 @@ class Model(NamedTuple):
         }
 
 
-def model_of(arrays: Mapping[str, Array]) -> Model:
-    def part(prefix: str) -> list[Array]:
-        return [arrays[key] for key in sorted(arrays) if key.startswith(prefix)]
-
-    return Model(*(Network(part(f"{n}.weights"), part(f"{n}.biases")) for n in Model._fields))
-
-
 @cache
 def shipped_model() -> Model:
     with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file, np.load(file) as stored:
-        return model_of(stored)
+
+        def part(prefix: str) -> list[Array]:
+            return [stored[key] for key in sorted(stored) if key.startswith(prefix)]
+
+        return Model(*(Network(part(f"{n}.weights"), part(f"{n}.biases")) for n in Model._fields))
+
+
+def run_starts(numbers: Array) -> Array:
+    """Return where each run of equal numbers begins."""
+    begins = np.ones(len(numbers), bool)
+    np.not_equal(numbers[1:], numbers[:-1], out=begins[1:])
+    return begins.nonzero()[0]
 
 
 def inputs_of(features: Sequence[ArrayLike], size: int) -> Array:

@@ -17,8 +17,15 @@ from numpy.typing import ArrayLike
 from upcard.rules.moves import FORCED_DRAW, TAKE
 from upcard_referee.stats.luck import cards
 from upcard_referee.stats.luck.cards import Array
-from upcard_referee.stats.luck.network import Model, column_sums, inputs_of, sigmoid, softmax
-from upcard_referee.stats.luck.turns import Played, Positions
+from upcard_referee.stats.luck.network import (
+    Model,
+    column_sums,
+    inputs_of,
+    run_starts,
+    sigmoid,
+    softmax,
+)
+from upcard_referee.stats.luck.turns import Played, Positions, all_of
 
 PLAIN_RULES = 3
 """Many bots throw a loose card of the most points. These rules differ only among equal cards, and
@@ -34,15 +41,14 @@ _POINTS = cards.points(_BITS)
 _HALVINGS = 0.5 ** np.arange(52, dtype=np.float32)
 
 
-def plain_discard(choices: Array, rule: Array | int) -> Array:
+def plain_discards(choices: Array) -> Array:
+    """Return the card that each plain rule throws, with a row for each rule."""
     equals = choices & ~cards.worth_at_most(cards.points_of_highest(choices) - 1)
-    lowest = cards.lowest(equals)
     # Only the four highest ranks have equal points.
     tens = equals >> 36
     suit = cards.lowest((tens | tens >> 4 | tens >> 8 | tens >> 12) & 15)
-    by_suit = cards.lowest(equals & suit * cards.FIRST_SUIT)
-    others = np.where((rule == 2) & (tens != 0), by_suit, lowest)
-    return np.where(rule == 0, cards.highest(equals), others)
+    later_suits = (-2 * suit & 15) * cards.FIRST_SUIT
+    return np.array([cards.highest(equals), *map(cards.lowest, (equals, equals & ~later_suits))])
 
 
 def choices_of(at: Positions, loose: Array) -> Array:
@@ -59,15 +65,15 @@ def signs_of_progress(at: Positions) -> list[Array]:
 
 
 def describe_discards(
-    at: Positions, loose: Array, choices: Array, played: Played
+    at: Positions, loose: Array, weighed: Array, played: Played
 ) -> tuple[Array, Array, Array]:
-    """List every choice of every position: the position's index, the card's bit, and features."""
-    source, bit = cards.each_bit(choices)
+    """List the `weighed` cards of every position: its index, the card's bit, and features."""
+    source, bit = cards.each_bit(weighed)
+    choices = choices_of(at, loose)
     unseen, known, spare = at.unseen, at.other & at.taken, cards.spare(at.own ^ loose)
     limit, deadwood = played.terms.knock_limit.take(at.row), cards.points(loose)
     possible = unseen | known
     below, above = possible << 4, possible >> 4
-    plain = [plain_discard(choices, rule) for rule in range(PLAIN_RULES)]
     runs = [below & below << 4, below & above, above & above >> 4]
     facts = [*signs_of_progress(at), np.minimum(limit, 20), cards.count(loose)]
     facts += [cards.count(at.own), deadwood, cards.points_of_highest(choices)]
@@ -86,7 +92,7 @@ def describe_discards(
     over = after - limit.take(source)
     features: list[ArrayLike] = [
         *(each.take(source) for each in facts),
-        *(each.take(source) == card for each in plain),
+        *(plain_discards(choices).take(source, axis=1) == card),
         worth,
         bit >> 2,
         bit & 3,
@@ -180,14 +186,9 @@ def describe_takes(at: Positions, played: Played) -> Array:
     return inputs_of(features, len(limit))
 
 
-def _starts(source: Array) -> Array:
-    """Return where each position's choices begin, given the position of every choice."""
-    return np.flatnonzero(np.diff(source, prepend=-1))
-
-
 def chances_by_group(logits: Array, source: Array) -> Array:
     """Turn the logits of each position's choices, which lie along the first axis, into chances."""
-    starts = _starts(source)
+    starts = run_starts(source)
     odds = np.exp((logits - logits.take(starts.take(source), axis=0)).clip(-35, 35))
     chances: Array = odds / np.add.reduceat(odds, starts).take(source, axis=0)
     return chances
@@ -214,7 +215,7 @@ def decisions_in(played: Played) -> tuple[Decisions, Array, Array, Decisions, De
     at, thrown = holding.select(index), moves.discarded[index]
     source, bit, inputs = describe_discards(at, loose[index], choices[index], played)
     discards = Decisions(at.row, inputs, _BITS[bit] == thrown[source])
-    plain = np.array([plain_discard(choices[index], rule) for rule in range(PLAIN_RULES)])
+    plain = plain_discards(choices[index])
 
     best = cards.highest(choices)
     left = loose & ~best
@@ -289,8 +290,25 @@ _DOUBT = 0.5
 _PLAIN_HEAD_START = np.array([0.2, 0.1, 0.1] + [0.0] * DISCARD_WAYS)
 _PLAIN_ALLOWANCE = 0.03
 """A plain rule is preferred unless a network's log-likelihood is better by this much a discard."""
-_GAMES_AT_ONCE = 2
-"""The choices of more would outgrow the CPU's cache."""
+
+
+class Rankings(NamedTuple):
+    """The order in which seats would part with the loose cards of hands of ten.
+
+    To weigh every card again after each card that a draw could bring would take most of the time.
+    So a hand is ranked once, before the draw, and the positions that follow start from that.
+    """
+
+    loose: Array
+    first_three: Array
+    """A seat that follows a plain rule needs none."""
+    sure: Array
+    """The chance that the first goes first."""
+
+    def select(self, group: Array, row: Array) -> "Rankings":
+        """Return these rows' hands, given the position that each was ranked in."""
+        index = 2 * group + (row & 1)
+        return Rankings(*(each.take(index, axis=-1) for each in self))
 
 
 class Styles:
@@ -305,6 +323,7 @@ class Styles:
         fits[:PLAIN_RULES] += _PLAIN_ALLOWANCE * thrown
         self._discard_way = fits.argmax(axis=0)
         self.plain = self._discard_way < PLAIN_RULES
+        self._plain_rule = self._discard_way * self.plain
         self._knock_ways = softmax(_DOUBT * known[_KNOCKS]).astype(np.float32)
         self._take_ways = softmax(_DOUBT * known[_TAKES]).astype(np.float32)
         took_no_meld = known[_TOOK_NO_MELD] / (known[_OFFERED_NO_MELD] + 10)
@@ -331,7 +350,7 @@ class Styles:
 
     def take_chances(self, at: Positions) -> Array:
         chances = np.zeros(len(at.row))
-        index = np.flatnonzero(worth_a_look(at, self._takes_no_meld.take(at.row)))
+        index = self.played.by_game(at.row, worth_a_look(at, self._takes_no_meld.take(at.row)))
         at = at.select(index)
         logits = self.model.take.outputs(
             describe_takes(at, self.played), self.played.game_of(at.row)
@@ -339,66 +358,82 @@ class Styles:
         chances[index] = column_sums(sigmoid(logits) * self._take_ways.take(at.row, axis=1))
         return chances
 
-    def discards(self, at: Positions, loose: Array, wanted: Array) -> tuple[Array, Array, Array]:
+    def rankings(self, at: Positions) -> Rankings:
+        """Rank both hands of each position, and list seat 0's first."""
+        at = all_of([at, at.turned()])
+        at = at.select(np.argsort(2 * np.tile(np.arange(len(at.row) // 2), 2) + (at.row & 1)))
+        loose = cards.unmelded(at.own)
+        first_three, sure = np.zeros((3, len(loose)), np.int64), np.ones(len(loose), np.float32)
+        first_three[0] = loose * (cards.count(loose) == 1)
+        index, source, bit, chances = self._weigh(at, loose, loose)
+        keys, starts = _keys(chances, bit), run_starts(source)
+        sure[index] = np.maximum.reduceat(chances, starts)
+        for place in range(3):
+            best = np.maximum.reduceat(keys, starts)
+            first_three[place, index] = _BITS.take(best & 63) * (best > 0)
+            keys *= keys != best.take(source)
+        return Rankings(loose, first_three, sure)
+
+    def discards(
+        self, at: Positions, loose: Array, wanted: Array, before: Rankings
+    ) -> tuple[Array, Array, Array]:
         """Return the likeliest discard among the `wanted` cards, and the likeliest other one.
 
         The third array has the chance that the discard is one of the wanted cards.
         """
         choices = choices_of(at, loose)
-        feeding = plain_discard(choices, self._discard_way.take(at.row))
+        feeding = self._plain_discard(at, choices)
         safe, chance = feeding.copy(), (feeding & wanted != 0).astype(np.float64)
-        index, source, bit, chances = self._weigh(at, loose, choices)
-        if len(index):
-            feeds = wanted.take(index).take(source) >> bit & 1
-            keys = _keys(chances, bit)
-            feeding[index] = _likeliest(keys * feeds, source)
-            safe[index] = _likeliest(keys * (1 - feeds), source)
-            chance[index] = np.bincount(source, chances * feeds)
+        # A card that changes no meld is weighed only against the two that were next to go.
+        rivals = at.picked | before.first_three[0] | before.first_three[1]
+        weighed = np.where(loose == before.loose | at.picked, choices & rivals, choices)
+        index, source, bit, chances = self._weigh(at, loose, weighed)
+        feeds = wanted.take(index).take(source) >> bit & 1
+        keys, starts = _keys(chances, bit), run_starts(source)
+        for found, counted in (feeding, feeds), (safe, 1 - feeds):
+            found[index] = _BITS.take(np.maximum.reduceat(keys * counted, starts) & 63)
+        chance[index] = np.bincount(source, chances * feeds)
         return feeding, safe, chance
 
-    def next_discards(self, at: Positions, loose: Array) -> tuple[Array, Array]:
-        """Return the three cards that the seat would part with first, and the first's chance."""
-        found, sure = np.zeros((3, len(loose)), np.int64), np.ones(len(loose), np.float32)
-        left, way = loose, self._discard_way.take(at.row)
-        for place in range(3):
-            found[place] = plain_discard(left, way)
-            left = left ^ found[place]
-        index, source, bit, chances = self._weigh(at, loose, loose)
-        if len(index):
-            keys, starts = _keys(chances, bit), _starts(source)
-            sure[index] = np.maximum.reduceat(chances, starts)
-            for place in range(3):
-                best = np.maximum.reduceat(keys, starts)
-                found[place, index] = _BITS.take(best & 63) * (best > 0)
-                keys *= keys != best.take(source)
-        return found, sure
+    def next_discards(self, at: Positions, loose: Array, before: Rankings) -> Array:
+        """Return the three cards that the seat would part with first.
+
+        The ranked cards keep their order. A new card in no combination goes before any lower one.
+        """
+        new = cards.highest(loose & ~before.loose & ~cards.in_combinations(loose, at.unseen))
+        new *= ~self.plain.take(at.row)
+        found, left = [], loose
+        for _ in range(3):
+            card = self._plain_discard(at, left)
+            for ranked in before.first_three[::-1] & left:
+                card = np.where(ranked, ranked, card)
+            found.append(np.maximum(card, new & left))
+            left = left ^ found[-1]
+        return np.array(found)
+
+    def _plain_discard(self, at: Positions, choices: Array) -> Array:
+        """Throw by each seat's plain rule, or by the first if it has none."""
+        places = self._plain_rule.take(at.row) * len(choices) + np.arange(len(choices))
+        card: Array = plain_discards(choices).take(places)
+        return card
 
     def _weigh(
-        self, at: Positions, loose: Array, choices: Array
+        self, at: Positions, loose: Array, weighed: Array
     ) -> tuple[Array, Array, Array, Array]:
         """Return the positions that need the network, and each choice's position, bit, chance."""
-        index = np.flatnonzero(~self.plain.take(at.row) & (choices & choices - 1 != 0))
+        index = self.played.by_game(at.row, ~self.plain.take(at.row) & (cards.count(weighed) > 1))
         if not len(index):
-            return index, index, index, index
-        parts: list[tuple[Array, Array, Array, Array]] = []
-        game = self.played.game_of(at.row)
-        for few in np.unique(game[index] // _GAMES_AT_ONCE):
-            some = index[game[index] // _GAMES_AT_ONCE == few]
-            part = at.select(some)
-            source, bit, inputs = describe_discards(part, loose[some], choices[some], self.played)
-            way = self._discard_way.take(part.row).take(source) - PLAIN_RULES
-            logits = self.model.discard.outputs(inputs, game[some].take(source))
-            chances = chances_by_group(logits[way, np.arange(len(bit))], source)
-            parts.append((some, sum(len(each[0]) for each in parts) + source, bit, chances))
-        index, source, bit, chances = map(np.concatenate, zip(*parts, strict=True))
-        return index, source, bit, chances
+            return index, index, index, np.zeros(0, np.float32)
+        at = at.select(index)
+        source, bit, inputs = describe_discards(at, loose[index], weighed[index], self.played)
+        row = at.row.take(source)
+        logits = self.model.discard.outputs(inputs, self.played.game_of(row))
+        way = self._discard_way.take(row) - PLAIN_RULES
+        own = logits.take(way * len(bit) + np.arange(len(bit)))
+        return index, source, bit, chances_by_group(own, source)
 
 
 def _keys(chances: Array, bit: Array) -> Array:
     """Pack each choice into a positive integer that sorts by chance, with its bit at the end."""
     keys: Array = chances.view(np.int32).astype(np.int64) << 6 | bit
     return keys
-
-
-def _likeliest(keys: Array, source: Array) -> Array:
-    return _BITS.take(np.maximum.reduceat(keys, _starts(source)) & 63)

@@ -111,6 +111,11 @@ class Played(NamedTuple):
         games = np.arange(len(self.first_hands) - 1, dtype=np.int16)
         return np.repeat(games, 2 * np.diff(self.first_hands)).take(row)
 
+    def by_game(self, row: Array, wanted: Array) -> Array:
+        """Return the indexes of the wanted rows, game by game, which is how networks take them."""
+        index = np.flatnonzero(wanted)
+        return index.take(self.game_of(row.take(index)).argsort(kind="stable"))
+
     def holding(self) -> Positions:
         """Return the table of each turn once its card was picked up."""
         took = self.moves.picked * (self.moves.action == TAKE)

@@ -23,6 +23,7 @@ from upcard_referee.stats.luck.cards import Array
 from upcard_referee.stats.luck.network import Model, Network, column_sums, inputs_of, softmax
 from upcard_referee.stats.luck.style import (
     NO_HABITS,
+    Rankings,
     Styles,
     choices_of,
     points_needed,
@@ -56,18 +57,25 @@ def points_by_ending(rules: Rules) -> Array:
     return points
 
 
-def describe(at: Positions, styles: Styles, group: Array) -> Array:
+def describe(
+    at: Positions, styles: Styles, before: Rankings, group: Array, route: Array | int = 0
+) -> Array:
     """Return the features of positions in which the seat to act is about to draw.
 
-    Neighbours of one `group` are alike, and a hand that they share is looked at only once.
+    `group` has each one's place in the positions that were ranked `before`. Neighbours of one group
+    and `route` are alike, and a hand that they share is looked at only once.
     """
     played, size = styles.played, len(group)
     sides = all_of([at, at.turned()])
-    is_new = (np.diff(sides.own, prepend=0) != 0) | np.tile(np.diff(group, prepend=-1) != 0, 2)
-    index = (np.cumsum(is_new) - 1).reshape(2, size)
+    # Whether positions on two routes are neighbours depends on the other draws, later ones
+    # included. So they must not count as alike.
+    unlike = np.tile(np.diff(group << 16 | route, prepend=-1) != 0, 2)
+    is_new = unlike | (np.diff(sides.own, prepend=0) != 0)
+    index, new = (np.cumsum(is_new) - 1).reshape(2, size), np.flatnonzero(is_new)
+    hands = sides.select(new)
     loose, wanted, next_cards, facts = (
         part.take(index, axis=-1, mode="wrap")
-        for part in _look_at(sides.select(np.flatnonzero(is_new)), styles)
+        for part in _look_at(hands, styles, before.select(group.take(new % size), hands.row))
     )
 
     # Each of these has a row for the seat to act and a row for the other.
@@ -110,7 +118,7 @@ def describe(at: Positions, styles: Styles, group: Array) -> Array:
     return inputs_of([*(side for both in by_seat for side in both), *shared], size)
 
 
-def _look_at(at: Positions, styles: Styles) -> tuple[Array, Array, Array, Array]:
+def _look_at(at: Positions, styles: Styles, before: Rankings) -> tuple[Array, ...]:
     """Return each hand's loose cards, the cards that would help it, its next discards, and facts.
 
     The cards that would help are in several sets. The first has all the cards that meld.
@@ -121,7 +129,7 @@ def _look_at(at: Positions, styles: Styles) -> tuple[Array, Array, Array, Array]
     first = cards.highest(loose)
     second = cards.highest(loose ^ first)
     worth = cards.points_of_highest(np.stack([first, second, loose ^ first ^ second]))
-    next_cards, sure = styles.next_discards(at, loose)
+    next_cards = styles.next_discards(at, loose, before)
 
     # Try each card that melds, followed by a discard of the highest loose card.
     melding = cards.outs(hand) & (at.stock | at.other)
@@ -155,7 +163,7 @@ def _look_at(at: Positions, styles: Styles) -> tuple[Array, Array, Array, Array]
         loose_count <= 2,
         loose_count <= 4,
         cards.points_of_highest(next_cards[0]),
-        sure,
+        before.sure,
         points_needed(at.row, styles.played),
         *signs_of_progress(at)[1:],
     ]
@@ -257,24 +265,32 @@ class Valuation:
         none = holding.select(np.arange(0))
         offered, dealt = offered or none, dealt or none
         sizes = np.cumsum([len(each.row) for each in (holding, offered, dealt)])
-        values = np.zeros(sizes[-1])
+        values, group = np.zeros(sizes[-1]), np.arange(sizes[-1])
+        if groups is not None:
+            group[: len(groups)] = groups
+        _, firsts, group = np.unique(group, return_index=True, return_inverse=True)
+        ten_cards = holding.own ^ holding.picked
+        stock = holding.stock | holding.picked & ~holding.taken
+        earlier = all_of([holding._replace(own=ten_cards, stock=stock), offered, dealt])
+        before = self.styles.rankings(earlier.select(firsts)._replace(picked=0 * firsts))
+
+        def discard(branches: _Branches) -> _Branches:
+            branches = self._knock_or_not(branches, values)
+            return self._discard(branches, before.select(group[branches.origin], branches.at.row))
+
         to_discard, to_draw = _starting(holding), []
         if len(dealt.row):
             first, passed = self._take_or_not(_starting(dealt, sizes[1]))
             second, passed = self._take_or_not(passed._replace(at=passed.at.turned()))
             to_discard = _together(to_discard, first, second)
             to_draw.append(passed._replace(at=passed.at.turned()))
-        to_take = _together(self._discard(to_discard, values), _starting(offered, sizes[0]))
+        to_take = _together(discard(to_discard), _starting(offered, sizes[0]))
         for _ in range(_MOST_TAKES):
             to_discard, passed = self._take_or_not(self._before_wall(to_take, values))
             to_draw.append(passed)
-            to_take = self._discard(to_discard, values)
+            to_take = discard(to_discard)
         at, origin, chance, route = _together(*to_draw, self._before_wall(to_take, values))
-
-        group = np.arange(len(values))
-        if groups is not None:
-            group[: len(groups)] = groups + len(values)
-        predicted = self._before_draw(at, group.take(origin), route)
+        predicted = self._before_draw(at, before, group.take(origin), route)
         return values + np.bincount(origin, chance * predicted, len(values))
 
     def of_knocks(self, at: Positions, left: Array) -> Array:
@@ -293,29 +309,35 @@ class Valuation:
         first, stop = self.played.first_hands[game : game + 2]
         return self.races[game].chance(*self.played.terms.score_after.reshape(-1, 2)[first:stop].T)
 
-    def _discard(self, branches: _Branches, values: Array) -> _Branches:
-        """Add the knocks to `values`, and return the positions after the discards.
-
-        It matters most whether a discard melds for the other seat. So the likeliest card of each
-        sort stands for all of that sort.
-        """
+    def _knock_or_not(self, branches: _Branches, values: Array) -> _Branches:
+        """Add the knocks to `values`, and return the branches that go on to a discard."""
         at, origin, chance, _ = branches
         loose = cards.unmelded(at.own)
         best = cards.highest(choices_of(at, loose))
         left = loose & ~best
-        index = np.flatnonzero(cards.points(left) <= self.played.terms.knock_limit.take(at.row))
+        allowed = cards.points(left) <= self.played.terms.knock_limit.take(at.row)
+        index = self.played.by_game(at.row, allowed)
         knocker, left = at._replace(own=at.own ^ best).select(index), left.take(index)
         knocks = np.where(left == 0, 1.0, _rounded_off(self.styles.knock_chances(knocker, left)))
         gained = chance.take(index) * knocks * self.of_knocks(knocker, left)
         values += np.bincount(origin.take(index), gained, len(values))
         goes_on = np.ones(len(origin))
         goes_on[index] -= knocks
+        return branches.narrowed(goes_on)
 
-        feeding, safe, feeds = self.styles.discards(at, loose, cards.outs(at.other))
+    def _discard(self, branches: _Branches, before: Rankings) -> _Branches:
+        """Return the positions after the discards.
+
+        It matters most whether a discard melds for the other seat. So the likeliest card of each
+        sort stands for all of that sort.
+        """
+        at = branches.at
+        loose, wanted = cards.unmelded(at.own), cards.outs(at.other)
+        feeding, safe, feeds = self.styles.discards(at, loose, wanted, before)
         feeds = _rounded_off(feeds)
         return _together(
-            branches._replace(at=at.discarding(safe)).narrowed(goes_on * (1 - feeds)),
-            branches._replace(at=at.discarding(feeding)).narrowed(goes_on * feeds),
+            branches._replace(at=at.discarding(safe)).narrowed(1 - feeds),
+            branches._replace(at=at.discarding(feeding)).narrowed(feeds),
         )
 
     def _take_or_not(self, branches: _Branches) -> tuple[_Branches, _Branches]:
@@ -335,7 +357,7 @@ class Valuation:
         values += np.bincount(origin, chance * ended, len(values))
         return branches.narrowed(~at_wall)
 
-    def _before_draw(self, at: Positions, group: Array, route: Array) -> Array:
+    def _before_draw(self, at: Positions, before: Rankings, group: Array, route: Array) -> Array:
         # The cards that one draw could bring, and that would be thrown at once and left on the
         # pile, lead to much the same position. One of them stands for all.
         same = np.flatnonzero((at.top == at.picked) & (at.top & at.taken == 0))
@@ -344,13 +366,10 @@ class Valuation:
         stand_in[same] = same.take(first).take(place)
         needed, plain = stand_in == np.arange(len(group)), self._plain.take(at.row)
         values = np.empty(len(group))
-        # Whether positions on two routes are neighbours depends on the other draws, later ones
-        # included. So they must not count as alike.
-        alike = group << 16 | route
         for tier, (network, offsets) in enumerate(self._networks):
-            if len(index := np.flatnonzero(needed & (plain == tier))):
+            if len(index := self.played.by_game(at.row, needed & (plain == tier))):
                 some = at.select(index)
-                inputs = describe(some, self.styles, alike.take(index))
+                inputs = describe(some, self.styles, before, group.take(index), route.take(index))
                 game = self.played.game_of(some.row)
                 chances = softmax(network.outputs(inputs, game, (offsets, some.row)))
                 values[index] = column_sums(chances * self._by_class.take(some.row, axis=1))
@@ -395,7 +414,7 @@ def _sample_deals(rules: Rules) -> Array:
     played = replay(hands, rules)
     styles = Styles(np.array([NO_HABITS] * len(hands)), played, _NO_MODEL)
     at = all_of([played.deals, played.deals.turned()])
-    return describe(at, styles, np.arange(len(at.row)))
+    return describe(at, styles, styles.rankings(at), np.arange(len(at.row)))
 
 
 _NO_MODEL = Model(*[Network([], [])] * len(Model._fields))

@@ -2,6 +2,7 @@ from dataclasses import replace
 from random import Random
 from statistics import fmean, pvariance
 
+import numpy as np
 import pytest
 
 from benchmarks.luck import games_of, results_and_luck, with_earlier_games
@@ -12,7 +13,7 @@ from upcard.bots import Random as RandomBot
 from upcard.rules.moves import DRAW, DRAWN, unpack
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import pack_hands
-from upcard_referee.stats.luck import EarlierGame
+from upcard_referee.stats.luck import EarlierGame, cards
 from upcard_referee.stats.luck.game import chances, lucks, measure, valuation_of
 from upcard_referee.stats.skill import RESULTS
 
@@ -145,3 +146,14 @@ def test_the_style_follows_a_bot_that_stops_playing_at_random():
     changed, steady = (results_and_luck(games, rules)[1] for games in (bad + good[10:], good))
     assert abs(changed - steady)[10] > 0.01
     assert list(changed[34:]) == list(steady[34:])
+
+
+def test_a_ranking_starts_with_a_loose_card_however_few_there_are():
+    games = [*with_earlier_games(games_of((Expert, Expert), Rules(target=60), 3, paired=False))]
+    valuation = valuation_of(games[1:], Rules(target=60))
+    turns, styles = valuation.played.turns, valuation.styles
+    ranked = styles.rankings(turns).select(np.arange(len(turns.row)), turns.row)
+    weighed = ~styles.plain[turns.row] & (ranked.loose != 0)
+    assert (ranked.loose == cards.unmelded(turns.own)).all()
+    assert 1 in cards.count(ranked.loose[weighed])
+    assert (cards.count(ranked.first_three[0] & ranked.loose)[weighed] == 1).all()

@@ -5,8 +5,8 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,7 @@ from rich.cells import cell_len
 
 from upcard_referee import console
 from upcard_referee.arena.deadline import EXAMPLE, Deadline, iso_time, plain_time
-from upcard_referee.arena.folder import (
-    NEWEST_BOT,
-    UPLOADED,
-    Changes,
-    CurrentBot,
-    Folder,
-    Layout,
-    open_folder,
-)
+from upcard_referee.arena.folder import UPLOADED, CurrentBot, Folder, Layout, changing, open_folder
 from upcard_referee.arena.invitations import Invitation
 from upcard_referee.errors import InputError
 from upcard_referee.records.game import checked_name
@@ -31,17 +23,15 @@ from upcard_referee.store.arenas import Entrant, open_entrants
 from upcard_referee.store.files import replacing
 from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import open_store
-from upcard_referee.store.writer import open_writer
 from upcard_referee.text import one_line, plural
 
 NONE = "none"
 """What the organizer types to clear a deadline, an extension, an alias or the house bots."""
-_APPLIED_WITHIN_SECONDS = 10
 
 
 def revoke(path: Path, names: Iterable[str]) -> list[str]:
     """Return the lines to show the organizer, as the functions below do."""
-    with _changing(path) as folder:
+    with changing(path) as folder:
         for entrant in (entrants := folder.named(names)):
             folder.entrants.change(entrant.id, token_hash=None)
     news = "is revoked. Any bot of theirs stays in play until withdrawn."
@@ -49,7 +39,7 @@ def revoke(path: Path, names: Iterable[str]) -> list[str]:
 
 
 def withdraw(path: Path, names: Iterable[str]) -> list[str]:
-    with _changing(path) as folder:
+    with changing(path) as folder:
         bots = {entrant.id: bot for entrant, bot, _ in folder.roster()}
         for entrant in (entrants := folder.named(names)):
             if not (bot := bots[entrant.id]):
@@ -62,7 +52,7 @@ def withdraw(path: Path, names: Iterable[str]) -> list[str]:
 def remove(path: Path, names: Iterable[str]) -> list[str]:
     """Their games stay, since they are their opponents' games too."""
     cleared = {"token_hash": None, "alias": None, "email": "", "members": (), "removed": True}
-    with _changing(path) as folder:
+    with changing(path) as folder:
         for entrant in (entrants := folder.named(names)):
             folder.entrants.change(entrant.id, name=f"(removed {entrant.id})", **cleared)
     news = "is removed. Their old games stay on record, without their name."
@@ -82,8 +72,8 @@ def set_alias(path: Path, name: str, given: str) -> list[str]:
 
 
 def set_closed(path: Path, closed: bool) -> list[str]:
-    with open_folder(path) as folder:
-        folder.entrants.change_setting("closed", closed)
+    with changing(path) as folder:
+        folder.entrants.remember(closed=closed)
         if closed:
             return ["Entries are closed. The bots in play finish their games."]
         if (deadline := folder.deadline()) and not deadline.allows(time.time()):
@@ -94,15 +84,15 @@ def set_closed(path: Path, closed: bool) -> list[str]:
 
 def set_deadline(path: Path, text: str) -> list[str]:
     deadline = None if _is_none(text) else Deadline.parse(text)
-    with open_folder(path) as folder:
-        folder.entrants.change_setting("deadline", deadline)
+    with changing(path) as folder:
+        folder.entrants.remember(deadline=deadline)
         if deadline is None:
             return ["There is no deadline now.", *_closed_anyway(folder)]
         return [f"The deadline is {deadline}, {_time_left(deadline)}.", *_closed_anyway(folder)]
 
 
 def extend(path: Path, name: str, text: str) -> list[str]:
-    with open_folder(path) as folder:
+    with changing(path) as folder:
         (entrant,) = folder.named([name])
         if _is_none(text):
             folder.entrants.change(entrant.id, extension=None)
@@ -127,7 +117,7 @@ def overview(path: Path) -> dict[str, Any]:
             "closed": folder.why_closed(None, time.time()) is not None,
             "deadline": deadline and iso_time(*deadline),
             "time_zone": zone,
-            "house": folder.house_bots,
+            "house": list(folder.entrants.remembered().house),
             "entrants": [_describe(folder.layout, each, zone) for each in folder.roster()],
         }
 
@@ -151,7 +141,7 @@ def back_up(path: Path, target: Path) -> None:
                 shutil.copytree(source.code_of(bot), copy.code_of(bot), symlinks=True)
         arenas.copy_file(folder.entrants.db, copy.entrants)
         with open_entrants(copy.entrants) as entrants:
-            entrants.change_setting(NEWEST_BOT, max(bots, default=0))
+            entrants.remember(newest_bot=max(bots, default=0))
 
 
 def _describe(layout: Layout, current: CurrentBot, zone: str | None) -> dict[str, Any]:
@@ -171,36 +161,13 @@ def _describe(layout: Layout, current: CurrentBot, zone: str | None) -> dict[str
 
 
 def _change_name(path: Path, name: str, field: str, value: str | None) -> Entrant:
-    with _changing(path) as folder:
+    with changing(path) as folder:
         (entrant,) = folder.named([name])
         shown = value or entrant.name
         if use := folder.names_in_use(but=entrant).get(shown.casefold()):
             raise InputError(f"The name {shown} is {use}. Choose another.")
         folder.entrants.change(entrant.id, **{field: value})
     return entrant
-
-
-@contextmanager
-def _changing(path: Path) -> Iterator[Folder]:
-    """Make all of the changes or none, and see that they reach arena.db."""
-    with open_folder(path) as folder:
-        with folder.entrants.transaction():
-            yield folder
-        _apply_changes(folder)
-
-
-def _apply_changes(folder: Folder) -> None:
-    """Bring arena.db into line with entrants.db, or wait until the running arena has."""
-    games, give_up = folder.layout.games, time.monotonic() + _APPLIED_WITHIN_SECONDS
-    while games.exists() and time.monotonic() < give_up:
-        with open_store(games) as store:
-            if not any(Changes.pending(store, folder.entrants.all())):
-                return
-        if has_writer(games):
-            time.sleep(0.05)
-            continue
-        with suppress(InputError), open_writer(games) as writer:  # The arena may just have started.
-            Changes.pending(writer, folder.entrants.all()).write(writer)
 
 
 def _is_none(text: str) -> bool:
@@ -215,8 +182,8 @@ def _time_left(deadline: Deadline) -> str:
 
 
 def _closed_anyway(folder: Folder) -> list[str]:
-    start = folder.command("open")
-    return [f"Entries are closed to everyone until you run: {start}"] if folder.closed else []
+    news = f"Entries are closed to everyone until you run: {folder.command('open')}"
+    return [news] if folder.entrants.remembered().closed else []
 
 
 def print_tokens(invitations: Sequence[Invitation], *, as_json: bool, as_csv: bool) -> None:

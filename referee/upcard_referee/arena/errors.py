@@ -5,7 +5,7 @@ import time
 from grpc import StatusCode
 
 from upcard_referee import console
-from upcard_referee.errors import UpcardError
+from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.records.game import FaultRecord
 from upcard_referee.text import lines, one_line
 
@@ -31,7 +31,7 @@ class RevokedError(ArenaError):
     http_status = 403
 
 
-class BadRequestError(ArenaError):
+class BadRequestError(ArenaError, InputError):
     status, http_status = StatusCode.INVALID_ARGUMENT, 400
 
 

@@ -4,38 +4,43 @@ The organizer's commands write only entrants.db, since a running arena is the so
 arena.db. Whoever can write arena.db then brings it into line, so a kill in between loses nothing.
 """
 
-from __future__ import annotations
-
 import asyncio
 import os
 import secrets
 import shutil
 import tempfile
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from upcard.bots import HOUSE_BOTS
 from upcard_referee.arena.deadline import Deadline
 from upcard_referee.arena.errors import WrongTokenError
 from upcard_referee.arena.upload import UploadLimits, flush_to_disk
 from upcard_referee.bots.files import BotFiles
 from upcard_referee.bots.program import Program, folder_program
-from upcard_referee.errors import InputError, suggestion
+from upcard_referee.errors import InputError, UpcardError, suggestion
+from upcard_referee.limits import BOT_FOLDER_BYTES, MIB
 from upcard_referee.net.identity import Identity
 from upcard_referee.records.game import Entry, checked_name
 from upcard_referee.store import arenas, audit
 from upcard_referee.store.arenas import RESTORE, Entrant, EntrantStore, open_entrants
+from upcard_referee.store.lock import has_writer
 from upcard_referee.store.reader import ARENA_FILE, Store, open_store
-from upcard_referee.store.writer import Writer
+from upcard_referee.store.writer import Writer, open_writer
 from upcard_referee.text import command_line
 
 UPLOADED = "file", "folder"
 """The kinds of bot whose code is in the folder."""
-NEWEST_BOT = "newest_bot"
-"""The setting with the id of the last accepted bot, which shows an arena.db that is too old."""
+_APPLIED_WITHIN_SECONDS = 10
+_HOUSE = -1
+"""Stands for the house bots' owner among the ids of entrants."""
+_REVISION = "entrants_revision"
+"""The key under which arena.db has the last revision of entrants.db that was applied to it."""
 
 
 class Layout:
@@ -107,32 +112,24 @@ class Folder:
     def identity(self) -> Identity:
         """Return the arena's TLS key and certificate. They never change, as tokens pin them."""
         with self.entrants.transaction():
-            if not (stored := self.entrants.setting("identity")):
-                self.entrants.change_setting("identity", stored := asdict(Identity.make()))
-        return Identity(**stored)
-
-    @property
-    def closed(self) -> bool:
-        return bool(self.entrants.setting("closed"))
-
-    @property
-    def house_bots(self) -> list[str]:
-        return list(self.entrants.setting("house") or ())
+            if not (stored := self.entrants.remembered().identity):
+                self.entrants.remember(identity=(stored := asdict(Identity.make())))
+        return Identity(stored["certificate"], stored["key"])
 
     @property
     def upload_limits(self) -> UploadLimits:
-        mebibytes = self.entrants.setting("upload_limit")
+        mebibytes = self.entrants.remembered().upload_limit
         return UploadLimits.of(mebibytes) if mebibytes else UploadLimits()
 
     def deadline(self, entrant: Entrant | None = None) -> Deadline | None:
         """Return the arena's deadline, or the entrant's extension if that is later."""
-        if not (common := self.entrants.setting("deadline")):
+        if not (common := self.entrants.remembered().deadline):
             return None
         return max(Deadline(*each) for each in (common, entrant and entrant.extension) if each)
 
     def why_closed(self, entrant: Entrant | None, moment: float) -> str | None:
         """Return why no new version is taken at that time, or None if one is."""
-        if self.closed:
+        if self.entrants.remembered().closed:
             return "Entries are closed."
         if (deadline := self.deadline(entrant)) and not deadline.allows(moment):
             return f"Entries are closed: the deadline was {deadline}."
@@ -162,10 +159,7 @@ class Folder:
 
     def names_in_use(self, but: Entrant | None = None) -> dict[str, str]:
         """Return who has each name, in words, by the name in `casefold` form."""
-        house = set(self.house_bots)
-        if self.layout.games.exists():
-            with open_store(self.layout.games) as store:
-                house |= {bot.name for bot in store.bots().values() if bot.kind == "house"}
+        house = {*self.entrants.remembered().house, *(bot.name for bot in self._stored()[_HOUSE])}
         uses = dict.fromkeys(house, "a house bot's in this arena")
         for entrant in self.entrants.all():
             if not but or entrant.id != but.id:
@@ -175,13 +169,9 @@ class Folder:
 
     def roster(self) -> list[CurrentBot]:
         """List the entrants in the order of their invitations, without the removed ones."""
-        entrants, deadline, found = self.active_entrants(), self.deadline(), []
-        owned: dict[int, list[Entry]] = defaultdict(list)
-        if self.layout.games.exists():
-            with open_store(self.layout.games) as store:
-                owned = bots_by_entrant(store, self.entrants.all())
-        for entrant in entrants:
-            bot = _in_play(entrant, owned[entrant.id])
+        owned, deadline, found = self._stored(), self.deadline(), []
+        for entrant in self.active_entrants():
+            bot = next((each for each in owned[entrant.id] if _is_in_play(each, entrant)), None)
             late = bool(deadline and bot and bot.entered_at and not deadline.allows(bot.entered_at))
             if bot and bot.kind in UPLOADED:
                 bot = replace(bot, source=str(self.layout.code_of(bot) / bot.source))
@@ -207,45 +197,67 @@ class Folder:
             f"can submit it again: {out}",
         )
 
+    def unapplied(self, store: Store) -> list[tuple[Entry, Entrant]]:
+        """Return the bots that the organizer has renamed or withdrawn, but not yet in arena.db."""
+        owned = self.bots_by_entrant(store)
+        return [
+            (bot, entrant)
+            for entrant in self.entrants.all()
+            for bot in owned[entrant.id]
+            if (bot.name, bot.current) != (entrant.public_name, _is_in_play(bot, entrant))
+        ]
 
-class Changes(NamedTuple):
-    """The organizer's changes that have not been applied to arena.db yet."""
-
-    withdrawn: list[Entry]
-    renamed: list[tuple[Entry, Entrant]]
-
-    @staticmethod
-    def pending(store: Store, entrants: Sequence[Entrant]) -> Changes:
-        changes, owned = Changes([], []), bots_by_entrant(store, entrants)
-        for entrant in entrants:
-            bots = owned[entrant.id]
-            if bots and bots[-1].current and not _in_play(entrant, bots):
-                changes.withdrawn.append(bots[-1])
-            changes.renamed.extend((b, entrant) for b in bots if b.name != entrant.public_name)
-        return changes
-
-    def write(self, writer: Writer) -> None:
+    def apply_changes(self, writer: Writer) -> None:
+        """Bring arena.db into line with entrants.db."""
         with writer.transaction():
-            for bot in self.withdrawn:
-                writer.retire_bot(bot.id)
-            for bot, entrant in self.renamed:
+            writer.set_meta(_REVISION, self.entrants.remembered().revision)
+            for bot, entrant in self.unapplied(writer):
                 arenas.set_owner(writer, bot.id, entrant.id)
                 arenas.rename_bot(writer, bot.id, entrant.public_name)
+                if not _is_in_play(bot, entrant):
+                    writer.retire_bot(bot.id)
+
+    def bots_by_entrant(self, store: Store) -> dict[int, list[Entry]]:
+        """Return all versions, oldest first, by their entrant's id. 0 stands for nobody."""
+        owners, found = arenas.owners(store, self.entrants.all()), defaultdict(list)
+        for bot in store.bots().values():
+            found[_HOUSE if bot.kind == "house" else owners.get(bot.id, 0)].append(bot)
+        return found
+
+    def _stored(self) -> dict[int, list[Entry]]:
+        if not self.layout.games.exists():
+            return defaultdict(list)
+        with open_store(self.layout.games) as store:
+            return self.bots_by_entrant(store)
 
 
-def bots_by_entrant(store: Store, entrants: Sequence[Entrant]) -> dict[int, list[Entry]]:
-    """Return every entrant's versions, oldest first, by the entrant's id. 0 stands for nobody."""
-    owners, found = arenas.owners(store, entrants), defaultdict(list)
-    for bot in store.bots().values():
-        if bot.kind != "house":
-            found[owners.get(bot.id, 0)].append(bot)
-    return found
+def _is_in_play(bot: Entry, entrant: Entrant) -> bool:
+    return bot.current and not entrant.removed and bot.version > entrant.withdrawn
 
 
-def _in_play(entrant: Entrant, bots: Sequence[Entry]) -> Entry | None:
-    """Return the entrant's current bot, unless the organizer has withdrawn it."""
-    latest = bots[-1] if bots and not entrant.removed else None
-    return latest if latest and latest.current and latest.version > entrant.withdrawn else None
+@contextmanager
+def changing(path: Path, *, create: bool = False) -> Iterator[Folder]:
+    """Make all of the organizer's changes or none, and see that they reach arena.db."""
+    with open_folder(path, create=create) as folder:
+        with folder.entrants.transaction():
+            yield folder
+        _pass_on_changes(folder)
+
+
+def _pass_on_changes(folder: Folder) -> None:
+    """Write arena.db, or wait until the running arena has. Only changes to bots are urgent."""
+    games, give_up = folder.layout.games, time.monotonic() + _APPLIED_WITHIN_SECONDS
+    while games.exists() and time.monotonic() < give_up:
+        with open_store(games) as store:
+            is_urgent = bool(folder.unapplied(store))
+        if not has_writer(games):
+            # The arena may just have started. And a full disk must not hide new tokens.
+            with suppress(InputError if is_urgent else UpcardError), open_writer(games) as writer:
+                folder.apply_changes(writer)
+                return
+        if not is_urgent:
+            return
+        time.sleep(0.05)
 
 
 @contextmanager
@@ -255,9 +267,10 @@ def open_folder(path: Path, *, create: bool = False) -> Iterator[Folder]:
     if not os.path.isfile(layout.entrants) or not layout.entrants.stat().st_size:  # noqa: PTH113
         _create(layout, create)
     with open_entrants(layout.entrants) as entrants:
-        if cause := _damage(layout, entrants):
+        folder = Folder(layout, entrants)
+        if cause := _wrong_value(entrants) or _mismatch(folder):
             raise InputError(f"The arena in {path} is damaged: {cause}.", hint=RESTORE)
-        yield Folder(layout, entrants)
+        yield folder
 
 
 def is_arena(path: Path) -> bool:
@@ -292,24 +305,56 @@ def uploaded_program(bot: Entry, code: Path) -> Program:
     return Program(entry, code, bot.source) if bot.kind == "file" else folder_program(entry, code)
 
 
-def _damage(layout: Layout, entrants: EntrantStore) -> str | None:
+def check_options(house: Iterable[str], upload_limit: int | None) -> None:
+    """Check two options of `serve`, as they are given or as they are remembered."""
+    for name in house:
+        if name not in HOUSE_BOTS:
+            raise InputError(f"There is no house bot {name}.", hint=suggestion(name, HOUSE_BOTS))
+    if upload_limit is not None and not 1 <= upload_limit <= BOT_FOLDER_BYTES // MIB:
+        raise InputError(f"--upload-limit must be from 1 to {BOT_FOLDER_BYTES // MIB:,} MiB.")
+
+
+def _wrong_value(entrants: EntrantStore) -> str | None:
+    """Find a value in entrants.db that has the right type, and still cannot be used."""
+    remembered, everyone = entrants.remembered(), entrants.all()
+    if len({each.id for each in everyone}) < len(everyone):
+        return "entrants.db gives two entrants one id"
+    try:
+        for deadline in filter(None, [remembered.deadline, *(e.extension for e in everyone)]):
+            str(Deadline(*deadline))
+    except (ValueError, TypeError, KeyError, OverflowError, OSError):
+        return f"entrants.db has {deadline}, which is no time with its zone"
+    try:
+        check_options(remembered.house, remembered.upload_limit)
+        if pem := remembered.identity:
+            identity = Identity(str(pem.get("certificate")), str(pem.get("key")))
+            identity.check("The certificate", "The key")
+    except InputError as error:
+        return f"entrants.db has a wrong value. {error.message.removesuffix('.')}"
+    return None
+
+
+def _mismatch(folder: Folder) -> str | None:
     """Compare the files. Each is read before those that a running arena writes ahead of it."""
-    newest, was_served = entrants.setting(NEWEST_BOT) or 0, layout.certificate.exists()
+    layout, entrants = folder.layout, folder.entrants
+    newest, was_served = entrants.remembered().newest_bot, layout.certificate.exists()
     stored = [int(each.name) for each in layout.versions.glob("*") if each.name.isdecimal()]
-    if was_served and not entrants.setting("identity"):
+    if was_served and not entrants.remembered().identity:
         return "entrants.db has lost its contents"
     if not layout.games.is_file() or not layout.games.stat().st_size:
         return "arena.db is missing or empty" if newest or stored or was_served else None
     try:
         with open_store(layout.games) as store:
-            last, everyone = max(store.bots(), default=0), entrants.all()
-            owners, is_sealed = bots_by_entrant(store, everyone).keys(), audit.is_sealed(store)
+            last, applied = max(store.bots(), default=0), store.meta(_REVISION) or 0
+            owners, is_sealed = folder.bots_by_entrant(store).keys(), audit.is_sealed(store)
     except InputError as error:
         return error.message.removesuffix(".")
     if max(newest, max(stored, default=0) - 1) > last:  # A kill may leave one upload unrecorded.
         return "arena.db lacks bots that were accepted, so it is older than the other files"
-    if owners - {each.id for each in everyone}:
+    if owners - {_HOUSE, *(each.id for each in entrants.all())}:
         return "entrants.db lacks entrants who have bots, so it is older than arena.db"
+    if applied > entrants.remembered().revision:
+        return "entrants.db lacks the latest changes, so it is older than arena.db"
     # The arena's next write would seal the file again, and `verify` would then vouch for it.
     return None if is_sealed else "another program has changed the bots or pairings in arena.db"
 

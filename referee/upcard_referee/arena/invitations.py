@@ -6,7 +6,7 @@ from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
 
-from upcard_referee.arena.folder import Folder, open_folder
+from upcard_referee.arena.folder import Folder, changing
 from upcard_referee.errors import InputError
 from upcard_referee.net.identity import new_token
 from upcard_referee.records.game import checked_name
@@ -47,7 +47,7 @@ def invite(
     Unless `aliases` says otherwise, those on a list get aliases, and typed names are public.
     """
     typed, listed = _read_names(given, column, say)
-    with open_folder(path, create=True) as folder, folder.entrants.transaction():
+    with changing(path, create=True) as folder:
         identity, before = folder.identity(), folder.active_entrants()
         known = {name.casefold(): e for e in before for name in (e.invited_as, e.name)}
         known |= {entrant.name.casefold(): entrant for entrant in before}
@@ -86,7 +86,7 @@ def invite(
 
 
 def reissue(path: Path, names: Iterable[str]) -> list[Invitation]:
-    with open_folder(path) as folder, folder.entrants.transaction():
+    with changing(path) as folder:
         identity = folder.identity()
         invitations = [Invitation(each, new_token(identity)) for each in folder.named(names)]
         for entrant, token in invitations:

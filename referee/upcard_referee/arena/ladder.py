@@ -11,14 +11,7 @@ from typing import NamedTuple
 
 from upcard_referee import limits
 from upcard_referee.arena.errors import ArenaError, log
-from upcard_referee.arena.folder import (
-    NEWEST_BOT,
-    UPLOADED,
-    Changes,
-    Folder,
-    bots_by_entrant,
-    uploaded_program,
-)
+from upcard_referee.arena.folder import UPLOADED, Folder, uploaded_program
 from upcard_referee.bots.program import Program
 from upcard_referee.errors import InputError
 from upcard_referee.host.launcher import Launcher
@@ -85,13 +78,9 @@ class Ladder(Observer):
             conditions, launcher, self.coordinator.report, processes=processes, absent_forfeit=False
         )
         self.bots: dict[int, Entry] = {}
-        self.renames = 0
-        """How many bots have been renamed since the start."""
         self._writer = writer
         self._owned: dict[int, list[Entry]] = {}
         self._programs: dict[int, Program] = {}
-        self._pairings: list[Pairing] = []
-        """All pairings among the bots in play, finished or not."""
 
     @property
     def in_play(self) -> list[Entry]:
@@ -120,15 +109,16 @@ class Ladder(Observer):
         """Put the stored bots and the house bots in play, and schedule what they lack."""
         writer = self._writer
         with writer.transaction():
-            Changes.pending(writer, self.folder.entrants.all()).write(writer)
-            self._set_house_bots(self.folder.house_bots)
+            self.folder.apply_changes(writer)
+            self._set_house_bots(self.folder.entrants.remembered().house)
             self._reload()
             self._prepare([bot for bot in self.in_play if bot.kind in UPLOADED])
             for bot in self.in_play:
                 self.referee.enter(self.program_of(bot))
             done = Counter(writer.contests_done())
             unfinished = dealt_again(self._reopen_pairings(done))
-            unfinished += self._schedule([bot.id for bot in self.in_play])
+            field = Results(self.conditions, [bot.id for bot in self.in_play], writer.pairings())
+            unfinished += map(self._schedule, open_round_robin(field))
         for pairing in unfinished:
             self._play(pairing, done[pairing.id])
 
@@ -156,7 +146,12 @@ class Ladder(Observer):
                 self._writer.retire_bot(old.id)
             self._writer.add_bots([bot])
             arenas.set_owner(self._writer, bot.id, entrant.id, upload.label if upload else "")
-            pairings = self._schedule([each.id for each in [*self.in_play, bot] if each != old])
+            others = [each.id for each in self.in_play if each != old]
+            field = Results(self.conditions, others)
+            pairings = [
+                self._schedule(NewPairing((*table, bot.id), field.contests_a_pairing))
+                for table in combinations(others, field.players - 1)
+            ]
         self._reload()
         if old:
             self._take_out_of_play(old, f"Version {bot.version} of your bot has taken over.")
@@ -167,18 +162,18 @@ class Ladder(Observer):
             self.referee.put_first(pairing.id)
         for pairing in pairings:
             self._play(pairing)
-        self.folder.entrants.change_setting(NEWEST_BOT, bot.id)
+        self.folder.entrants.remember(newest_bot=bot.id)
         return bot
 
     def apply_admin_changes(self) -> None:
         """Withdraw and rename bots as entrants.db asks."""
-        if any(changes := Changes.pending(self._writer, self.folder.entrants.all())):
-            changes.write(self._writer)
-            self._reload()
-            self.renames += len(changes.renamed)
-        for bot in changes.withdrawn:
-            self._take_out_of_play(bot, "The organizer has withdrawn your bot.")
-            log(f"{bot.name}: version {bot.version} is withdrawn.")
+        before = self.in_play
+        self.folder.apply_changes(self._writer)
+        self._reload()
+        for bot in before:
+            if not self.bots[bot.id].current:
+                self._take_out_of_play(bot, "The organizer has withdrawn your bot.")
+                log(f"{bot.name}: version {bot.version} is withdrawn.")
 
     def news(self, report: CannotStart | LinkNews) -> None:
         text = report.text if isinstance(report, LinkNews) else report.fault.message
@@ -186,7 +181,7 @@ class Ladder(Observer):
 
     def _reload(self) -> None:
         self.bots = self._writer.bots()
-        self._owned = bots_by_entrant(self._writer, self.folder.entrants.all())
+        self._owned = self.folder.bots_by_entrant(self._writer)
 
     def _prepare(self, bots: list[Entry]) -> None:
         """Get stored bots ready to launch. Each passed its check, so none may forfeit for this."""
@@ -227,28 +222,19 @@ class Ladder(Observer):
             elif pairing.seed_id in secret_seeds:
                 writer.end_pairing(pairing.id, done[pairing.id])
                 writer.publish_seed(pairing.seed_id)
-                pairing = replace(pairing, contests=done[pairing.id])
-            if in_play:
-                self._pairings.append(pairing)
         return unfinished
 
-    def _schedule(self, field: list[int]) -> list[Pairing]:
+    def _schedule(self, new: NewPairing) -> Pairing:
         """Each pairing has its own seed, so that the seed can be published when it ends."""
-        writer, pairings = self._writer, []
-        for new in open_round_robin(Results(self.conditions, field, self._pairings)):
-            pairings += writer.schedule([new], writer.add_seed(secrets.token_bytes(32)))
-        return pairings
+        return self._writer.schedule([new], self._writer.add_seed(secrets.token_bytes(32)))[0]
 
     def _is_resumable(self, pairing: Pairing) -> bool:
         return all(self.bots[bot].kind != "remote" for bot in pairing.bots)
 
     def _play(self, pairing: Pairing, done: int = 0) -> None:
-        if not self._pairings or pairing.id > self._pairings[-1].id:
-            self._pairings.append(pairing)
         self.coordinator.add(pairing, self.referee, done, resumable=self._is_resumable(pairing))
 
     def _take_out_of_play(self, bot: Entry, reason: str) -> None:
-        self._pairings = [each for each in self._pairings if bot.id not in each.bots]
         try:
             with self._writer.transaction():
                 unfinished = [each for each in self.coordinator.pairings if bot.id in each.bots]

@@ -7,15 +7,12 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from upcard.bots import HOUSE_BOTS
 from upcard.client.dialing import is_loopback
-from upcard_referee import limits
 from upcard_referee.arena.accounts import Accounts
 from upcard_referee.arena.admin import NONE
 from upcard_referee.arena.errors import log
-from upcard_referee.arena.folder import Folder, open_folder
+from upcard_referee.arena.folder import Folder, check_options, open_folder
 from upcard_referee.arena.ladder import Ladder
 from upcard_referee.arena.query_process import QueryProcess
 from upcard_referee.arena.service import Service
@@ -23,7 +20,7 @@ from upcard_referee.arena.site import SiteConfig
 from upcard_referee.arena.submissions import Submissions, UploadChecker
 from upcard_referee.bots.requirements import find_python
 from upcard_referee.bots.spec import numbered
-from upcard_referee.errors import InputError, suggestion
+from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import find_uv
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
@@ -48,18 +45,23 @@ def serve(
 ) -> None:
     """Serve until Ctrl-C or SIGTERM. What the user did not choose keeps its last value."""
     listen_settings(chosen.execution)  # Bad flags are refused before any folder is made.
-    remembered = _checked(house, upload_limit)
+    typed = dict.fromkeys(name.strip().lower() for each in house for name in each.split(","))
+    names = [name for name in typed if name not in (NONE, "")]
+    check_options(names, upload_limit)
     with open_folder(site.folder, create=True) as folder:
         layout = folder.layout
         if has_writer(layout.games):
             raise InputError(f"The arena in {site.folder} is running already. Stop it first.")
         conditions, all_sandboxed = _conditions(folder, chosen)
         folder.current_bots()  # Damaged code is refused before anything is written.
-        _check_house_names(folder, remembered.get("house", ()))
+        _check_house_names(folder, names)
         launcher = _launcher(folder, conditions, chosen)
-        remembered["install"] = launcher.install
-        if chosen.execution.python:
-            remembered["python"] = str(launcher.python)
+        given = {
+            "house": names if house else None,
+            "upload_limit": upload_limit,
+            "python": str(launcher.python) if chosen.execution.python else None,
+            "install": launcher.install,
+        }
         if not layout.games.exists():
             create_store(layout.games, conditions)
         with open_writer(layout.games) as writer, suppress(KeyboardInterrupt):
@@ -68,16 +70,17 @@ def serve(
                 each.mkdir(0o700, exist_ok=True)
             writer.set_meta("arena", True)
             writer.set_meta("conditions", replace(conditions, sandbox=all_sandboxed).to_json())
-            for key, value in remembered.items():
-                folder.entrants.change_setting(key, value)
+            folder.entrants.remember(**{k: v for k, v in given.items() if v is not None})
             run_referee(lambda: _play(folder, writer, conditions, launcher, chosen.execution, site))
     log("Stopped. Start it again to play on.")
 
 
 def _launcher(folder: Folder, conditions: Conditions, chosen: Settings) -> Launcher:
     """Unless they are chosen, the Python and `--install` are what the arena was last given."""
-    python, install = map(folder.entrants.setting, ("python", "install"))
-    stored = ExecutionOptions(python=python and Path(python), install=bool(install))
+    last = folder.entrants.remembered()
+    stored = ExecutionOptions(
+        python=Path(last.python) if last.python else None, install=last.install
+    )
     execution = chosen.execution_over(stored)
     # An error from these two must not get the advice about the sandbox.
     find_python(execution.python)
@@ -89,24 +92,6 @@ def _launcher(folder: Folder, conditions: Conditions, chosen: Settings) -> Launc
     except InputError as error:
         hint = "Only if you trust every entrant with this machine, add --unsafe-no-sandbox."
         raise InputError(str(error), hint=hint) from None
-
-
-def _checked(house: Sequence[str], upload_limit: int | None) -> dict[str, Any]:
-    """Return the flags that were given, as entrants.db remembers them."""
-    settings: dict[str, Any] = {}
-    if house:
-        names = [name.strip().lower() for each in house for name in each.split(",")]
-        settings["house"] = [name for name in dict.fromkeys(names) if name not in (NONE, "")]
-        for name in settings["house"]:
-            if name not in HOUSE_BOTS:
-                hint = suggestion(name, HOUSE_BOTS)
-                raise InputError(f"There is no house bot {name}.", hint=hint)
-    if upload_limit is not None:
-        most = limits.BOT_FOLDER_BYTES // limits.MIB
-        if not 1 <= upload_limit <= most:
-            raise InputError(f"--upload-limit must be from 1 to {most:,} MiB.")
-        settings["upload_limit"] = upload_limit
-    return settings
 
 
 def _check_house_names(folder: Folder, names: Collection[str]) -> None:

@@ -47,7 +47,7 @@ def describe(ladder: Ladder, entrant: Entrant) -> dict[str, Any]:
         "closed": folder.why_closed(entrant, time.time()) is not None,
         "deadline": deadline and iso_time(*deadline),
         "time_zone": deadline and deadline.zone,
-        "house": folder.house_bots,
+        "house": list(folder.entrants.remembered().house),
         "install": ladder.launcher.install,
         **{key: value for key, value in asdict(ladder.conditions).items() if key in _CONDITIONS},
         "limits": {
@@ -118,19 +118,20 @@ class Service:
 
     async def follow_organizer(self) -> None:
         """Apply each change that the organizer's commands make to the folder, until cancelled."""
-        entrants, ladder, seen, renames = self._folder.entrants, self._ladder, None, 0
+        entrants, ladder, seen = self._folder.entrants, self._ladder, None
+        names: set[tuple[int, str]] = set()
         while True:
-            if (change_count := entrants.change_count()) != seen:
-                seen = change_count
+            if (revision := entrants.remembered().revision) != seen:
+                seen, everyone = revision, entrants.all()
                 ladder.apply_admin_changes()
-                valid = {entrant.token_hash for entrant in entrants.all()}
+                valid = {entrant.token_hash for entrant in everyone}
                 for bot in ladder.referee.remote_bots:
                     stream = ladder.referee.stream_of(bot)
                     if stream and self._hello_tokens[bot] not in valid:
                         stream.close(grpc.StatusCode.UNAUTHENTICATED, "the token was revoked")
-            if ladder.renames != renames:
-                renames = ladder.renames
-                await self._query_process.forget_names()
+                old_names, names = names, {(each.id, each.public_name) for each in everyone}
+                if old_names - names:
+                    await self._query_process.forget_names()
             await asyncio.sleep(_POLL_SECONDS)
 
     def _guarded(self, method: Callable[[Entrant, Context], Awaitable[Any]]) -> Any:

@@ -12,7 +12,6 @@ from typing import NamedTuple, TypeVar
 from upcard.v1.arena_pb2 import SubmitRequest
 from upcard_referee.arena.errors import BadRequestError, OverLimitError, StalledError
 from upcard_referee.bots.files import files_to_upload, largest_files
-from upcard_referee.errors import InputError
 from upcard_referee.limits import BOT_FOLDER_BYTES, KIB, MIB
 from upcard_referee.records.game import Entry
 from upcard_referee.text import one_line
@@ -76,11 +75,8 @@ def pieces(files: Mapping[str, Path], label: str = "") -> Iterator[SubmitRequest
 def checked_files(bot: Entry, scratch: Path, limits: UploadLimits) -> dict[str, Path]:
     """Return the files to send for a bot. Raise at once if the arena would refuse them."""
     files = files_to_upload(bot, scratch)
-    try:
-        for name in files:
-            checked_path(name)
-    except BadRequestError as error:
-        raise InputError(str(error)) from None
+    for name in files:
+        checked_path(name)
     size = sum(path.stat().st_size for path in files.values())
     try:
         limits.check(files=len(files), unpacked=size)

@@ -43,30 +43,37 @@ class Identity:
 
     @staticmethod
     def read(certificate: Path, key: Path) -> Identity:
-        """Read and check both files. gRPC would report any flaw as a port that it cannot bind."""
+        identity = Identity(*(read_text(path, limits.MIB) for path in (certificate, key)))
+        identity.check(certificate, key)
+        return identity
+
+    def check(self, certificate: Path | str, key: Path | str) -> None:
+        """Raise InputError, with these names. gRPC would report a port that it cannot bind."""
         from cryptography import x509
         from cryptography.exceptions import UnsupportedAlgorithm
         from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-        identity = Identity(*(read_text(path, limits.MIB) for path in (certificate, key)))
         try:
-            leaf = x509.load_pem_x509_certificate(identity.certificate.encode())
+            leaf = x509.load_pem_x509_certificate(self.certificate.encode())
         except ValueError:
-            raise InputError(f"{certificate} is not a PEM certificate. Check --tls-cert.") from None
+            raise InputError(
+                f"{certificate} is not a PEM certificate.", hint="Check --tls-cert."
+            ) from None
         try:
-            private = load_pem_private_key(identity.key.encode(), password=None)
+            private = load_pem_private_key(self.key.encode(), password=None)
         except (ValueError, TypeError, UnsupportedAlgorithm):
             raise InputError(
-                f"{key} is not a PEM private key without a password. Check --tls-key."
+                f"{key} is not a PEM private key without a password.", hint="Check --tls-key."
             ) from None
         if private.public_key() != leaf.public_key():
-            raise InputError(f"{key} is not the key of {certificate}. Give the two that match.")
+            raise InputError(
+                f"{key} is not the key of {certificate}.", hint="Give the two that match."
+            )
         if leaf.not_valid_after_utc < datetime.now(UTC):
             raise InputError(
                 f"{certificate} expired on {leaf.not_valid_after_utc:%Y-%m-%d}. "
                 "Renew it, or leave out --tls-cert and --tls-key."
             )
-        return identity
 
 
 def new_token(pinned: Identity | None) -> str:

@@ -8,11 +8,13 @@ import hashlib
 import json
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from types import UnionType
+from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.records.privacy import Reader, bot_visible_to, visible_to
@@ -30,7 +32,7 @@ _JSON_COLUMNS = "members", "extension", "unchecked"
 
 
 class Entrant(NamedTuple):
-    """A person or a team. The fields are in the order of the table's columns."""
+    """A person or a team."""
 
     name: str
     token_hash: str | None
@@ -57,14 +59,33 @@ class Entrant(NamedTuple):
         return self.alias or self.name
 
 
+class Remembered(NamedTuple):
+    """The table `settings`, in which a missing row stands for the default."""
+
+    identity: dict[str, str] | None = None
+    closed: bool = False
+    deadline: tuple[float, str] | None = None
+    house: Sequence[str] = ()
+    upload_limit: int | None = None
+    python: str | None = None
+    install: bool = False
+    newest_bot: int = 0
+    """The id of the last accepted bot, which shows an arena.db that is too old."""
+    revision: int = 0
+    """Counts the writes. arena.db has a copy, which shows an entrants.db that is too old."""
+
+
 def token_hash(token: str) -> str:
     """A token has 128 random bits, so a quick hash with no salt is enough."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
+@dataclass(frozen=True)
 class EntrantStore:
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self.db = db
+    """Its reads raise InputError for a value that Upcard cannot have written."""
+
+    path: Path
+    db: sqlite3.Connection
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -75,6 +96,7 @@ class EntrantStore:
         with self.db:
             self.db.execute("BEGIN IMMEDIATE")
             migrations.ENTRANTS.migrate(self.db)
+            self.remember(revision=self.remembered().revision + 1)
             yield
 
     def all(self) -> list[Entrant]:
@@ -107,21 +129,48 @@ class EntrantStore:
                 query = f"UPDATE entrants SET {field} = ? WHERE id = ?"
                 self.db.execute(query, (stored, entrant_id))
 
-    def setting(self, key: str) -> Any:
-        rows = self.db.execute("SELECT value FROM settings WHERE key = ?", [key]).fetchall()
-        return json.loads(rows[0][0]) if rows else None
+    def remembered(self) -> Remembered:
+        stored = dict(self.db.execute("SELECT key, value FROM settings"))
+        return Remembered(**self._decoded(stored, Remembered, Remembered._fields, "the settings"))
 
-    def change_setting(self, key: str, value: Any) -> None:
+    def remember(self, **fields: Any) -> None:
+        """Set fields of `Remembered`."""
         with self.transaction():
-            self.db.execute("REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value)))
-
-    def change_count(self) -> int:
-        """Return a number that changes whenever another process writes to the file."""
-        return int(self.db.execute("PRAGMA data_version").fetchall()[0][0])
+            rows = [(key, json.dumps(value)) for key, value in fields.items()]
+            self.db.executemany("REPLACE INTO settings VALUES (?, ?)", rows)
 
     def _select(self, clause: str, *values: object) -> list[Entrant]:
-        rows = self.db.execute(f"SELECT * FROM entrants {clause}", values).fetchall()
-        return [_entrant(*row) for row in rows]
+        query = f"SELECT {', '.join(Entrant._fields)} FROM entrants {clause}"
+        rows = [dict(zip(Entrant._fields, r, strict=True)) for r in self.db.execute(query, values)]
+        return [Entrant(**self._decoded(row, Entrant, _JSON_COLUMNS, row["name"])) for row in rows]
+
+    def _decoded(
+        self, stored: Mapping[str, Any], kind: type, as_json: Collection[str], whose: str
+    ) -> dict[str, Any]:
+        """Return the stored fields of `kind`, each checked against its annotation."""
+        fields = {}
+        for name in stored.keys() & kind.__annotations__:
+            try:
+                fields[name] = json.loads(stored[name]) if name in as_json else stored[name]
+                is_valid = _fits(fields[name], kind.__annotations__[name])
+            except (ValueError, TypeError, RecursionError):
+                is_valid = False
+            if not is_valid:
+                raise _damaged(self.path, f"a wrong value for `{name}` of {whose}")
+        return fields
+
+
+def _fits(value: Any, annotation: Any) -> bool:
+    """JSON has lists in place of tuples, and SQLite has 0 and 1 in place of booleans."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is UnionType:
+        return any(_fits(value, part) for part in parts)
+    if origin in (tuple, Sequence) and isinstance(value, list):
+        parts = parts if origin is tuple else parts * len(value)
+        return len(value) == len(parts) and all(map(_fits, value, parts))
+    if annotation is bool:
+        return value in (0, 1)
+    return type(value) is (origin or annotation) or (type(value), annotation) == (int, float)
 
 
 @contextmanager
@@ -142,18 +191,19 @@ def open_entrants(path: Path) -> Iterator[EntrantStore]:
             if (finding := db.execute("PRAGMA quick_check(1)").fetchall()[0][0]) != "ok":
                 raise sqlite3.DatabaseError(" ".join(finding.split()))
             migrations.ENTRANTS.emulate(db)
-            yield EntrantStore(db)
-    except sqlite3.OperationalError as error:
+            yield EntrantStore(path, db)
+    except sqlite3.DatabaseError as error:
+        # A missing table is an SQLITE_ERROR. Our errors and Python's have no name.
+        name = getattr(error, "sqlite_errorname", "SQLITE_ERROR")
+        if name == "SQLITE_ERROR" or not isinstance(error, sqlite3.OperationalError):
+            raise _damaged(path, error) from None
         raise UpcardError(
             f"Cannot use {path}: {error}. Free some disk space, or check permissions."
         ) from None
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"{path} is damaged ({error}).", hint=RESTORE) from None
 
 
-def _entrant(*columns: Any) -> Entrant:
-    fields = dict(zip(Entrant._fields, columns, strict=True))
-    return Entrant(**fields | {name: json.loads(fields[name]) for name in _JSON_COLUMNS})
+def _damaged(path: Path, cause: object) -> InputError:
+    return InputError(f"{path} is damaged ({cause}).", hint=RESTORE)
 
 
 @contextmanager

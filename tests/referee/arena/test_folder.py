@@ -8,10 +8,11 @@ import pytest
 
 from tests.support.arenas import serve_here, stored_arena
 from upcard_referee.arena import admin, invitations
-from upcard_referee.arena.folder import NEWEST_BOT, current_bots, open_folder
+from upcard_referee.arena.folder import current_bots, open_folder
 from upcard_referee.arena.server import plan_final
 from upcard_referee.errors import InputError
 from upcard_referee.settings.run_options import read_settings
+from upcard_referee.store.files import WriteError
 
 UNSAFE = {"unsafe_no_sandbox": True}
 
@@ -48,6 +49,14 @@ def uses(folder):
     yield lambda: admin.back_up(folder, folder.with_name("copy"))
 
 
+def check_refused(folder, cause):
+    before = contents(folder)
+    for use in *uses(folder), lambda: invitations.invite(folder, ["cy"], None, print):
+        with pytest.raises(InputError, match=f"{cause}.*upcard arena backup"):
+            use()
+    assert contents(folder) == before
+
+
 @pytest.mark.parametrize(
     ("name", "harm", "cause"),
     [
@@ -66,16 +75,77 @@ def uses(folder):
 )
 def test_a_lost_or_stale_file_stops_every_command(folder, name, harm, cause):
     harm(folder / name)
-    before = contents(folder)
-    for use in *uses(folder), lambda: invitations.invite(folder, ["cy"], None, print):
-        with pytest.raises(InputError, match=f"{cause}.*upcard arena backup"):
-            use()
-    assert contents(folder) == before
+    check_refused(folder, cause)
+
+
+def setting(key, value):
+    return f"REPLACE INTO settings VALUES ('{key}', '{value}')"
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        (setting("deadline", "2027-01-15 23:59"), "wrong value for `deadline`"),
+        (setting("deadline", '"tomorrow"'), "wrong value for `deadline`"),
+        (setting("deadline", "[1800000000]"), "wrong value for `deadline`"),
+        (setting("deadline", '[1800000000, "Mars/Base"]'), "Mars/Base.* no time with its zone"),
+        (setting("deadline", '[1e300, "UTC"]'), "no time with its zone"),
+        (setting("closed", '"no"'), "wrong value for `closed`"),
+        (setting("house", '"simple"'), "wrong value for `house`"),
+        (setting("house", '["simpel"]'), "no house bot simpel"),
+        (setting("upload_limit", "-1"), "upload-limit must be"),
+        (setting("python", "3.12"), "wrong value for `python`"),
+        (setting("newest_bot", '"4"'), "wrong value for `newest_bot`"),
+        (setting("identity", '{"key": 1}'), "not a PEM certificate"),
+        ("UPDATE settings SET value = replace(value, 'PRIVATE', 'X')", "not a PEM private key"),
+        ("UPDATE entrants SET members = 'Ann; Al'", "wrong value for `members` of ann"),
+        ("UPDATE entrants SET members = '[\"Al\"]'", "wrong value for `members` of ann"),
+        ("UPDATE entrants SET extension = '[0, \"+2\"]'", "no time with its zone"),
+        ("UPDATE entrants SET withdrawn = 'yes'", "wrong value for `withdrawn` of ann"),
+        ("UPDATE entrants SET alias = x'00'", "wrong value for `alias` of ann"),
+        ("UPDATE entrants SET email = CAST(x'ff' AS TEXT)", "Could not decode"),
+        ("UPDATE entrants SET id = 1", "two entrants one id"),
+        ("DROP TABLE settings", "no such table"),
+    ],
+)
+def test_a_wrong_value_in_the_file_of_entrants_stops_every_command(folder, query, cause):
+    execute(folder / "entrants.db", query)
+    check_refused(folder, f"entrants.db .*{cause}")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda folder: admin.set_deadline(folder, "2099-02-01 12:00 UTC"),
+        lambda folder: admin.extend(folder, "ann", "2099-02-01 12:00"),
+        lambda folder: admin.set_closed(folder, True),
+        lambda folder: admin.revoke(folder, ["ann"]),
+        lambda folder: invitations.reissue(folder, ["ann"]),
+        lambda folder: invitations.invite(folder, ["di"], None, print),
+    ],
+)
+def test_a_file_of_entrants_from_before_the_last_change_is_refused(folder, change):
+    older = (folder / "entrants.db").read_bytes()
+    change(folder)
+    admin.back_up(folder, folder.with_name("whole"))
+    assert current_bots(folder.with_name("whole"))
+    (folder / "entrants.db").write_bytes(older)
+    check_refused(folder, "entrants.db lacks the latest changes")
+
+
+def test_new_tokens_are_shown_even_if_the_file_of_games_cannot_be_written(folder, monkeypatch):
+    def disk_is_full(path):
+        raise WriteError(f"Cannot write {path}.")
+
+    monkeypatch.setattr("upcard_referee.arena.folder.open_writer", disk_is_full)
+    assert invitations.invite(folder, ["cy"], None, print)
+    with pytest.raises(WriteError):
+        admin.withdraw(folder, ["ann"])
 
 
 def test_a_file_of_games_that_lacks_only_the_last_upload_is_noticed(folder):
     with open_folder(folder) as opened:
-        opened.entrants.change_setting(NEWEST_BOT, 5)
+        opened.entrants.remember(newest_bot=5)
     with pytest.raises(InputError, match="lacks bots that were accepted"):
         serve_here(folder, **UNSAFE)
 
@@ -111,7 +181,7 @@ def test_an_alias_cannot_be_cleared_if_a_house_bot_has_the_real_name(folder):
     admin.set_alias(folder, "ann", "Red Fox")
     admin.rename(folder, "ann", "Expert")
     with open_folder(folder) as opened:
-        opened.entrants.change_setting("house", ["expert"])
+        opened.entrants.remember(house=["expert"])
     with pytest.raises(InputError, match="Expert is a house bot's"):
         admin.set_alias(folder, "Red Fox", "none")
 

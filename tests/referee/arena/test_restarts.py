@@ -8,13 +8,15 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from tests.support.arenas import SIMPLE, TRUSTING, Arena
+from tests.support.arenas import SIMPLE, TRUSTING, Arena, stored_arena
 from tests.support.commands import upcard, wait_until
 from tests.support.runs import require_sandbox, started
 from upcard_referee.arena import admin
-from upcard_referee.errors import UpcardError
+from upcard_referee.errors import InputError, UpcardError
 from upcard_referee.reports.verify import verify
+from upcard_referee.schedule.pairing import NewPairing
 from upcard_referee.store.reader import open_store
+from upcard_referee.store.writer import open_writer
 
 pytestmark = pytest.mark.slow
 
@@ -60,6 +62,29 @@ def is_alive(process):
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def test_a_restart_deals_the_unfinished_games_anew_and_keeps_the_stored_ones(tmp_path):
+    arena = stored_arena(3, tmp_path)
+    older_entrants = (arena.folder / "entrants.db").read_bytes()
+    with open_writer(arena.file) as writer:
+        table = tuple(bot.id for bot in writer.bots().values() if bot.current)[:2]
+        (interrupted,) = writer.schedule([NewPairing(table, 2)], writer.add_seed(b"seen"))
+    before = arena.games()
+    with arena.serving(TRUSTING):
+        arena.wait_until_complete()
+        kept, again = arena.games()[: len(before)], arena.games()[len(before) :]
+        arena.accept("ann")
+        arena.wait_until_complete()
+    assert kept == before
+    assert [game.pairing for game in again] == [interrupted.id] * 2
+    assert all(game.redeal for game in again)
+    assert not any(game.redeal for game in arena.games()[len(before) + 2 :])
+    assert verify(arena.file).unplayed == 0  # So the cards are those of each game's `redeal`.
+
+    (arena.folder / "entrants.db").write_bytes(older_entrants)
+    with pytest.raises(InputError, match="lacks the latest changes"):
+        admin.overview(arena.folder)
 
 
 @pytest.mark.long

@@ -68,7 +68,7 @@ def test_entrants_who_swap_names_keep_their_own_bots_even_if_the_arena_hears_lat
     folder, monkeypatch
 ):
     with monkeypatch.context() as patch:
-        patch.setattr(admin, "_apply_changes", lambda _: None)
+        patch.setattr("upcard_referee.arena.folder._pass_on_changes", lambda _: None)
         for old, new in ("ann", "x"), ("ben", "ann"), ("x", "ben"):
             admin.rename(folder, old, new)
     assert listed(folder, "name", "version") == [("ben", 2), ("ann", 1)]

@@ -25,7 +25,7 @@ import psutil
 
 from benchmarks.measure import UPCARD, print_machine, print_table, run_upcard
 from upcard.v1.arena_pb2 import Accepted
-from upcard_referee.arena import entrant_commands, upload
+from upcard_referee.arena import upload
 from upcard_referee.arena.folder import open_folder
 from upcard_referee.arena.invitations import invite
 from upcard_referee.bots.spec import parse_bot
@@ -146,14 +146,13 @@ def crowd(count: int) -> Rows:
 def play_remotely(address: str, token: str) -> None:
     """What `upcard connect simple` does."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    bot, arena = parse_bot("simple"), ArenaClient(address, token)
-    connect(bot, arena.contact, None, lambda: entrant_commands.announce(bot, arena))
+    connect(parse_bot("simple"), ArenaClient(address, token), None)
 
 
 def remotes(count: int) -> Rows:
     # Forked from one process that has done the imports, so that 200 fit in a laptop's memory.
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([entrant_commands.__name__, connect.__module__])
+    context.set_forkserver_preload([connect.__module__])
     with serving(count) as arena:
         bots = [
             context.Process(target=play_remotely, args=(arena.address, t)) for t in arena.tokens

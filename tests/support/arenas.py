@@ -22,7 +22,7 @@ TRUSTING = "--unsafe-no-sandbox"
 def serve_here(folder, house=(), upload_limit=None, **options):
     """Call `serve` in this process, for a test that expects it to refuse."""
     settings = read_settings("serve", {"listen": "127.0.0.1:0", **options})
-    serve(SiteConfig(folder, "127.0.0.1:0"), settings, house, upload_limit)
+    serve(SiteConfig.given(folder, "127.0.0.1:0", None, None), settings, house, upload_limit)
 
 
 def stored_arena(format_, home):
@@ -97,13 +97,14 @@ class Arena:
             return json.load(answer)
 
 
-def sign_in(page, url, token):
+def sign_in(page, url, token, *, from_the_standings=False):
     """Sign in on an arena's site, whose certificate no authority has signed."""
     devtools = page.context.new_cdp_session(page)
     devtools.send("Security.setIgnoreCertificateErrors", {"ignore": True})
     page.clock.install()
-    page.goto(url.removesuffix("account/"))
-    page.get_by_role("link", name="Your bot").click()
+    page.goto(url.removesuffix("account/") if from_the_standings else url)
+    if from_the_standings:
+        page.get_by_role("link", name="Your bot").click()
     page.get_by_label("Paste the token").fill(token)
     page.get_by_role("button", name="Sign in").click()
 

@@ -9,15 +9,15 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from upcard import Outcome
 from upcard.bots import HOUSE_BOTS
-from upcard_referee.arena import queries, upload
+from upcard_referee.arena import queries
 from upcard_referee.arena.deadline import iso_time
 from upcard_referee.arena.errors import (
     ArenaError,
@@ -25,13 +25,15 @@ from upcard_referee.arena.errors import (
     RevokedError,
     WrongTokenError,
     fault_detail,
+    faults_of,
 )
 from upcard_referee.arena.folder import UPLOADED, uploaded_entry
 from upcard_referee.arena.ladder import Ladder
-from upcard_referee.arena.query_process import QueryProcess
+from upcard_referee.arena.queries import QueryProcess
 from upcard_referee.arena.service import describe
 from upcard_referee.arena.site import Dropped
 from upcard_referee.arena.submissions import Job, RateLimit, Submissions, new_job, recording_failure
+from upcard_referee.arena.upload import UploadLimits
 from upcard_referee.bots.program import Program
 from upcard_referee.records.game import Entry
 from upcard_referee.referee import Referee
@@ -61,7 +63,7 @@ class _Session(NamedTuple):
 
 
 class Accounts:
-    """Use it inside `async with accounts.open()`."""
+    """Use it inside `aclosing`."""
 
     def __init__(self, submissions: Submissions, query_process: QueryProcess) -> None:
         self._submissions = submissions
@@ -77,14 +79,10 @@ class Accounts:
         """Each entrant's latest practice match, and its opponent."""
         self._practice_files: dict[int, Path] = {}
 
-    @asynccontextmanager
-    async def open(self) -> AsyncIterator[None]:
-        try:
-            yield
-        finally:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def sign_in(self, token_hash: str) -> tuple[str, str]:
         """Return a new session's key and proof. The oldest of too many sessions ends."""
@@ -144,58 +142,59 @@ class Accounts:
     async def packages(self, _: Entrant) -> dict[str, Any]:
         return await self._query_process.ask(queries.environment, self._ladder.launcher.python)
 
-    async def may_upload(
-        self, entrant: Entrant, to_submit: bool
-    ) -> tuple[int, upload.UploadLimits]:
+    async def may_upload(self, entrant: Entrant, to_submit: bool) -> tuple[int, UploadLimits]:
         if to_submit:
             self._submissions.check_open(entrant, time.time())
         return entrant.id, self._folder.upload_limits
 
-    async def version(self, entrant: Entrant, version: int) -> Entry:
-        for bot in self._ladder.versions_of(entrant):
-            if bot.version == version:
-                return bot
-        raise NotFoundError("You have no such version.")
+    async def output(self, entrant: Entrant, version: int) -> dict[str, Any]:
+        games, bot = self._folder.layout.games, self._version(entrant, version)
+        return await self._query_process.ask(queries.own_output, games, bot.id)
 
-    async def practice_file(self, entrant: Entrant) -> tuple[int, Path]:
+    async def practice_file(self, entrant: Entrant) -> Path:
         if path := self._practice_files.get(entrant.id):
-            return entrant.id, path
+            return path
         raise NotFoundError("You have played no practice match since the arena started.")
 
-    async def submit(self, entrant: Entrant, dropped: Dropped) -> None:
-        job = self._submissions.begin(entrant, ", ".join(dropped.names), dropped.arrived_at)
+    async def submit(self, entrant: Entrant, dropped: Dropped) -> dict[str, Any]:
+        """Start the job and return the entrant's state, as the next two methods do."""
+        job = self._submissions.begin(entrant, dropped.label, dropped.arrived_at)
         folder = _take_over(dropped)
 
-        async def receive(unpacker: upload.Unpacker) -> float:
-            await self._unpack(folder, job, unpacker)
+        async def receive(code: Path) -> float:
+            await self._unpack(folder, job, code)
             return dropped.arrived_at
 
         self._start(self._submissions.submit(entrant, job, receive), folder)
+        return await self.state(entrant)
 
-    async def restore(self, entrant: Entrant, version: int) -> None:
+    async def restore(self, entrant: Entrant, version: int) -> dict[str, Any]:
         """Submit an earlier version's code again, as a new version."""
-        bot, asked_at = await self.version(entrant, version), time.time()
+        bot, asked_at = self._version(entrant, version), time.time()
         if bot.kind == "remote":
             raise ArenaError("That version played from your own machine, so its code is not here.")
 
-        async def receive(unpacker: upload.Unpacker) -> float:
+        async def receive(code: Path) -> float:
             if not (files := await asyncio.to_thread(self._folder.layout.intact_code, bot)):
                 raise ArenaError("The arena's copy of that version is damaged. Upload it again.")
-            unpacker.folder.rmdir()
-            await asyncio.to_thread(files.copy_to, unpacker.folder)
+            code.rmdir()
+            await asyncio.to_thread(files.copy_to, code)
             return asked_at
 
         job = self._submissions.begin(entrant, self._ladder.label_of(bot), asked_at)
         self._start(self._submissions.submit(entrant, job, receive))
+        return await self.state(entrant)
 
-    async def practise(self, entrant: Entrant, dropped: Dropped | None, opponent: str) -> None:
+    async def practise(
+        self, entrant: Entrant, opponent: str, dropped: Dropped | None = None
+    ) -> dict[str, Any]:
         """`opponent` is "house:NAME" or "entrant:NAME". With no files, the bot in play plays."""
         other, bot = self._opponent(opponent), self._ladder.current(entrant)
         if entrant.id in self._practices and self._practices[entrant.id][0]["state"] == "running":
             raise ArenaError("Your last practice match is not over yet. Wait for it.")
         self._practice_rate.count(entrant.id)
         if dropped:
-            job, folder = new_job(", ".join(dropped.names)), _take_over(dropped)
+            job, folder = new_job(dropped.label), _take_over(dropped)
             self._start(self._practise(entrant, job, folder, other), folder)
         elif bot and bot.kind in UPLOADED:
             job = new_job(f"Version {bot.version}")
@@ -203,6 +202,13 @@ class Accounts:
         else:
             raise ArenaError("You have no uploaded bot in play. Choose a file to practise with.")
         self._practices[entrant.id] = job, other
+        return await self.state(entrant)
+
+    def _version(self, entrant: Entrant, version: int) -> Entry:
+        for bot in self._ladder.versions_of(entrant):
+            if bot.version == version:
+                return bot
+        raise NotFoundError("You have no such version.")
 
     def _start(self, work: Awaitable[object], folder: Path | None = None) -> None:
         """Do a job in the background, and then delete its folder. The job records any error."""
@@ -224,7 +230,7 @@ class Accounts:
                 if isinstance(own, Entry):
                     program = ladder.program_of(own)
                 else:
-                    await self._unpack(own, job, upload.Unpacker(code, self._folder.upload_limits))
+                    await self._unpack(own, job, code)
                     bot = await asyncio.to_thread(uploaded_entry, code)
                     program = await self._submissions.checker.prepare(bot, code, job["remarks"])
                 path, result = await _play_practice(ladder, program, ladder.program_of(other))
@@ -233,16 +239,10 @@ class Accounts:
         self._practice_files[entrant.id] = path
         job.update(result, state="played")
 
-    async def _unpack(self, dropped: Path, job: Job, unpacker: upload.Unpacker) -> None:
-        """Pass the bot through the same pieces as a gRPC upload, so that the same rules apply."""
-        async with self._unpacking, self._folder.layout.scratch_folder() as scratch:
-            files, remarks = await self._query_process.ask(
-                queries.find_bot, dropped, scratch, self._folder.upload_limits
-            )
-            job["remarks"] += remarks
-            pieces = upload.pieces(files)
-            while piece := await asyncio.to_thread(next, pieces, None):
-                await asyncio.to_thread(unpacker.add, piece)
+    async def _unpack(self, dropped: Path, job: Job, code: Path) -> None:
+        async with self._unpacking:
+            limits, ask = self._folder.upload_limits, self._query_process.ask
+            job["remarks"] += await ask(queries.unpack_dropped, dropped, code, limits)
 
     def _uploaded_bots(self) -> dict[str, Entry]:
         return {bot.name: bot for bot in self._ladder.in_play if bot.kind in UPLOADED}
@@ -306,7 +306,7 @@ def _publish_practice(played: Path, out: Path) -> dict[str, Any]:
         arenas.copy_for_entrant(store, out, [_OWN_BOT], [each.id for each in store.pairings()])
         games = list(store.games())
     outcomes = [s.contest_outcome for game in games for s in game.seats if s.bot == _OWN_BOT]
-    faults = [f for game in games for f in game.faults if game.seats[f.seat].bot == _OWN_BOT]
+    faults = faults_of(_OWN_BOT, games)
     return {
         "wins": outcomes.count(Outcome.WIN),
         "losses": outcomes.count(Outcome.LOSS),

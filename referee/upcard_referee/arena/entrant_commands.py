@@ -1,24 +1,20 @@
-"""An entrant's commands: `submit`, the start of `connect`, `arena download` and `arena info`."""
+"""An entrant's commands: `submit`, `arena download` and `arena info`."""
 
 import json
 import os
 import textwrap
-from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from upcard import Rules
-from upcard.client.link import FIRST_DIAL_SECONDS
 from upcard.v1 import arena_pb2 as pb
 from upcard_referee import console
 from upcard_referee.arena import upload
 from upcard_referee.arena.deadline import plain_time
-from upcard_referee.bots.files import BotFiles
-from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError
 from upcard_referee.limits import MIB
-from upcard_referee.net.arena_client import ArenaClient, NotAnArenaError
+from upcard_referee.net.arena_client import ArenaClient
 from upcard_referee.records.game import Entry
 from upcard_referee.store.files import replacing
 from upcard_referee.temporary import temporary_folder
@@ -31,8 +27,17 @@ def submit(bot: Entry, label: str, arena: ArenaClient, *, as_json: bool) -> bool
         raise InputError("Give a file or a folder. To play from this machine, use upcard connect.")
     allowed = arena.info()["limits"]
     limits = upload.UploadLimits(allowed["upload_bytes"], allowed["unpacked_bytes"])
-    with temporary_folder() as scratch:
-        result = _send(upload.checked_files(bot, scratch, limits), label, arena)
+    with temporary_folder() as scratch, console.progress_bar() as bar:
+        files = upload.checked_files(bot, scratch, limits)
+        size = sum(path.stat().st_size for path in files.values())
+        console.say(f"Sending {plural(len(files), 'file')}, {plural(size, 'byte')}.")
+        if len(files) > 1:
+            console.say(one_line(f"  {some_of(sorted(files), 10)}"))
+
+        def progress(received: int) -> None:
+            bar(received, size, "Sending" if received < size else "The arena is trying it")
+
+        result = arena.submit(upload.pieces(files, label), progress)
     for remark in result.remarks:
         console.say(one_line(remark))
     if isinstance(result, pb.Accepted):
@@ -42,39 +47,12 @@ def submit(bot: Entry, label: str, arena: ArenaClient, *, as_json: bool) -> bool
     return False
 
 
-def announce(bot: Entry, arena: ArenaClient) -> None:
-    """Tell an arena which code is about to play, so that two versions' games are never mixed."""
-    if "." not in arena.contact.token:
-        return  # Every token of an arena has a dot and a certificate's fingerprint.
-    with suppress(NotAnArenaError):
-        answer = arena.enter(_digest(bot), FIRST_DIAL_SECONDS)
-        entered = answer.accepted
-        state = "Entered as" if answer.is_new else "The code is unchanged, so it goes on as"
-        left = plural(entered.games_left, "game")
-        link = arena.reachable(entered.link)
-        news = f"{state} version {entered.version}, with {left} to play: {link}"
-        console.say(one_line(news))
-
-
 def download(arena: ArenaClient, out: Path, game_id: int | None, *, force: bool) -> None:
     with replacing(out, tournament=True, force=force) as draft:
         games = arena.download(draft, game_id)
     print(one_line(f"Saved {plural(games, 'game')} in {out}"))
     print(one_line(f"  List them:    {command_line('upcard', 'log', out)}"))
     print(one_line(f"  Replay them:  {command_line('upcard', 'watch', out, '--web')}"))
-
-
-def _send(files: dict[str, Path], label: str, arena: ArenaClient) -> pb.Accepted | pb.Rejected:
-    size = sum(path.stat().st_size for path in files.values())
-    console.say(f"Sending {plural(len(files), 'file')}, {plural(size, 'byte')}.")
-    if len(files) > 1:
-        console.say(one_line(f"  {some_of(sorted(files), 10)}"))
-    with console.progress_bar() as bar:
-
-        def progress(received: int) -> None:
-            bar(received, size, "Sending" if received < size else "The arena is trying it")
-
-        return arena.submit(upload.pieces(files, label), progress)
 
 
 def _print_accepted(result: pb.Accepted, arena: ArenaClient, as_json: bool) -> None:
@@ -86,11 +64,11 @@ def _print_accepted(result: pb.Accepted, arena: ArenaClient, as_json: bool) -> N
     outlook = f"has {left} to play" if result.games_left else "waits for opponents"
     print(one_line(f"{result.name}: accepted as version {result.version}. It {outlook}."))
     standings = ["upcard", "standings"]
-    if os.environ.get("UPCARD_SERVER", "").strip() != str(arena.contact.address):
-        standings += ["--server", str(arena.contact.address)]
-    if os.environ.get("UPCARD_TOKEN", "").strip() != arena.contact.token:
+    if os.environ.get("UPCARD_SERVER", "").strip() != str(arena.address):
+        standings += ["--server", str(arena.address)]
+    if os.environ.get("UPCARD_TOKEN", "").strip() != arena.token:
         standings += ["--token", "TOKEN"]
-    if arena.contact.plaintext:
+    if arena.plaintext:
         standings.append("--plaintext")
     print(one_line(f"  Standings: {command_line(*standings)}"))
     print(one_line(f"  Its page:  {link}"))
@@ -107,13 +85,6 @@ def _print_rejected(result: pb.Rejected, as_json: bool) -> None:
         print(f"\n{lines(result.detail)}\n")
     print("`upcard arena info` lists this arena's clocks and packages.")
     print(f"Version {version} stays in play." if version else "You have no bot in play yet.")
-
-
-def _digest(bot: Entry) -> str:
-    settings = ",".join(settings_of(bot))  # Other parameters make another version.
-    if bot.kind == "house":
-        return f"house {bot.source} {settings}"[:64].strip()
-    return BotFiles.of(Path(bot.source)).digest_with(settings)
 
 
 def print_info(info: dict[str, Any], *, as_json: bool) -> None:

@@ -1,12 +1,13 @@
 """What an entrant is told when a call is refused or a bot fails, and the organizer's log."""
 
 import time
+from collections.abc import Iterable
 
 from grpc import StatusCode
 
 from upcard_referee import console
 from upcard_referee.errors import InputError, UpcardError
-from upcard_referee.records.game import FaultRecord
+from upcard_referee.records.game import FaultRecord, GameRecord
 from upcard_referee.text import lines, one_line
 
 
@@ -59,6 +60,10 @@ def for_entrant(error: Exception) -> ArenaError:
     failure = ArenaError("The arena failed to do that. Try again, and then tell the organizer.")
     failure.status, failure.http_status = StatusCode.INTERNAL, 500
     return failure
+
+
+def faults_of(bot: int, games: Iterable[GameRecord]) -> list[FaultRecord]:
+    return [fault for game in games for fault in game.faults if game.seats[fault.seat].bot == bot]
 
 
 def fault_detail(fault: FaultRecord) -> str:

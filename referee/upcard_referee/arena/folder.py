@@ -2,6 +2,7 @@
 
 The organizer's commands write only entrants.db, since a running arena is the sole writer of
 arena.db. Whoever can write arena.db then brings it into line, so a kill in between loses nothing.
+Each file records how far the other had got, which shows when one is replaced by an older copy.
 """
 
 import asyncio

@@ -134,7 +134,6 @@ class Ladder(Observer):
     def add(self, entrant: Entrant, draft: Entry, upload: Upload | None = None) -> Entry:
         """Put an entrant's new version in play. `draft` has all but its id, name and version."""
         self.apply_admin_changes()  # All of an entrant's versions must have one name.
-        self.check_room(entrant)
         id_, version = max(self.bots, default=0) + 1, len(self.versions_of(entrant)) + 1
         bot = replace(draft, id=id_, name=entrant.public_name, version=version)
         layout, old = self.folder.layout, self.current(entrant)

@@ -3,8 +3,8 @@
 import asyncio
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from upcard_referee.arena.admin import NONE
 from upcard_referee.arena.errors import log
 from upcard_referee.arena.folder import Folder, check_options, open_folder
 from upcard_referee.arena.ladder import Ladder
-from upcard_referee.arena.query_process import QueryProcess
+from upcard_referee.arena.queries import QueryProcess
 from upcard_referee.arena.service import Service
 from upcard_referee.arena.site import SiteConfig
 from upcard_referee.arena.submissions import Submissions, UploadChecker
@@ -24,7 +24,6 @@ from upcard_referee.errors import InputError
 from upcard_referee.host.dependencies import find_uv
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.host.launcher import Launcher
-from upcard_referee.net.address import Address
 from upcard_referee.net.identity import Identity
 from upcard_referee.net.listener import Listener, listening
 from upcard_referee.records.game import Entry
@@ -54,7 +53,12 @@ def serve(
             raise InputError(f"The arena in {site.folder} is running already. Stop it first.")
         conditions, all_sandboxed = _conditions(folder, chosen)
         folder.current_bots()  # Damaged code is refused before anything is written.
-        _check_house_names(folder, names)
+        for entrant in folder.active_entrants():
+            if entrant.public_name.casefold() in names:
+                raise InputError(
+                    f"An entrant plays as {entrant.public_name}, so that house bot cannot. Give "
+                    f"them another public name: {folder.command('alias', entrant.name, 'NEW')}"
+                )
         launcher = _launcher(folder, conditions, chosen)
         given = {
             "house": names if house else None,
@@ -94,16 +98,6 @@ def _launcher(folder: Folder, conditions: Conditions, chosen: Settings) -> Launc
         raise InputError(str(error), hint=hint) from None
 
 
-def _check_house_names(folder: Folder, names: Collection[str]) -> None:
-    for entrant in folder.active_entrants():
-        if entrant.public_name.casefold() in names:
-            alias = folder.command("alias", entrant.name, "NEW")
-            raise InputError(
-                f"An entrant plays as {entrant.public_name}, so that house bot cannot. "
-                f"Give them another public name: {alias}"
-            )
-
-
 def _conditions(folder: Folder, chosen: Settings) -> tuple[Conditions, bool]:
     """Return the conditions in force, and whether all games, past and future, are sandboxed."""
     stored, has_games = chosen.conditions, False
@@ -140,7 +134,7 @@ async def _play(
     accounts, service = Accounts(submissions, query_process), Service(submissions, query_process)
     folder.layout.certificate.write_text(identity.certificate)
     async with AsyncExitStack() as stack:
-        for part in ladder.referee, submissions.checker.referee, accounts.open():
+        for part in ladder.referee, submissions.checker.referee, aclosing(accounts):
             await stack.enter_async_context(part)
         ladder.resume()
         await stack.enter_async_context(query_process.open(accounts))
@@ -161,10 +155,10 @@ def _announce(folder: Folder, ladder: Ladder, listener: Listener, site: SiteConf
     plain = ["--plaintext"] * listener.needs_plaintext_flag
     submit = ["upcard", "submit", "BOT", "--server", listener.address, "--token", "TOKEN", *plain]
     print(f"Arena:  {listener.address} ({'TLS' if listener.identity else 'plain text'})")
-    http = Address.parse(site.http or "", "--web")
-    print(f"Site:   http://{http.dialable()}/")
-    secure = site.proxy or (site.https and f"https://{Address.parse(site.https, '').dialable()}/")
-    if sign_in := secure or (is_loopback(http.host) and f"http://{http}/"):
+    assert site.http
+    print(f"Site:   http://{site.http.dialable()}/")
+    secure = site.proxy or (site.https and f"https://{site.https.dialable()}/")
+    if sign_in := secure or (is_loopback(site.http.host) and f"http://{site.http}/"):
         print(f"Upload: {sign_in}account/")
     print(f"Submit: {command_line(*submit)}", flush=True)
     entrants = folder.active_entrants()

@@ -1,13 +1,12 @@
 """The gRPC ArenaService, and the tokens of bots that play from their authors' machines."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import grpc
@@ -18,10 +17,9 @@ from upcard_referee.arena import queries, submissions, upload
 from upcard_referee.arena.deadline import iso_time
 from upcard_referee.arena.errors import BadRequestError, for_entrant
 from upcard_referee.arena.ladder import Ladder
-from upcard_referee.arena.query_process import QueryProcess
+from upcard_referee.arena.queries import QueryProcess
 from upcard_referee.arena.submissions import Submissions
 from upcard_referee.errors import InputError, UpcardError
-from upcard_referee.net.address import Address
 from upcard_referee.net.play_service import RefusedError
 from upcard_referee.records.game import Entry
 from upcard_referee.store.arenas import Entrant, token_hash
@@ -61,6 +59,8 @@ def describe(ladder: Ladder, entrant: Entrant) -> dict[str, Any]:
 
 
 class Service:
+    """A call is answered by the method that has its name in arena.proto."""
+
     def __init__(self, submissions: Submissions, query_process: QueryProcess) -> None:
         self._submissions = submissions
         self._ladder = submissions.ladder
@@ -84,20 +84,11 @@ class Service:
         could check the caller's token, and would answer malformed bytes with its own status.
         """
         one, many = grpc.stream_unary_rpc_method_handler, grpc.stream_stream_rpc_method_handler
-        methods: dict[str, Any] = {
-            "GetInfo": (one, self._get_info),
-            "Submit": (many, self._submit),
-            "Enter": (one, self._enter),
-            "GetSummary": (one, self._get_summary),
-            "GetGame": (one, self._get_game),
-            "Download": (many, self._download),
-        }
-        handlers = {
-            name: kind(
-                self._guarded(method), None, getattr(pb, f"{name}Response").SerializeToString
-            )
-            for name, (kind, method) in methods.items()
-        }
+        handlers = {}
+        for method in _SERVICE.methods:
+            kind: Any = many if method.server_streaming else one
+            serialize = getattr(pb, method.output_type.name).SerializeToString
+            handlers[method.name] = kind(self._guarded(method.name), None, serialize)
         return grpc.method_handlers_generic_handler(_SERVICE.full_name, handlers)
 
     def find_bot(self, token: str) -> int:
@@ -107,7 +98,7 @@ class Service:
             if not self._ladder.versions_of(entrant):
                 self._submissions.enter_remote(entrant, "")
         except UpcardError as error:
-            text = str(error).removesuffix(".")
+            text = str(for_entrant(error)).removesuffix(".")
             raise RefusedError(text[0].lower() + text[1:]) from None
         bot = self._ladder.current(entrant)
         if bot is None or bot.kind != "remote":
@@ -134,14 +125,15 @@ class Service:
                     await self._query_process.forget_names()
             await asyncio.sleep(_POLL_SECONDS)
 
-    def _guarded(self, method: Callable[[Entrant, Context], Awaitable[Any]]) -> Any:
+    def _guarded(self, name: str) -> Callable[[object, Context], Awaitable[Any]]:
         """Check the caller's token first, and turn errors into statuses."""
 
         async def handle(_: object, context: Context) -> Any:
             header = str(dict(context.invocation_metadata() or ()).get("authorization", ""))
             try:
                 entrant = self._folder.owner_of(token_hash(header.rpartition(" ")[2]))
-                return await method(entrant, context)
+                request = await _read(context, getattr(pb, f"{name}Request"))
+                return await getattr(self, name)(entrant, request, context)
             except (grpc.aio.BaseError, asyncio.InvalidStateError):
                 return None  # The caller has disconnected.
             except Exception as error:
@@ -150,8 +142,7 @@ class Service:
 
         return handle
 
-    async def _get_info(self, entrant: Entrant, context: Context) -> pb.GetInfoResponse:
-        await _read(context, pb.GetInfoRequest)
+    async def GetInfo(self, entrant: Entrant, *_: object) -> Message:
         bot, python = self._ladder.current(entrant), self._ladder.launcher.python
         info = {
             "version": bot and bot.version,
@@ -161,11 +152,9 @@ class Service:
         }
         return pb.GetInfoResponse(json=json.dumps(info))
 
-    async def _submit(self, entrant: Entrant, context: Context) -> None:
-        began_at, first = time.time(), await _read(context, pb.SubmitRequest)
-
-        async def receive(unpacker: upload.Unpacker) -> float:
-            piece = first
+    async def Submit(self, entrant: Entrant, first: pb.SubmitRequest, context: Context) -> None:
+        async def receive(code: Path) -> float:
+            unpacker, piece = upload.Unpacker(code, self._folder.upload_limits), first
             while True:
                 await asyncio.to_thread(unpacker.add, piece)
                 await _write(context, pb.SubmitResponse(received=unpacker.unpacked))
@@ -173,7 +162,7 @@ class Service:
                     return time.time()
                 piece = await _read(context, pb.SubmitRequest)
 
-        job = self._submissions.begin(entrant, first.label, began_at)
+        job = self._submissions.begin(entrant, first.label, time.time())
         if bot := await self._submissions.submit(entrant, job, receive):
             response = pb.SubmitResponse(accepted=self._accepted(bot, job["remarks"]))
         else:
@@ -182,17 +171,15 @@ class Service:
             response = pb.SubmitResponse(rejected=pb.Rejected(current_version=stays, **why))
         await _write(context, response)
 
-    async def _enter(self, entrant: Entrant, context: Context) -> pb.EnterResponse:
-        request = await _read(context, pb.EnterRequest)
+    async def Enter(self, entrant: Entrant, request: pb.EnterRequest, _: Context) -> Message:
         if len(request.digest) > _DIGEST_LENGTH:
             raise BadRequestError(f"A digest has {_DIGEST_LENGTH} characters at most.")
         bot, is_new = self._submissions.enter_remote(entrant, request.digest)
         return pb.EnterResponse(accepted=self._accepted(bot), is_new=is_new)
 
-    async def _get_summary(self, _: Entrant, context: Context) -> pb.GetSummaryResponse:
+    async def GetSummary(self, _: Entrant, request: pb.GetSummaryRequest, __: Context) -> Message:
         """One summary is made at a time, and it answers all who asked before it was begun."""
-        rank_by = (await _read(context, pb.GetSummaryRequest)).rank_by.lower()
-        asked_at = time.monotonic()
+        rank_by, asked_at = request.rank_by.lower(), time.monotonic()
         try:
             replace(self._ladder.conditions, rank_by=rank_by or "wins")  # This checks it.
         except InputError as error:
@@ -208,24 +195,18 @@ class Service:
                 self._next_summary_at = 2 * time.monotonic() - began_at
         return pb.GetSummaryResponse(json=text)
 
-    async def _get_game(self, entrant: Entrant, context: Context) -> pb.GetGameResponse:
-        request = await _read(context, pb.GetGameRequest)
-        answer = await self._query_process.ask(
-            queries.game, self._games, self._bots_of(entrant), request.game
-        )
-        return pb.GetGameResponse(json=answer)
+    async def GetGame(self, entrant: Entrant, request: pb.GetGameRequest, _: Context) -> Message:
+        bots, ask = self._bots_of(entrant), self._query_process.ask
+        return pb.GetGameResponse(json=await ask(queries.game, self._games, bots, request.game))
 
-    async def _download(self, entrant: Entrant, context: Context) -> None:
-        request = await _read(context, pb.DownloadRequest)
+    async def Download(self, entrant: Entrant, asked: pb.DownloadRequest, context: Context) -> None:
+        game = asked.game if asked.HasField("game") else None
         # Shielded, so that callers who hang up can neither pile up work nor leave files behind.
-        job = asyncio.create_task(self._send_file(entrant, request, context))
+        job = asyncio.create_task(self._send_file(entrant, game, context))
         job.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.shield(job)
 
-    async def _send_file(
-        self, entrant: Entrant, request: pb.DownloadRequest, context: Context
-    ) -> None:
-        game = request.game if request.HasField("game") else None
+    async def _send_file(self, entrant: Entrant, game: int | None, context: Context) -> None:
         async with self._downloading[entrant.id], self._folder.layout.scratch_folder() as folder:
             async with self._copying:
                 if context.done():
@@ -250,9 +231,9 @@ class Service:
 
     def _site(self) -> str:
         site = self._query_process.site
-        address = Address.parse(site.http or "", "--web")
-        host = "0.0.0.0" if address.is_wildcard else address.host
-        return site.proxy or f"http://{address._replace(host=host)}/"
+        assert site.http
+        address = site.http._replace(host="0.0.0.0") if site.http.is_wildcard else site.http
+        return site.proxy or f"http://{address}/"
 
 
 async def _read(context: Context, kind: type[M]) -> M:

@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -25,11 +26,11 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
-from starlette.routing import Mount, Route, Router
+from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from upcard.client.dialing import clean_token, is_loopback
-from upcard_referee.arena import queries, upload
+from upcard_referee.arena import upload
 from upcard_referee.arena.errors import (
     ArenaError,
     BadRequestError,
@@ -70,10 +71,9 @@ CallArena = Callable[..., Awaitable[Any]]
 @dataclass(frozen=True)
 class SiteConfig:
     folder: Path
-    http: str | None = None
-    """The HOST:PORT for plain HTTP, or None for a free port on loopback."""
-    https: str | None = None
-    """The HOST:PORT for HTTPS, if any."""
+    http: Address | None = None
+    """Where plain HTTP is served. None asks for a free port on loopback."""
+    https: Address | None = None
     proxy: str | None = None
     """The site's URL at a reverse proxy that does the TLS. It ends with a slash."""
     identity: Identity | None = None
@@ -82,48 +82,150 @@ class SiteConfig:
     @staticmethod
     def given(folder: Path, web: str | None, tls: str | None, proxy: str | None) -> SiteConfig:
         """Check the flags of `serve`."""
-        for address, flag in (web, "--web"), (tls, "--web-tls"):
-            if address is not None:
-                Address.parse(address, flag)
+        http = None if web is None else Address.parse(web, "--web")
+        https = None if tls is None else Address.parse(tls, "--web-tls")
         if tls and proxy:
             raise InputError("Choose --web-tls or --web-proxy, not both.")
-        return SiteConfig(folder, web, tls, None if proxy is None else _checked_url(proxy))
+        return SiteConfig(folder, http, https, None if proxy is None else _checked_url(proxy))
+
+
+class Dropped(NamedTuple):
+    """The files that an entrant has dropped on the page."""
+
+    folder: Path
+    label: str
+    arrived_at: float
 
 
 class Site:
     def __init__(self, arena: CallArena) -> None:
         self._arena = arena
+        # Browsers share cookies between ports, so two arenas on one host need different names.
+        self._key_cookie = f"upcard-{secrets.token_hex(4)}"
+        self._proof_cookie = f"{self._key_cookie}-proof"
+        self._uploading: set[int] = set()
 
     async def open(self, config: SiteConfig) -> SiteConfig:
         """Start serving. Return `config` with the addresses that the site is bound to."""
-        self._layout, http = Layout(config.folder), listen(config.http)
-        https = listen(config.https) if config.https else None
+        self._layout, self._proxy = Layout(config.folder), config.proxy
+        plain = listen(str(config.http) if config.http else None)
+        secure = listen(str(config.https)) if config.https else None
+        http, https = _address(plain), _address(secure) if secure else None
         await self.clear_cache()
-        # Browsers share cookies between ports, so two arenas on one host need different names.
-        cookie = f"upcard-{secrets.token_hex(4)}"
-        account = AccountRoutes(self._layout, self._arena, cookie, config.proxy).app()
-        plain = whole = self._app(account, config.proxy)
-        if is_loopback(_address(http).host):
-            plain = for_local_names_only(whole, urlsplit(config.proxy or "").hostname)
+        plain_app = whole = self._app(self._account_routes())
+        if is_loopback(http.host):
+            plain_app = for_local_names_only(whole, urlsplit(config.proxy or "").hostname)
         elif not config.proxy:
-            plain = self._app(_closed_app(_address(https).port if https else None), None)
-        servers = {http: server_config(plain)}
-        if https:
-            servers[https] = _with_tls(server_config(whole), config)
+            plain_app = self._app([_no_signing_in(https)])
+        servers = {plain: server_config(plain_app)}
+        if secure and config.identity:
+            servers[secure] = _with_tls(server_config(whole), config.identity, self._layout.scratch)
         self._serving = asyncio.gather(*(EmbeddedServer(c).serve([s]) for s, c in servers.items()))
-        secure = str(_address(https)) if https else None
-        return replace(config, http=str(_address(http)), https=secure)
+        return replace(config, http=http, https=https)
 
     async def clear_cache(self) -> None:
         self._viewer = _viewer_with_link(self._layout.games, "account/", private=False)
 
-    def _app(self, account: ASGIApp, proxy: str | None) -> ASGIApp:
+    def _app(self, account_routes: list[BaseRoute]) -> ASGIApp:
+        page = page_html(
+            title="Your bot · Upcard",
+            root="../",
+            sheets=("account.css",),
+            script="account.js",
+            last_link='<a href="./" aria-current="page">Your bot</a>',
+        )
+        static = Mount("", static_files_app(Path(__file__).with_name("static")))
+        errors = HTTPException, UpcardError, OSError, ClientDisconnect
+        account = Starlette(
+            routes=[*account_routes, Route("/", lambda _: HTMLResponse(page)), static],
+            exception_handlers=dict.fromkeys(errors, _error_response),
+        )
+        account.router.redirect_slashes = False  # A redirect would name our address, not a proxy's.
         routes = [
             Route("/account", lambda _: RedirectResponse("account/")),
-            Mount("/account", for_own_page_only(with_security_headers(account), proxy)),
+            Mount("/account", for_own_page_only(with_security_headers(account), self._proxy)),
             Mount("", with_security_headers(lambda *request: self._viewer(*request))),
         ]
         return Router(routes)
+
+    def _account_routes(self) -> list[BaseRoute]:
+        version = "/api/versions/{version:int}"
+        return [
+            Route("/api/session", self._sign_in, methods=["POST"]),
+            Route("/api/session", self._sign_out, methods=["DELETE"]),
+            Route("/api/state", partial(self._answer, "state")),
+            Route("/api/packages", partial(self._answer, "packages")),
+            Route(version, partial(self._answer, "output")),
+            Route(f"{version}/restore", partial(self._answer, "restore"), methods=["POST"]),
+            Route("/api/submit", partial(self._upload, "submit"), methods=["POST"]),
+            Route("/api/practice", self._practise, methods=["POST"]),
+            Mount("/practice", self._show_practice),
+        ]
+
+    async def _ask(self, method: str, request: Request, *arguments: object) -> Any:
+        """Call a method of `Accounts` for the entrant who is signed in."""
+        session = (request.cookies.get(name, "") for name in (self._key_cookie, self._proof_cookie))
+        return await self._arena("in_session", *session, method, *arguments)
+
+    async def _answer(self, method: str, request: Request, *arguments: object) -> Response:
+        answer = await self._ask(method, request, *request.path_params.values(), *arguments)
+        return JSONResponse(answer | {"cookie": self._proof_cookie})
+
+    async def _sign_in(self, request: Request) -> Response:
+        """The token is the request's body, so it is in no URL and no log."""
+        token = b""
+        async for chunk in request.stream():
+            if len(token := token + chunk) > _TOKEN_BYTES:
+                break
+        hashed = token_hash(clean_token(token.decode(errors="replace")))
+        return self._with_cookies(request, *await self._arena("sign_in", hashed))
+
+    async def _sign_out(self, request: Request) -> Response:
+        await self._arena("sign_out", request.cookies.get(self._key_cookie, ""))
+        return self._with_cookies(request, "", "")
+
+    async def _practise(self, request: Request) -> Response:
+        step = self._upload if FILES_HEADER in request.headers else self._answer
+        return await step("practise", request, request.query_params.get("opponent", ""))
+
+    async def _upload(self, method: str, request: Request, *arguments: object) -> Response:
+        """Like `_answer`, with the request's files as the last argument."""
+        entrant, limits = await self._ask("may_upload", request, method == "submit")
+        if entrant in self._uploading:
+            raise OverLimitError("Another upload with your token is on its way. Wait for it.")
+        self._uploading.add(entrant)
+        try:
+            async with self._layout.scratch_folder() as folder:
+                dropped = await _save_files(request, folder, limits)
+                return await self._answer(method, request, *arguments, dropped)
+        finally:
+            self._uploading.remove(entrant)
+
+    async def _show_practice(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Serve the ordinary viewer on the file of this entrant's latest practice match."""
+        request = Request(scope)
+        try:
+            app = _practice_viewer(await self._ask("practice_file", request))
+        except ArenaError:
+            if not request.url.path.endswith("/practice/"):
+                raise
+            app = RedirectResponse("../")
+        await app(scope, receive, send)
+
+    def _with_cookies(self, request: Request, key: str, proof: str) -> Response:
+        """The cookies last until the browser closes, which suits a shared computer."""
+        response = JSONResponse({})
+        for name, value in (self._key_cookie, key), (self._proof_cookie, proof):
+            response.set_cookie(
+                name,
+                value,
+                max_age=None if value else 0,
+                path=f"{urlsplit(self._proxy or '/').path}account/",
+                secure=bool(self._proxy) or request.scope["scheme"] == "https",
+                httponly=name == self._key_cookie,
+                samesite="strict",
+            )
+        return response
 
 
 def for_own_page_only(app: ASGIApp, proxy: str | None) -> ASGIApp:
@@ -173,12 +275,11 @@ def _checked_url(text: str) -> str:
     return f"https://{address}{parts.path.rstrip('/')}/"
 
 
-def _with_tls(server: uvicorn.Config, config: SiteConfig) -> uvicorn.Config:
+def _with_tls(server: uvicorn.Config, identity: Identity, scratch: Path) -> uvicorn.Config:
     """Add TLS. Python loads a key only from a file, so one is written and then removed."""
-    assert config.identity
-    with tempfile.TemporaryDirectory(dir=Layout(config.folder).scratch) as folder:
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
         server.ssl_certfile = pem = Path(folder, "site.pem")
-        pem.write_text(f"{config.identity.certificate}\n{config.identity.key}", encoding="utf-8")
+        pem.write_text(f"{identity.certificate}\n{identity.key}", encoding="utf-8")
         server.load()
     return server
 
@@ -187,131 +288,17 @@ def _address(listener: socket.socket) -> Address:
     return Address(*listener.getsockname()[:2])
 
 
-class Dropped(NamedTuple):
-    """The files that an entrant has dropped on the page."""
-
-    folder: Path
-    names: list[str]
-    arrived_at: float
-
-
-class AccountRoutes:
-    def __init__(self, layout: Layout, arena: CallArena, cookie: str, proxy: str | None) -> None:
-        self._layout = layout
-        self._arena = arena
-        self._cookies = cookie, f"{cookie}-proof"
-        self._proxy = proxy
-        self._uploading: set[int] = set()
-        self._practice_viewers: dict[int, tuple[Path, ASGIApp]] = {}
-
-    def app(self) -> ASGIApp:
-        routes = [
-            Route("/api/state", self._state),
-            Route("/api/packages", self._packages),
-            Route("/api/session", self._sign_in, methods=["POST"]),
-            Route("/api/session", self._sign_out, methods=["DELETE"]),
-            Route("/api/submit", self._submit, methods=["POST"]),
-            Route("/api/practice", self._practice, methods=["POST"]),
-            Route("/api/versions/{version:int}", self._version),
-            Route("/api/versions/{version:int}/restore", self._restore, methods=["POST"]),
-            Mount("/practice", self._practice_viewer),
-        ]
-        return _app(routes)
-
-    async def _ask(self, request: Request, method: str, *arguments: object) -> Any:
-        """Call a method of `Accounts` for the entrant who is signed in."""
-        key, proof = (request.cookies.get(name, "") for name in self._cookies)
-        return await self._arena("in_session", key, proof, method, *arguments)
-
-    async def _sign_in(self, request: Request) -> Response:
-        """The token is the request's body, so it is in no URL and no log."""
-        token = b""
-        async for chunk in request.stream():
-            if len(token := token + chunk) > _TOKEN_BYTES:
-                break
-        hashed = token_hash(clean_token(token.decode(errors="replace")))
-        return self._with_cookies(request, *await self._arena("sign_in", hashed))
-
-    async def _sign_out(self, request: Request) -> Response:
-        await self._arena("sign_out", request.cookies.get(self._cookies[0], ""))
-        return self._with_cookies(request, "", "")
-
-    async def _state(self, request: Request) -> Response:
-        return JSONResponse(await self._ask(request, "state") | {"cookie": self._cookies[1]})
-
-    async def _packages(self, request: Request) -> Response:
-        return JSONResponse(await self._ask(request, "packages"))
-
-    async def _version(self, request: Request) -> Response:
-        bot = await self._ask(request, "version", request.path_params["version"])
-        return JSONResponse(await asyncio.to_thread(queries.own_output, self._layout.games, bot.id))
-
-    async def _restore(self, request: Request) -> Response:
-        await self._ask(request, "restore", request.path_params["version"])
-        return await self._state(request)
-
-    async def _submit(self, request: Request) -> Response:
-        await self._upload(request, "submit")
-        return await self._state(request)
-
-    async def _practice(self, request: Request) -> Response:
-        opponent = request.query_params.get("opponent", "")
-        if FILES_HEADER in request.headers:
-            await self._upload(request, "practise", opponent)
-        else:
-            await self._ask(request, "practise", None, opponent)
-        return await self._state(request)
-
-    async def _upload(self, request: Request, method: str, *arguments: str) -> None:
-        entrant, limits = await self._ask(request, "may_upload", method == "submit")
-        if entrant in self._uploading:
-            raise OverLimitError("Another upload with your token is on its way. Wait for it.")
-        self._uploading.add(entrant)
-        try:
-            async with self._layout.scratch_folder() as folder:
-                dropped = await _save_files(request, folder, limits)
-                await self._ask(request, method, dropped, *arguments)
-        finally:
-            self._uploading.remove(entrant)
-
-    async def _practice_viewer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Serve the ordinary viewer on the file of this entrant's latest practice match."""
-        request = Request(scope)
-        try:
-            entrant, path = await self._ask(request, "practice_file")
-        except ArenaError:
-            if not request.url.path.endswith("/practice/"):
-                raise
-            await RedirectResponse("../")(scope, receive, send)
-            return
-        if entrant not in self._practice_viewers or self._practice_viewers[entrant][0] != path:
-            self._practice_viewers[entrant] = path, _viewer_with_link(path, "../", private=True)
-        await self._practice_viewers[entrant][1](scope, receive, send)
-
-    def _with_cookies(self, request: Request, key: str, proof: str) -> Response:
-        """The cookies last until the browser closes, which suits a shared computer."""
-        response = JSONResponse({})
-        for name, value in zip(self._cookies, (key, proof), strict=True):
-            response.set_cookie(
-                name,
-                value,
-                max_age=None if value else 0,
-                path=f"{urlsplit(self._proxy or '/').path}account/",
-                secure=bool(self._proxy) or request.scope["scheme"] == "https",
-                httponly=name == self._cookies[0],
-                samesite="strict",
-            )
-        return response
+def _no_signing_in(https: Address | None) -> Route:
+    """Return the only route for plain HTTP beyond loopback."""
+    text = "This connection is not encrypted, so you cannot sign in here."
+    facts = {"error": text, "insecure": True, "https_port": https and https.port}
+    methods = ["GET", "POST", "DELETE"]
+    return Route("/api/{rest:path}", lambda _: JSONResponse(facts, 403), methods=methods)
 
 
-def _closed_app(https_port: int | None) -> ASGIApp:
-    """Return the routes for plain HTTP beyond loopback, where nobody may sign in."""
-
-    async def refuse(request: Request) -> Response:
-        text = "This connection is not encrypted, so you cannot sign in here."
-        return JSONResponse({"error": text, "insecure": True, "https_port": https_port}, 403)
-
-    return _app([Route("/api/{rest:path}", refuse, methods=["GET", "POST", "DELETE"])])
+@lru_cache(maxsize=64)
+def _practice_viewer(path: Path) -> ASGIApp:
+    return _viewer_with_link(path, "../", private=True)
 
 
 def _viewer_with_link(path: Path, href: str, *, private: bool) -> ASGIApp:
@@ -319,27 +306,6 @@ def _viewer_with_link(path: Path, href: str, *, private: bool) -> ASGIApp:
     page = page_html(last_link=f'<a href="{href}">Your bot</a>')
     front = Route("/", lambda _: HTMLResponse(page))
     return Router([front, Mount("", create_app(path, private=private))])
-
-
-def _app(routes: list[Any]) -> ASGIApp:
-    pages = [Route("/", _page), Mount("", static_files_app(Path(__file__).with_name("static")))]
-    handlers = dict.fromkeys(
-        [HTTPException, UpcardError, OSError, ClientDisconnect], _error_response
-    )
-    app = Starlette(routes=[*routes, *pages], exception_handlers=handlers)
-    app.router.redirect_slashes = False  # A redirect would name our address, not a proxy's.
-    return app
-
-
-async def _page(_: Request) -> Response:
-    page = page_html(
-        title="Your bot · Upcard",
-        root="../",
-        sheets=("account.css",),
-        script="account.js",
-        last_link='<a href="./" aria-current="page">Your bot</a>',
-    )
-    return HTMLResponse(page)
 
 
 async def _error_response(request: Request, error: Exception) -> Response:
@@ -363,7 +329,7 @@ async def _save_files(request: Request, folder: Path, limits: UploadLimits) -> D
                     left -= file.write(data)
     except (StopAsyncIteration, ClientDisconnect):
         raise BadRequestError("The upload was cut short. Send it again.") from None
-    return Dropped(folder, list(sizes), time.time())
+    return Dropped(folder, ", ".join(sizes), time.time())
 
 
 def _declared_sizes(request: Request, limits: UploadLimits) -> dict[str, int]:

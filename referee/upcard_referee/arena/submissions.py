@@ -13,7 +13,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -25,12 +25,13 @@ from upcard_referee.arena.errors import (
     OverLimitError,
     SupersededError,
     fault_detail,
+    faults_of,
     for_entrant,
     log,
 )
 from upcard_referee.arena.folder import upload_files, uploaded_entry, uploaded_program
 from upcard_referee.arena.ladder import Ladder, Upload
-from upcard_referee.arena.upload import Unpacker, flush_to_disk
+from upcard_referee.arena.upload import flush_to_disk
 from upcard_referee.bots.program import Program
 from upcard_referee.host.machine import usable_cores
 from upcard_referee.host.preparation import prepare_programs
@@ -57,8 +58,8 @@ Job = dict[str, Any]
 Its `state` is running, failed, accepted, rejected or played. Its `remarks` are what the entrant
 should know in any case, such as which of their classes plays.
 """
-Receiver = Callable[[Unpacker], Awaitable[float]]
-"""Writes an upload's files, and returns the time when the last of them arrived."""
+Receiver = Callable[[Path], Awaitable[float]]
+"""Writes an upload's files into an empty folder, and returns the time when the last arrived."""
 
 
 def new_job(label: str) -> Job:
@@ -92,14 +93,6 @@ class RateLimit:
         times.append(now)
 
 
-@dataclass
-class _Check:
-    remarks: list[str]
-    games: int = 0
-    fault: FaultRecord | None = None
-    over: asyncio.Event = field(default_factory=asyncio.Event)
-
-
 class UploadChecker:
     """Use it inside `async with checker.referee`."""
 
@@ -113,8 +106,8 @@ class UploadChecker:
             conditions, ladder.launcher, self._on_report, cores=slots, processes=2 * slots
         )
         self._ids = count(1)
-        self._running: dict[int, _Check] = {}
-        """The checks in progress, by the bot's id, which is also the id of its pairing."""
+        self._running: dict[int, asyncio.Queue[Report]] = {}
+        """The reports for each check in progress, by the bot's id, which is also its pairing's."""
         self._opponents = [next(self._ids) for _ in range(conditions.rules.players - 1)]
         for id_ in self._opponents:
             self.referee.enter(Program(Entry(id_, "simple", "house", "simple")))
@@ -138,19 +131,18 @@ class UploadChecker:
             return FaultRecord(0, FaultKind.NO_START, f"could not start: {program.problem}")
         async with self._slot():
             bot, referee = next(self._ids), self.referee
-            check = self._running[bot] = _Check(remarks)
+            self._running[bot] = asyncio.Queue()
             referee.enter(replace(program, entry=replace(program.entry, id=bot)))
             bots, seed = (bot, *self._opponents), secrets.token_bytes(32)
             referee.assign(
                 Pairing(bot, bots, False, CHECK_GAMES, 1, 1, 0, seed), range(CHECK_GAMES)
             )
             try:
-                await self._wait_for_result(bot, check)
+                return await self._first_fault(bot, remarks)
             finally:
                 del self._running[bot]
                 referee.cancel(bot)
                 referee.withdraw(bot, "The upload check is over.")
-        return check.fault
 
     @asynccontextmanager
     async def _slot(self) -> AsyncIterator[None]:
@@ -163,32 +155,34 @@ class UploadChecker:
             self._free_slots += 1
             self._ladder.referee.hold(self._free_slots < 0)
 
-    async def _wait_for_result(self, bot: int, check: _Check) -> None:
-        enough_at = math.inf
-        while not check.over.is_set():
+    async def _first_fault(self, bot: int, remarks: list[str]) -> FaultRecord | None:
+        games, enough_at = 0, math.inf
+        while games < CHECK_GAMES:
             with suppress(TimeoutError):
-                await asyncio.wait_for(check.over.wait(), 0.2)
+                async with asyncio.timeout(0.2):
+                    report = await self._running[bot].get()
+                if isinstance(report, CannotStart):
+                    return report.fault
+                if isinstance(report, LinkNews):
+                    remarks.append(f"Your bot {report.text}.")
+                elif isinstance(report, Finished):
+                    games += 1
+                    if faults := faults_of(bot, report.games):
+                        return faults[0]
             if answers := self.referee.answers(bot):
                 enough_at = min(enough_at, time.monotonic() + ENOUGH_SECONDS)
-            if time.monotonic() > enough_at and (check.games or answers >= ENOUGH_ANSWERS):
-                return
+            is_enough = time.monotonic() > enough_at and (games or answers >= ENOUGH_ANSWERS)
+            if is_enough and self._running[bot].empty():
+                break
+        return None
 
     def _on_report(self, report: Report) -> None:
         if isinstance(report, Failed):
             self._ladder.coordinator.report(report)
-        elif isinstance(report, LinkNews) and (check := self._running.get(report.bot)):
-            check.remarks.append(f"Your bot {report.text}.")
-        elif isinstance(report, CannotStart) and (check := self._running.get(report.bot)):
-            check.fault = report.fault
-            check.over.set()
-        elif isinstance(report, Finished) and (check := self._running.get(report.pairing)):
-            check.games += 1
-            for game in report.games:
-                for fault in game.faults:
-                    if game.seats[fault.seat].bot == report.pairing:
-                        check.fault = check.fault or fault
-            if check.fault or check.games == CHECK_GAMES:
-                check.over.set()
+            return
+        bot = report.pairing if isinstance(report, Finished) else report.bot
+        if bot in self._running:
+            self._running[bot].put_nowait(report)
 
 
 class _NewestOnly:
@@ -247,7 +241,7 @@ class Submissions:
             with recording_failure(job):
                 async with self._folder.layout.scratch_folder() as code:
                     async with self._transfers.of(entrant):
-                        arrived_at = await receive(Unpacker(code, self._folder.upload_limits))
+                        arrived_at = await receive(code)
                     self.check_open(entrant, arrived_at)
                     async with self._checks.of(entrant):
                         return await self._check_and_add(entrant, job, code, arrived_at)

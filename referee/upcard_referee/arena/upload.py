@@ -104,12 +104,11 @@ class Unpacker:
     """Writes pieces into an empty folder, and refuses the first that breaks a rule."""
 
     def __init__(self, folder: Path, limits: UploadLimits) -> None:
-        self.folder = folder
+        self._folder = folder
         self._limits = limits
         self.unpacked = 0
         self._sent = self._pieces = self._files = 0
-        self._folders: set[PurePosixPath] = set()
-        self._last: PurePosixPath | None = None
+        self._last: Path | None = None
         folder.chmod(0o755)  # A sandbox may run as another user.
 
     def add(self, piece: SubmitRequest) -> None:
@@ -125,22 +124,22 @@ class Unpacker:
             self._begin(checked_path(piece.path), piece.executable)
         if self._last is None:
             raise BadRequestError("The upload's first piece has no path. Name the file.")
-        with (self.folder / self._last).open("ab") as file:
+        with self._last.open("ab") as file:
             file.write(data)
 
     def _begin(self, path: PurePosixPath, executable: bool) -> None:
-        new_folders = [each for each in reversed(path.parents[:-1]) if each not in self._folders]
-        self._limits.check(files=self._files + len(self._folders) + len(new_folders) + 1)
+        folders = (self._folder / each for each in reversed(path.parents[:-1]))
+        new_folders, self._last = [f for f in folders if not f.is_dir()], self._folder / path
+        self._files += len(new_folders) + 1
+        self._limits.check(files=self._files)
         try:
             for each in new_folders:
-                (self.folder / each).mkdir()
-                (self.folder / each).chmod(0o755)
-            (self.folder / path).touch(exist_ok=False)
+                each.mkdir()
+                each.chmod(0o755)
+            self._last.touch(exist_ok=False)
         except FileExistsError:
             raise BadRequestError(f"The upload has {str(path)!a} twice. Send it once.") from None
-        (self.folder / path).chmod(0o755 if executable else 0o644)
-        self._folders.update(new_folders)
-        self._files, self._last = self._files + 1, path
+        self._last.chmod(0o755 if executable else 0o644)
 
 
 def flush_to_disk(*paths: Path) -> None:

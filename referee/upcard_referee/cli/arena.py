@@ -130,15 +130,11 @@ def connect(
 
     Ctrl-C finishes the open games and leaves. A second Ctrl-C quits at once.
     """
-    from upcard_referee.arena import entrant_commands
     from upcard_referee.bots.spec import parse_bot
-    from upcard_referee.net import connect as connecting
     from upcard_referee.net.arena_client import ArenaClient
+    from upcard_referee.net.connect import connect
 
-    entry, arena = parse_bot(bot), ArenaClient(server, token, plaintext)
-    connecting.connect(
-        entry, arena.contact, tables, lambda: entrant_commands.announce(entry, arena)
-    )
+    connect(parse_bot(bot), ArenaClient(server, token, plaintext), tables)
 
 
 @_command()

@@ -1,13 +1,10 @@
 """An entrant's calls to an arena. Each opens a new connection, and its errors give advice."""
 
-from __future__ import annotations
-
 import json
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,33 +23,6 @@ from upcard_referee.text import plural
 _ANSWER_SECONDS = 300
 
 
-@dataclass(frozen=True)
-class Contact:
-    address: Address
-    token: str = field(repr=False)
-    plaintext: bool = False
-
-    @staticmethod
-    def given(server: str | None, token: str | None, plaintext: bool) -> Contact:
-        """Check the values of --server and --token. Raises InputError."""
-        if not server:
-            raise InputError("Which server? Give --server HOST:PORT, or set UPCARD_SERVER.")
-        # In cmd, `set UPCARD_SERVER="..."` keeps the quotes.
-        address = Address.parse(server.strip().strip('"'), "--server")
-        if address.is_wildcard:
-            address = address._replace(host="127.0.0.1")
-        token = clean_token(token or "")
-        if not token:
-            raise InputError("Give the organizer's token with --token, or set UPCARD_TOKEN.")
-        if not re.fullmatch(r"[!-~]{1,200}", token):
-            raise InputError("That is not a token. Copy it again, whole, from the organizer.")
-        return Contact(address, token, plaintext)
-
-    def open_channel(self, *, patient: bool = False) -> grpc.Channel:
-        server = str(self.address)
-        return open_channel(server, self.token, plaintext=self.plaintext, patient=patient)
-
-
 class NotAnArenaError(UpcardError):
     """The server is the referee of a single tournament."""
 
@@ -69,21 +39,32 @@ def failure(advice: object) -> UnreachableError:
 
 class ArenaClient:
     def __init__(self, server: str | None, token: str | None, plaintext: bool = False) -> None:
-        self.contact = Contact.given(server, token, plaintext)
-        metadata = (("authorization", f"Bearer {self.contact.token}"),)
-        self._untimed: dict[str, Any] = {"metadata": metadata}
-        self._timed: dict[str, Any] = {"metadata": metadata, "timeout": _ANSWER_SECONDS}
+        """Check the values of --server and --token. Raises InputError."""
+        if not server:
+            raise InputError("Which server? Give --server HOST:PORT, or set UPCARD_SERVER.")
+        # In cmd, `set UPCARD_SERVER="..."` keeps the quotes.
+        address = Address.parse(server.strip().strip('"'), "--server")
+        self.address = address._replace(host="127.0.0.1") if address.is_wildcard else address
+        self.token, self.plaintext = clean_token(token or ""), plaintext
+        if not self.token:
+            raise InputError("Give the organizer's token with --token, or set UPCARD_TOKEN.")
+        if not re.fullmatch(r"[!-~]{1,200}", self.token):
+            raise InputError("That is not a token. Copy it again, whole, from the organizer.")
+        self._metadata = (("authorization", f"Bearer {self.token}"),)
+
+    def open_channel(self, *, patient: bool = False) -> grpc.Channel:
+        return open_channel(
+            str(self.address), self.token, plaintext=self.plaintext, patient=patient
+        )
 
     def info(self) -> Any:
-        with self._dial() as arena:
-            info = json.loads(arena.GetInfo(pb.GetInfoRequest(), **self._timed).json)
+        info = json.loads(self._ask("GetInfo", pb.GetInfoRequest()).json)
         return {**info, "site": self.reachable(info["site"])}
 
     def summary(self, rank_by: str | None = None) -> Any:
         """Return the standings, in the form of the site's summary."""
-        with self._dial() as arena:
-            request = pb.GetSummaryRequest(rank_by=rank_by or "")
-            summary = json.loads(arena.GetSummary(request, **self._timed).json)
+        request = pb.GetSummaryRequest(rank_by=rank_by or "")
+        summary = json.loads(self._ask("GetSummary", request).json)
         if rank_by and summary["rank_by"] != rank_by.lower():
             raise UpcardError(
                 f"This arena's Upcard is too old to rank by anything but {summary['rank_by']}.",
@@ -93,17 +74,14 @@ class ArenaClient:
 
     def game(self, game_id: int) -> Any:
         """Return a game, in the form that `log --json` prints."""
-        with self._dial() as arena:
-            request = pb.GetGameRequest(game=_number(game_id))
-            return json.loads(arena.GetGame(request, **self._timed).json)
+        return json.loads(self._ask("GetGame", pb.GetGameRequest(game=_number(game_id))).json)
 
-    def enter(self, digest: str, patience: float = 0) -> pb.EnterResponse:
+    def enter(self, digest: str, patience: float = 0) -> Any:
         """Announce a remote bot. Keep trying for `patience` seconds if the arena is down."""
         give_up = time.monotonic() + patience
         while True:
             try:
-                with self._dial() as arena:
-                    return arena.Enter(pb.EnterRequest(digest=digest), **self._timed)
+                return self._ask("Enter", pb.EnterRequest(digest=digest))
             except UnreachableError:
                 if time.monotonic() > give_up:
                     raise
@@ -115,7 +93,7 @@ class ArenaClient:
         heard = False
         try:
             with self._dial() as arena:
-                for response in arena.Submit(iter(pieces), **self._untimed):
+                for response in arena.Submit(iter(pieces), metadata=self._metadata):
                     if response.HasField("accepted"):
                         return response.accepted
                     if response.HasField("rejected"):
@@ -126,17 +104,16 @@ class ArenaClient:
             if not heard:
                 raise
         raise UnreachableError(
-            f"The link to {self.contact.address} dropped before it answered. "
+            f"The link to {self.address} dropped before it answered. "
             "Submit again; `upcard arena info` tells which version is in play."
         )
 
     def download(self, path: Path, game_id: int | None = None) -> int:
         """Write the caller's games, or the pairing with that game. Return how many."""
-        game = None if game_id is None else _number(game_id)
-        request = pb.DownloadRequest(game=game)
+        request = pb.DownloadRequest(game=None if game_id is None else _number(game_id))
         piece = pb.DownloadResponse()
         with self._dial() as arena, path.open("wb") as file:
-            for piece in arena.Download(request, **self._untimed):
+            for piece in arena.Download(request, metadata=self._metadata):
                 file.write(piece.data)
         if piece.games_left_out:
             console.say(
@@ -158,31 +135,29 @@ class ArenaClient:
         parts = urlsplit(link)
         if parts.hostname != "0.0.0.0":
             return link
-        address = Address(self.contact.address.host, parts.port or 80)
+        address = Address(self.address.host, parts.port or 80)
         return parts._replace(netloc=str(address)).geturl()
+
+    def _ask(self, method: str, request: object) -> Any:
+        with self._dial() as arena:
+            return getattr(arena, method)(request, metadata=self._metadata, timeout=_ANSWER_SECONDS)
 
     @contextmanager
     def _dial(self) -> Iterator[ArenaServiceStub]:
         try:
-            channel = self.contact.open_channel(patient=True)
+            with self.open_channel(patient=True) as channel:
+                yield ArenaServiceStub(channel)
         except ConnectionError as error:
             raise failure(error) from None
-        try:
-            with channel:
-                yield ArenaServiceStub(channel)
         except grpc.RpcError as error:
-            raise _as_user_error(error, str(self.contact.address)) from None
-
-
-def _as_user_error(error: grpc.RpcError, server: str) -> UpcardError:
-    code = error.code()
-    if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-        return failure(explain(error, server))
-    if code is grpc.StatusCode.UNIMPLEMENTED:
-        return NotAnArenaError(f"{server} is not an arena. Play there with `upcard connect`.")
-    if code in (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.INVALID_ARGUMENT):
-        return InputError(str(error.details()))
-    return UpcardError(str(error.details()))
+            code, server = error.code(), str(self.address)
+            if code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+                raise failure(explain(error, server)) from None
+            if code is grpc.StatusCode.UNIMPLEMENTED:
+                text = f"{server} is not an arena. Play there with `upcard connect`."
+                raise NotAnArenaError(text) from None
+            is_bad_input = code in (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.INVALID_ARGUMENT)
+            raise (InputError if is_bad_input else UpcardError)(str(error.details())) from None
 
 
 def _number(game_id: int) -> int:

@@ -8,56 +8,52 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from queue import SimpleQueue
 
 import grpc
 
-from upcard import Bot
 from upcard.client.dialing import ACCEPT_PINGS, explain
-from upcard.client.link import Link, Work
+from upcard.client.link import FIRST_DIAL_SECONDS, Link, Work
 from upcard.client.loading import LoadError
 from upcard.v1 import referee_pb2 as pb
 from upcard.v1 import referee_pb2_grpc as rpc
 from upcard_referee import console, limits
+from upcard_referee.bots.files import BotFiles
 from upcard_referee.bots.program import Program, program_in_place
+from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
 from upcard_referee.host.child import OWN_GROUP
 from upcard_referee.host.event_loop import kill_descendants, no_orphans
 from upcard_referee.host.java import with_java_compiled
 from upcard_referee.host.launcher import Launcher
 from upcard_referee.host.preparation import load_here
-from upcard_referee.net.arena_client import Contact, failure
+from upcard_referee.net.arena_client import ArenaClient, NotAnArenaError, failure
 from upcard_referee.records.game import Entry
-from upcard_referee.text import one_line
+from upcard_referee.text import one_line, plural
 
 _MOST_REPORTS = 5
+_LEAVE = pb.PlayRequest(leave=pb.Leave())
+_STOPPED = "Stopped. Any games that were open are forfeited."
 
 
 class ForfeitReporter:
     """Tells a bot's author of its first few distinct faults. Only the organizer sees the log."""
 
-    def __init__(self, say: Callable[[str], object]) -> None:
-        self._say = say
+    def __init__(self) -> None:
         self._reported: set[str] = set()
 
     def read(self, name: str, batch: pb.Batch) -> None:
-        for notice in batch.notices:
-            for fault in notice.game_end.faults:
-                if fault.message:  # Another seat's fault comes with no message.
-                    self._report(name, fault.message)
-
-    def _report(self, name: str, message: str) -> None:
-        if message in self._reported or len(self._reported) == _MOST_REPORTS:
-            return
-        self._reported.add(message)
-        self._say(one_line(f"{name} forfeited a game: it {message}"))
-        if len(self._reported) == 1:
-            self._say("Repeats are not shown. Look into it with `upcard check`.")
-        elif len(self._reported) == _MOST_REPORTS:
-            self._say("No further faults are shown.")
-
-
-_LEAVE = pb.PlayRequest(leave=pb.Leave())
+        # Another seat's fault comes with no message.
+        messages = [fault.message for notice in batch.notices for fault in notice.game_end.faults]
+        for message in filter(None, messages):
+            if message not in self._reported and len(self._reported) < _MOST_REPORTS:
+                self._reported.add(message)
+                console.say(one_line(f"{name} forfeited a game: it {message}"))
+                if len(self._reported) == 1:
+                    console.say("Repeats are not shown. Look into it with `upcard check`.")
+                elif len(self._reported) == _MOST_REPORTS:
+                    console.say("No further faults are shown.")
 
 
 class Relay(rpc.RefereeServiceServicer):
@@ -66,14 +62,13 @@ class Relay(rpc.RefereeServiceServicer):
     The bot dials it in plain text, and so needs no code for TLS, pins, keepalive or leaving.
     """
 
-    def __init__(self, contact: Contact, tables: int, say: Callable[[str], object]) -> None:
+    def __init__(self, arena: ArenaClient, tables: int) -> None:
         self.problem: str | None = None
         """Why the latest stream failed."""
         self.got_goodbye = False
-        self._contact = contact
+        self._arena = arena
         self._tables = tables
-        self._say = say
-        self._forfeits = ForfeitReporter(say)
+        self._forfeits = ForfeitReporter()
         self._leaving = False
         self._outbox: SimpleQueue[pb.PlayRequest | None] = SimpleQueue()
 
@@ -98,13 +93,13 @@ class Relay(rpc.RefereeServiceServicer):
     def Play(
         self, request_iterator: Iterator[pb.PlayRequest], context: grpc.ServicerContext
     ) -> Iterator[pb.PlayResponse]:
-        server, name = str(self._contact.address), ""
+        server, name = str(self._arena.address), ""
         outbox: SimpleQueue[pb.PlayRequest | None] = SimpleQueue()
         threading.Thread(
             target=self._forward_requests, args=(request_iterator, outbox), daemon=True
         ).start()
         try:
-            with self._contact.open_channel() as channel:
+            with self._arena.open_channel() as channel:
                 responses = rpc.RefereeServiceStub(channel).Play(iter(outbox.get, None))
                 context.add_callback(channel.close)
                 for response in responses:
@@ -112,12 +107,12 @@ class Relay(rpc.RefereeServiceServicer):
                         self._forfeits.read(name, response.batch)
                     elif response.HasField("welcome"):
                         self.problem, self._outbox, name = None, outbox, response.welcome.name
-                        self._say(f"Playing as {name} at {server}.")
+                        console.say(f"Playing as {name} at {server}.")
                         if self._leaving:
                             outbox.put(_LEAVE)
                     elif response.HasField("goodbye"):
                         self.got_goodbye = True
-                        self._say(response.goodbye.reason)
+                        console.say(response.goodbye.reason)
                     yield response
         except ConnectionError as error:
             self.problem = str(error)
@@ -142,16 +137,14 @@ class Relay(rpc.RefereeServiceServicer):
 
 class _ReportingLink(Link):
     def _streams(self) -> Iterator[Work]:
-        reporter = ForfeitReporter(console.say)
+        reporter = ForfeitReporter()
         for session, batch in super()._streams():
             reporter.read(session.welcome.name, batch)
             yield session, batch
 
 
-def connect(
-    entry: Entry, contact: Contact, tables: int | None, before_dialling: Callable[[], object]
-) -> None:
-    """Play until the referee says Goodbye. `before_dialling` is called once the bot has loaded."""
+def connect(entry: Entry, arena: ArenaClient, tables: int | None) -> None:
+    """Play until the referee, which need not be an arena's, says Goodbye."""
     if tables is not None and not 1 <= tables <= limits.TABLES:
         raise InputError(f"--tables must be from 1 to {limits.TABLES:,}, not {tables}.")
     if entry.kind == "remote":
@@ -159,39 +152,51 @@ def connect(
     program = with_java_compiled(program_in_place(entry), Launcher(), console.say)
     if program.problem:
         raise InputError(f"{entry.name}: {program.problem}")
-    if program.command:
-        before_dialling()
-        _play_command(program, contact, tables or 0)
-        return
+    play = _play_command if program.command else _play_here
+    play(program, arena, tables or 0)
+
+
+def _announce(bot: Entry, arena: ArenaClient) -> None:
+    """Tell an arena which code is about to play, so that two versions' games are never mixed."""
+    if "." not in arena.token:
+        return  # Every token of an arena has a dot and a certificate's fingerprint.
+    settings = ",".join(settings_of(bot))  # Other parameters make another version.
+    if bot.kind == "house":
+        digest = f"house {bot.source} {settings}"[:64].strip()
+    else:
+        digest = BotFiles.of(Path(bot.source)).digest_with(settings)
+    with suppress(NotAnArenaError):
+        answer = arena.enter(digest, FIRST_DIAL_SECONDS)
+        entered = answer.accepted
+        state = "Entered as" if answer.is_new else "The code is unchanged, so it goes on as"
+        left, link = plural(entered.games_left, "game"), arena.reachable(entered.link)
+        console.say(one_line(f"{state} version {entered.version}, with {left} to play: {link}"))
+
+
+def _play_here(program: Program, arena: ArenaClient, tables: int) -> None:
+    try:
+        bot = load_here(program, console.say)
+    except LoadError as error:
+        raise UpcardError(f"{program.entry.name} cannot start:\n{error}") from None
+    server, plaintext = str(arena.address), arena.plaintext
     link = _ReportingLink(
-        _load(program),
-        str(contact.address),
-        contact.token,
-        tables=tables or 0,
-        plaintext=contact.plaintext,
-        say=console.say,
+        bot, server, arena.token, tables=tables, plaintext=plaintext, say=console.say
     )
-    before_dialling()
+    _announce(program.entry, arena)
     _on_interrupt(link.leave)
     try:
         link.play_remotely()
     except ConnectionError as error:
         raise failure(error) from None
     except KeyboardInterrupt:
-        raise _interrupted() from None
+        raise InterruptedRunError(_STOPPED) from None
 
 
-def _load(program: Program) -> type[Bot]:
-    try:
-        return load_here(program, console.say)
-    except LoadError as error:
-        raise UpcardError(f"{program.entry.name} cannot start:\n{error}") from None
-
-
-def _play_command(program: Program, contact: Contact, tables: int) -> None:
-    relay, name = Relay(contact, tables, console.say), program.entry.name
+def _play_command(program: Program, arena: ArenaClient, tables: int) -> None:
+    _announce(program.entry, arena)
+    relay, name = Relay(arena, tables), program.entry.name
     with no_orphans(), relay.open() as address:
-        launch = Launcher().launch(program, address, contact.token)
+        launch = Launcher().launch(program, address, arena.token)
         _on_interrupt(relay.leave)
         try:
             # The bot has a process group of its own, so that it plays on after the first Ctrl-C.
@@ -210,7 +215,7 @@ def _play_command(program: Program, contact: Contact, tables: int) -> None:
         except KeyboardInterrupt:
             kill_descendants(process.pid)
             process.kill()
-            raise _interrupted() from None
+            raise InterruptedRunError(_STOPPED) from None
     if relay.problem:
         raise failure(relay.problem)
     if not relay.got_goodbye:
@@ -234,7 +239,3 @@ def _on_interrupt(leave: Callable[[], None]) -> None:
             signal.signal(number, handler)
 
     handle_with(first)
-
-
-def _interrupted() -> InterruptedRunError:
-    return InterruptedRunError("Stopped. Any games that were open are forfeited.")

@@ -66,7 +66,13 @@ async def listening(
     address = Address.parse(listen.address, "--listen")
     server = grpc.aio.server(handlers=handlers, options=_OPTIONS)
     names = [each.service_name() for each in handlers if isinstance(each, grpc.ServiceRpcHandler)]
-    await _add_health_and_reflection(server, names)
+    servicer = health.aio.HealthServicer()
+    for name in names:
+        await servicer.set(name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(servicer, server)
+    reflection.enable_server_reflection(
+        [*names, health.SERVICE_NAME, reflection.SERVICE_NAME], server
+    )
     address.check_free()
     try:
         if listen.plaintext or (is_loopback(address.host) and not listen.tls_cert):
@@ -81,16 +87,6 @@ async def listening(
         yield Listener(address._replace(port=port).dialable(), identity)
     finally:
         await server.stop(1)
-
-
-async def _add_health_and_reflection(server: grpc.aio.Server, services: list[str]) -> None:
-    servicer = health.aio.HealthServicer()
-    for name in services:
-        await servicer.set(name, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(servicer, server)
-    reflection.enable_server_reflection(
-        [*services, health.SERVICE_NAME, reflection.SERVICE_NAME], server
-    )
 
 
 def _credentials(listen: Listen, own: Identity) -> grpc.ServerCredentials:

@@ -1,5 +1,4 @@
 import os
-from types import SimpleNamespace
 
 import pytest
 
@@ -7,17 +6,16 @@ from upcard.v1 import arena_pb2 as pb
 from upcard_referee.arena.entrant_commands import submit
 from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, UpcardError
-from upcard_referee.net.arena_client import Contact
+from upcard_referee.net.arena_client import ArenaClient
 
 SERVER, TOKEN = "127.0.0.1:7700", "secret.pin"
 
 
 def arena_that_says(result):
-    contact = Contact.given(SERVER, TOKEN, plaintext=False)
-    info = {"limits": {"upload_bytes": 1000, "unpacked_bytes": 4000}}
-    return SimpleNamespace(
-        contact=contact, info=lambda: info, submit=lambda *_: result, reachable=str
-    )
+    arena = ArenaClient(SERVER, TOKEN)
+    arena.info = lambda: {"limits": {"upload_bytes": 1000, "unpacked_bytes": 4000}}
+    arena.submit = lambda *_: result
+    return arena
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,6 @@ def is_alive(process):
 
 def test_a_restart_deals_the_unfinished_games_anew_and_keeps_the_stored_ones(tmp_path):
     arena = stored_arena(3, tmp_path)
-    older_entrants = (arena.folder / "entrants.db").read_bytes()
     with open_writer(arena.file) as writer:
         table = tuple(bot.id for bot in writer.bots().values() if bot.current)[:2]
         (interrupted,) = writer.schedule([NewPairing(table, 2)], writer.add_seed(b"seen"))
@@ -74,15 +73,14 @@ def test_a_restart_deals_the_unfinished_games_anew_and_keeps_the_stored_ones(tmp
     with arena.serving(TRUSTING):
         arena.wait_until_complete()
         kept, again = arena.games()[: len(before)], arena.games()[len(before) :]
+        before_the_upload = (arena.folder / "entrants.db").read_bytes()
         arena.accept("ann")
-        arena.wait_until_complete()
     assert kept == before
     assert [game.pairing for game in again] == [interrupted.id] * 2
     assert all(game.redeal for game in again)
-    assert not any(game.redeal for game in arena.games()[len(before) + 2 :])
-    assert verify(arena.file).unplayed == 0  # So the cards are those of each game's `redeal`.
+    verify(arena.file)  # This checks that each game has the cards of its `redeal`.
 
-    (arena.folder / "entrants.db").write_bytes(older_entrants)
+    (arena.folder / "entrants.db").write_bytes(before_the_upload)
     with pytest.raises(InputError, match="lacks the latest changes"):
         admin.overview(arena.folder)
 

@@ -18,7 +18,6 @@ from tests.support.submissions import zipped
 from tests.support.viewer import MARKUP
 from upcard_referee.arena import admin, invitations
 from upcard_referee.errors import UpcardError
-from upcard_referee.store.reader import open_store
 
 pytestmark = pytest.mark.slow
 
@@ -28,11 +27,13 @@ class Telltale(upcard.bots.Simple):  # {name}-CODE
     "It passes the upload check of four games, and fails in every later game of a process."
     def on_game_start(self, start):
         GAMES.append(self)
+        self.discards = 0
     def draw(self, view):
         self.note("{name}-NOTE {markup}")
         return super().draw(view)
     def discard(self, view):
-        if self in GAMES[4:]:
+        self.discards += 1
+        if self in GAMES[4:] and self.discards == {fails_at}:
             raise ValueError("{name}-TRACEBACK")
         return super().discard(view)
 """
@@ -56,6 +57,11 @@ def arena(running_arena):
         running_arena.folder,
         [each["name"] for each in admin.overview(running_arena.folder)["entrants"][1:]],
     )
+
+
+def sign_in_as(page, arena, name):
+    """Use plain HTTP, as loopback may. Pages load slowly under a certificate that nobody trusts."""
+    sign_in(page, f"http://{arena.web}/account/", arena.tokens[name])
 
 
 def later(page):
@@ -102,15 +108,15 @@ class Visitor:
         return wait_until(job)
 
 
-def telltale(name):
-    return TELLTALE.format(name=name, markup=MARKUP)
+def telltale(name, fails_at):
+    return TELLTALE.format(name=name, markup=MARKUP, fails_at=fails_at)
 
 
 def test_an_entrant_signs_in_over_tls_submits_and_restores_a_version_by_its_name(arena, page):
     arena.invite("Ann Lee")
     urls = []
     page.on("request", lambda request: urls.append(request.url))
-    sign_in(page, arena.account, "wrong")
+    sign_in(page, arena.account, "wrong", from_the_standings=True)
     expect(page.get_by_role("alert")).to_contain_text("The token is wrong")
     page.get_by_label("Paste the token").fill(f" {arena.tokens['Ann Lee']} ")
     page.keyboard.press("Enter")
@@ -140,7 +146,7 @@ def test_an_entrant_signs_in_over_tls_submits_and_restores_a_version_by_its_name
 
 def test_a_bot_without_its_helper_is_told_to_add_it(arena, page):
     arena.invite("al")
-    sign_in(page, arena.account, arena.tokens["al"])
+    sign_in_as(page, arena, "al")
     choose(page, "#submit-file", "needy.py", f"import helper\n{SIMPLE}")
     expect(page.locator("#submission")).to_contain_text(re.compile("[Aa]dd helper.py"))
     expect(page.locator("main")).not_to_contain_text("grpcio")
@@ -150,7 +156,7 @@ def test_a_bot_without_its_helper_is_told_to_add_it(arena, page):
 
 def test_a_refusal_gives_way_to_an_extension_and_to_a_teammates_upload(arena, page):
     arena.invite("team")
-    sign_in(page, arena.account, arena.tokens["team"])
+    sign_in_as(page, arena, "team")
     expect(page.get_by_role("heading", name="team")).to_be_visible()
     page.clock.pause_at(time.time() + 3600)  # The page must not hear of the deadline first.
     result = page.locator("#submission")
@@ -178,7 +184,7 @@ def test_a_refusal_gives_way_to_an_extension_and_to_a_teammates_upload(arena, pa
 def test_the_page_says_what_the_organizer_did(arena, page):
     arena.invite("bo")
     arena.accept("bo")
-    sign_in(page, arena.account, arena.tokens["bo"])
+    sign_in_as(page, arena, "bo")
     expect(page.locator("#submission")).to_contain_text("Accepted as version 1")
     admin.withdraw(arena.folder, ["bo"])
     later(page)
@@ -194,7 +200,7 @@ def test_the_page_says_what_the_organizer_did(arena, page):
 
 def test_signing_out_with_no_connection_clears_the_page_and_ends_the_session(arena, page):
     arena.invite("Cy Private")
-    sign_in(page, arena.account, arena.tokens["Cy Private"])
+    sign_in_as(page, arena, "Cy Private")
     expect(page.get_by_role("heading", name="Cy Private")).to_be_visible()
     page.context.set_offline(True)
     with page.expect_event("requestfailed", lambda request: request.method == "DELETE"):
@@ -206,27 +212,12 @@ def test_signing_out_with_no_connection_clears_the_page_and_ends_the_session(are
     expect(page.get_by_label("Paste the token")).to_be_visible()
 
 
-def has_faulted_against(arena, name, opponent):
-    with open_store(arena.file) as store:
-        names = {bot.id: bot.name for bot in store.bots().values() if bot.current}
-    return any(
-        [names.get(game.seats[seat].bot) for seat in (fault.seat, 1 - fault.seat)]
-        == [name, opponent]
-        for game in arena.games()
-        for fault in game.faults
-    )
-
-
 def test_after_an_alias_no_page_has_the_real_name_and_none_has_anothers_output(arena, page):
     arena.invite("Ben Roy", "di", "ed")
-    arena.accept("Ben Roy", telltale("ben"))
-    # Whether di faults before Ben does depends on the secret deals, so she may need another try.
-    for attempt in range(8):
-        arena.accept("di", f"{telltale('di')}# Try {attempt}.\n")
-        arena.wait_until_complete()
-        if has_faulted_against(arena, "di", "Ben Roy"):
-            break
-    sign_in(page, arena.account, arena.tokens["di"])
+    arena.accept("Ben Roy", telltale("ben", fails_at=2))
+    arena.accept("di", telltale("di", fails_at=1))  # Where both would fail, she is first.
+    arena.wait_until_complete()
+    sign_in_as(page, arena, "di")
     page.locator("summary", has_text="Ben Roy").filter(has_text="error").first.click()
     page.locator("summary", has_text="note").first.click()
     expect(page.locator("details[open]").first).to_contain_text("ValueError: di-TRACEBACK")

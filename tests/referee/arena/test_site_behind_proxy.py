@@ -61,7 +61,7 @@ def test_an_entrant_submits_through_nginx_and_hears_of_an_upload_that_a_kill_los
     with nginx(tmp_path, port, arena.web):
         with arena.serving(*flags) as run:
             assert arena.account == f"{url}account/"
-            sign_in(page, arena.account, arena.tokens["ann"])
+            sign_in(page, arena.account, arena.tokens["ann"], from_the_standings=True)
             expect(page.locator("td.version")).to_contain_text(["mybot.py", "mybot.py"])
             cookies = {(each["path"], each["secure"]) for each in page.context.cookies()}
             assert cookies == {("/gin/account/", True)}

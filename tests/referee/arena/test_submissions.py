@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from upcard.v1.arena_pb2 import SubmitRequest
 from upcard_referee.arena import admin, invitations
 from upcard_referee.arena.errors import ArenaError, ClosedError
 from upcard_referee.arena.folder import open_folder
@@ -28,8 +27,8 @@ def submit(tmp_path):
         return None
 
     async def submit(*, arrives_after, during_the_check=None):
-        async def receive(upload):
-            upload.add(SubmitRequest(path="bot.py"))
+        async def receive(code):
+            (code / "bot.py").touch()
             return began_at + arrives_after
 
         steps.extend(filter(None, [during_the_check]))

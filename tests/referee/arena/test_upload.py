@@ -19,7 +19,7 @@ def unpack(folder, stream, size=10**7):
     unpacker = Unpacker(folder, upload.UploadLimits(size, size))
     for piece in stream:
         unpacker.add(piece)
-    return unpacker
+    return folder
 
 
 def test_files_arrive_whole_with_the_digest_that_a_run_gives_them(tmp_path):
@@ -28,9 +28,9 @@ def test_files_arrive_whole_with_the_digest_that_a_run_gives_them(tmp_path):
         (tmp_path / "bot" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "bot" / name).write_bytes(content)
     got = unpack(tmp_path / "got", pieces({name: tmp_path / "bot" / name for name in contents}))
-    assert {name: (got.folder / name).read_bytes() for name in contents} == contents
+    assert {name: (got / name).read_bytes() for name in contents} == contents
     assert (
-        uploaded_entry(got.folder).digest
+        uploaded_entry(got).digest
         == copy_code(parse_bot(str(tmp_path / "bot")), tmp_path / "copy").entry.digest
     )
 

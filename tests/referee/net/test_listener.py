@@ -18,7 +18,7 @@ from upcard.client import dialing
 from upcard.v1 import arena_pb2
 from upcard_referee.errors import InputError
 from upcard_referee.net.address import Address, Listen
-from upcard_referee.net.arena_client import Contact
+from upcard_referee.net.arena_client import ArenaClient
 from upcard_referee.net.identity import Identity, new_token
 from upcard_referee.net.listener import Listener, listening
 
@@ -137,13 +137,14 @@ def test_a_port_in_use_is_bad_input_and_a_closed_one_gets_advice():
 )
 def test_what_is_no_address_is_refused(text):
     with pytest.raises(InputError, match="--server takes HOST:PORT"):
-        Contact.given(text, "token", False)
+        ArenaClient(text, "token", False)
 
 
 def test_addresses_and_tokens_are_read_as_pasted():
-    assert Contact.given(" [::1]:7700\n", " a.b\r\n", False) == Contact(Address("::1", 7700), "a.b")
+    client = ArenaClient(" [::1]:7700\n", " a.b\r\n")
+    assert (client.address, client.token) == (Address("::1", 7700), "a.b")
     for token in "\ufeffa.b\r\n", '"a.b" ', "“a.b”", "\u00a0a.b\u200b":
-        assert Contact.given("x:1", token, False).token == "a.b"
+        assert ArenaClient("x:1", token, False).token == "a.b"
     assert str(Address.parse(":7700", "")) == "127.0.0.1:7700"
     assert not Address.parse("0.0.0.0:7700", "").dialable().is_wildcard
 

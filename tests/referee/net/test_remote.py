@@ -1,9 +1,10 @@
 """Bots that dial in: the handshake, dropped links and the grace time."""
 
+import asyncio
 import json
 import random
 import signal
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from queue import SimpleQueue
 
 import grpc
@@ -17,6 +18,11 @@ from tests.support.tournaments import play_contest, stored_games
 from upcard.bots import Random, Simple
 from upcard.v1 import referee_pb2 as pb
 from upcard_referee import limits
+from upcard_referee.host.launcher import Launcher
+from upcard_referee.net.address import Listen
+from upcard_referee.net.listener import listening
+from upcard_referee.referee import Referee
+from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.reader import open_store
 
 pytestmark = pytest.mark.slow
@@ -62,7 +68,6 @@ class RawClient:
 
 def test_a_remote_bot_plays_unpaired_games_and_strangers_are_refused(tmp_path):
     with referee(tmp_path, "--games", 6, "--set=target=1", *PATIENT) as (run, server, token):
-        silent = RawClient(server)
         refused = upcard("connect", "simple", "--server", server, "--token", "nope", expect=None)
         assert refused.returncode and "token" in refused.stderr
         future = RawClient(server, version=2, token=token).call
@@ -71,7 +76,6 @@ def test_a_remote_bot_plays_unpaired_games_and_strangers_are_refused(tmp_path):
         babbler = RawClient(server)
         babbler.send(b"\xff")
         assert babbler.call.code() is grpc.StatusCode.INVALID_ARGUMENT
-        assert silent.call.code() is grpc.StatusCode.DEADLINE_EXCEEDED
         upcard("connect", "random", "--server", server, "--token", token)
         run.wait()
     games = stored_games(tmp_path / "t.db")
@@ -79,6 +83,20 @@ def test_a_remote_bot_plays_unpaired_games_and_strangers_are_refused(tmp_path):
     assert [game["bots"][0] for game in games] == ["simple", "alice"] * 3
     assert len({game["hands"][0]["stock"] for game in games}) == 6
     assert faults_of(games) == []
+
+
+def test_a_stream_that_sends_no_hello_is_closed(monkeypatch):
+    monkeypatch.setattr(limits, "HANDSHAKE_SECONDS", 0.1)
+
+    async def status():
+        async with (
+            Referee(Conditions(), Launcher(), print) as playing,
+            listening(Listen("127.0.0.1:0"), [playing.remote_handler({}.get)]) as listener,
+        ):
+            with closing(RawClient(str(listener.address))) as silent:
+                return await asyncio.to_thread(silent.call.code)
+
+    assert asyncio.run(status()) is grpc.StatusCode.DEADLINE_EXCEEDED
 
 
 def test_idle_streams_are_capped_and_cannot_keep_a_bot_out(tmp_path):

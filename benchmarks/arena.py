@@ -106,13 +106,17 @@ def speed(count: int) -> Rows:
         ]
 
 
+def _cpu_seconds(arena: Arena) -> dict[psutil.Process, float]:
+    return {each: sum(each.cpu_times()[:2]) for each in arena.processes()}
+
+
 def _idle(arena: Arena) -> Rows:
     time.sleep(PLAY_SECONDS)
-    processes = arena.processes()
-    before = sum(sum(each.cpu_times()[:2]) for each in processes)
+    before = _cpu_seconds(arena)
     time.sleep(PLAY_SECONDS)
-    used = sum(sum(each.cpu_times()[:2]) for each in processes) - before
-    bots = [each for each in processes if "upcard.client" in each.cmdline()]
+    after = _cpu_seconds(arena)  # A worker that measured luck may have exited in between.
+    used = sum(seconds - before.get(each, 0) for each, seconds in after.items())
+    bots = [each for each in after if "upcard.client" in each.cmdline()]
     return [
         ("bot processes when idle", len(bots)),
         ("share of a core when idle", f"{used / PLAY_SECONDS:.1%}"),

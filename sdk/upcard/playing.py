@@ -7,11 +7,10 @@ from dataclasses import replace
 
 from upcard.bot import Bot
 from upcard.bots import house_bot
-from upcard.events import GameEnd, game_end_of, hand_end_of, hand_start_of
+from upcard.events import GameEnd, game_end_of, hand_start_of
 from upcard.rules.deals import Deal, seed_from_text
 from upcard.rules.game import Game
 from upcard.rules.hand import Hand
-from upcard.rules.masks import NO_CARD
 from upcard.rules.moves import DRAW, FORCED_DRAW, IllegalMoveError
 from upcard.rules.settings import Rules, rules_of
 from upcard.wire.bot_driver import BotDriver
@@ -108,16 +107,9 @@ def play_hand(hand: Hand, drivers: list[BotDriver], scores: tuple[int, ...]) -> 
             hand.play(DRAW)
         seat, driver = hand.turn, drivers[hand.turn]
         try:
-            action, card, melds = driver.decide(hand.request(len(driver._log)))
+            action, card, melds = driver.decide(driver.request_in(hand))
             hand.play(action, card, melds)
         except IllegalMoveError as error:
             raise IllegalMoveError(f"{driver.bot_class.__name__} (seat {seat}) {error}") from None
-    report_end(hand, drivers, scores)
-
-
-def report_end(hand: Hand, drivers: list[BotDriver], scores: tuple[int, ...]) -> None:
-    """Tell each bot of the last moves of a hand, and of its end."""
     for driver in drivers:
-        driver.report_moves(hand.log_since(len(driver._log)), NO_CARD)
-        if driver.follows_hands:
-            driver.bot.on_hand_end(hand_end_of(hand, scores))
+        driver.end_hand(hand, scores)

@@ -9,7 +9,6 @@ from upcard.bot import Bot
 from upcard.bots.policies import Policy, house_policy
 from upcard.env.encoder import ACTION_COUNT, OBSERVATION_SIZE, STOCK, Encoder, play_action
 from upcard.events import game_end_of, hand_start_of
-from upcard.playing import report_end
 from upcard.rules.deals import FastRandom
 from upcard.rules.game import Game, Outcome
 from upcard.rules.hand import Hand
@@ -153,7 +152,7 @@ class Table:
     def ask(self) -> tuple[Bot, View]:
         """Report the new moves to the class on turn, and return its turn for `decide_batch`."""
         driver = self._drivers[self._hand.turn - 1]
-        return driver.bot, driver.view(self._hand.request(len(driver._log)))
+        return driver.bot, driver.view(driver.request_in(self._hand))
 
     def answer(self, choice: object) -> None:
         action, card, melds = to_answer(choice, self._hand.ask)
@@ -162,8 +161,8 @@ class Table:
     def _finish_hand(self) -> None:
         game = self._game
         self.points += net_points(self._hand, _LEARNER)
-        if self._drivers:
-            report_end(self._hand, self._drivers, tuple(game.scores))
+        for driver in self._drivers:
+            driver.end_hand(self._hand, tuple(game.scores))
         game.add_score()
         if game.over:
             for driver in self._drivers:

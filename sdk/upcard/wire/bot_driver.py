@@ -8,8 +8,9 @@ from typing import Any, Final
 from mypy_extensions import i64
 
 from upcard.bot import Bot, Knock, Pile, overrides, seeded
-from upcard.events import GameStart, HandStart, move_of
+from upcard.events import GameStart, HandStart, hand_end_of, move_of
 from upcard.rules.cards import Card, mask_of
+from upcard.rules.hand import Hand
 from upcard.rules.masks import NO_CARD
 from upcard.rules.moves import (
     ASK_DISCARD,
@@ -20,6 +21,7 @@ from upcard.rules.moves import (
     PASS,
     TAKE,
     IllegalMoveError,
+    Request,
     unpack,
 )
 from upcard.rules.settings import Rules
@@ -78,8 +80,16 @@ class BotDriver:
     """Calls one bot's methods for one game. An exception from the bot reaches the caller."""
 
     __slots__ = (
-        "_batched", "_clocks", "_follows_moves", "_log", "_rules", "_seat", "_setting", "bot",
-        "bot_class", "follows_hands",
+        "_batched",
+        "_clocks",
+        "_follows_hands",
+        "_follows_moves",
+        "_log",
+        "_rules",
+        "_seat",
+        "_setting",
+        "bot",
+        "bot_class",
     )  # fmt: skip
 
     _seat: int
@@ -95,7 +105,7 @@ class BotDriver:
         self.bot_class = bot if isinstance(bot, type) else type(bot)
         if isinstance(bot, Bot):
             self.bot = bot
-        self.follows_hands = _overrides(self.bot_class, "on_hand_end")
+        self._follows_hands = _overrides(self.bot_class, "on_hand_end")
         """Whether the bot has an `on_hand_end`. If not, its argument need not be made."""
         self._follows_moves = _overrides(self.bot_class, "on_move")
         self._batched = _overrides(self.bot_class, "decide_batch")
@@ -110,7 +120,7 @@ class BotDriver:
         if kind == "hand_start":
             self.start_hand(codes.read_hand_start(notice.hand_start))
         elif kind == "hand_end":
-            if self.follows_hands:
+            if self._follows_hands:
                 self.bot.on_hand_end(codes.read_hand_end(notice.hand_end))
         elif kind == "game_start":
             start = notice.game_start
@@ -139,7 +149,7 @@ class BotDriver:
         """Seat an instance for one hand, in which it will only be asked to decide."""
         self._seat = seat
         self._setting = seat, self._rules, start
-        self._follows_moves = self.follows_hands = False
+        self._follows_moves = self._follows_hands = False
 
     def catch_up(self, log: bytes, moves: bytes) -> None:
         """Report the moves so far of a hand that is under way, given its `log` and `moves`."""
@@ -164,9 +174,19 @@ class BotDriver:
             self.report_moves(seen, request[3])
         return View(self._setting, request, log, seconds_left)
 
-    def decide(self, request: Any, seconds_left: float | None = None) -> Answer:
+    def request_in(self, hand: Hand) -> Request:
+        """Return the bot's next request, in a hand that is played in this process."""
+        return hand.request(len(self._log))
+
+    def end_hand(self, hand: Hand, scores_before: tuple[int, ...]) -> None:
+        """Report the last moves and the end of a hand that was played in this process."""
+        self.report_moves(hand.log_since(len(self._log)), NO_CARD)
+        if self._follows_hands:
+            self.bot.on_hand_end(hand_end_of(hand, scores_before))
+
+    def decide(self, request: Any) -> Answer:
         """Ask the bot for its move, through `decide_batch` or through `draw` and `discard`."""
-        view, ask = self.view(request, seconds_left), request[0]
+        view, ask = self.view(request), request[0]
         if self._batched:
             return to_answer(decide_all(self.bot_class, [(self.bot, view)])[0], ask)
         bot: Any = self.bot  # It may return anything, and `to_answer` explains what is wrong.

@@ -134,6 +134,8 @@ class Settings:
     benchmarks: tuple[Benchmark, ...] = ()
     given: frozenset[str] = frozenset()
     """The names of the options that the user chose. It has "rules" after `--set` too."""
+    flags: frozenset[str] = frozenset()
+    """Those that were given as flags or keywords, and not only in the file."""
     names_rules: bool = False
     """Whether the user named a preset or a file of rules."""
 
@@ -236,7 +238,7 @@ def read_settings(command: str, keywords: Mapping[str, Any], bots: Sequence[str]
     if rules.players != 2 and "rank_by" not in given:
         values["rank_by"] = "wins"
     values |= {"command": command, "rules": rules, "given": frozenset(given)}
-    values["names_rules"] = "rules" in chosen
+    values |= {"flags": frozenset(flags), "names_rules": "rules" in chosen}
     values["config"] = files[0] if files else None
     values["bots"] = (
         *(NamedBot(each, folder) for each in saved.get("bots", ())),

@@ -12,7 +12,7 @@ from upcard_referee.errors import InputError, InterruptedRunError, flag
 from upcard_referee.records.game import Entry, GameRecord
 from upcard_referee.schedule.pairing import NewPairing, whole_rotations
 from upcard_referee.settings.conditions import Conditions
-from upcard_referee.settings.run_options import Settings, read_settings
+from upcard_referee.settings.run_options import Settings
 from upcard_referee.stats.sprt import BOUND
 from upcard_referee.store.luck import with_luck
 from upcard_referee.store.reader import open_store
@@ -84,11 +84,10 @@ def _deals(settings: Settings, *, has_pool: bool) -> str:
         played, reason = "shared", f"With {flag('against')}, both bots meet the same deals"
     else:
         played, reason = "paired", f"Without {flag('against')}, a duel has only one pairing"
+    if "deals" in settings.flags:
+        raise InputError(f"{reason}.", hint=f"Leave out {flag('deals', deals)}.")
     if "deals" in settings.given:
-        saved = read_settings("duel", {"config": settings.config})
-        if "deals" not in saved.given or saved.conditions.deals != deals:
-            raise InputError(f"{reason}.", hint=f"Leave out {flag('deals', deals)}.")
-        console.say(f"{reason}, so deals are {played}, and not {deals} as in {saved.config}.")
+        console.say(f"{reason}, so deals are {played}, and not {deals} as in {settings.config}.")
     return played
 
 

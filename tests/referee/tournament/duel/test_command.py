@@ -165,7 +165,7 @@ def test_what_cannot_be_a_duel_is_refused(old, elo, options, cause):
         start_duel(["simple", old], Question(elo), read_settings("duel", options))
 
 
-@pytest.mark.parametrize("config", ["games = 2", 'deals = "paired"', None])
+@pytest.mark.parametrize("config", ['deals = "shared"', 'deals = "fresh"', None])
 @pytest.mark.parametrize(("deals", "pool"), [("shared", []), ("fresh", ["--against=expert"])])
 def test_a_flag_for_deals_that_would_not_be_played_is_refused(deals, pool, config, tmp_path):
     flags = ["--config", write(tmp_path / "cup.toml", config)] if config else []

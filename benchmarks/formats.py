@@ -11,7 +11,7 @@ import random
 from statistics import fmean, stdev
 
 from benchmarks.coverage import stacked
-from upcard_referee.schedule.formats import chosen_format, rounds_of
+from upcard_referee.schedule.formats import next_pairings, rounds_of
 from upcard_referee.schedule.pairing import Pairing, Results, Tally
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.stats.ratings import fit_elo
@@ -42,7 +42,7 @@ def play(conditions, ratings, rng, first_pairings):
             chance = 1 / (1 + 10 ** ((ratings[b] - ratings[a]) / 400))
             wins = sum(rng.random() < chance for _ in range(games))
             scores[id_, a], scores[id_, b] = Tally(games, wins), Tally(games, games - wins)
-        new = chosen_format(conditions)(results) if conditions.has_rounds else []
+        new = next_pairings(results) if conditions.has_rounds else []
     return results
 
 
@@ -75,7 +75,7 @@ def main():
     for name, conditions in CASES.items():
         if arguments.only not in name:
             continue
-        first_pairings = chosen_format(conditions)(Results(conditions, range(BOTS)))
+        first_pairings = next_pairings(Results(conditions, range(BOTS)))
         games, found, by_points, best_won = [], [], [], []
         for trial in range(arguments.trials):
             rng = random.Random(trial)  # Every format gets the same fields, seeded at random.

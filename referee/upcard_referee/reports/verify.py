@@ -21,7 +21,7 @@ from upcard_referee.records.game import GameRecord
 from upcard_referee.records.recording import Series
 from upcard_referee.records.replay import play_hands
 from upcard_referee.reports.game_text import bot_labels
-from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.formats import next_pairings
 from upcard_referee.schedule.pairing import Contest, NewPairing, Pairing, Results
 from upcard_referee.store import audit
 from upcard_referee.store.game_list import last_game_id
@@ -151,7 +151,7 @@ def _altered_field(store: Store, pairings: Sequence[Pairing]) -> str | None:
 def _check_rounds(path: Path, results: Results, *, over: bool) -> None:
     """Check that the format, given the results before each round, chooses that round."""
     stored = [NewPairing(p.bots, p.contests, p.round, p.shared_deals) for p in results.pairings]
-    next_pairings, checked = chosen_format(results.conditions), 0
+    checked = 0
     while checked < len(stored) or over:
         due = next_pairings(replace(results, pairings=results.pairings[:checked]))
         if not due and checked == len(stored):

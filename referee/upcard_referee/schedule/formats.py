@@ -15,17 +15,15 @@ from typing import NamedTuple
 from upcard_referee import limits
 from upcard_referee.errors import InputError, flag
 from upcard_referee.schedule import knockout, swiss
-from upcard_referee.schedule.pairing import Format, NewPairing, Results, Round, played_matches
-from upcard_referee.settings.conditions import Conditions
+from upcard_referee.schedule.pairing import NewPairing, Results, Round, played_matches
 
 Seating = tuple[int, ...]
 """The bots that share a table."""
 
 
-def chosen_format(conditions: Conditions) -> Format:
-    if conditions.has_rounds:
-        return swiss.swiss if conditions.format == "swiss" else knockout.knockout
-    return round_robin
+def next_pairings(results: Results) -> list[NewPairing]:
+    formats = {"round-robin": round_robin, "swiss": swiss.swiss, "knockout": knockout.knockout}
+    return formats[results.conditions.format](results)
 
 
 def round_robin(results: Results) -> list[NewPairing]:

@@ -198,9 +198,6 @@ class Results:
         return whole_rotations(self.conditions.games, self.players)
 
 
-Format = Callable[[Results], list[NewPairing]]
-
-
 DecidedBy = Literal["games", "points", "play-off", "seed", "bye", "forfeit"]
 
 

@@ -17,7 +17,7 @@ from upcard_referee.match.messages import CannotStart, Failed, Finished, LinkNew
 from upcard_referee.records.game import Entry, FaultRecord, GameRecord
 from upcard_referee.records.progress import Progress
 from upcard_referee.records.recording import Series, walk_over
-from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.formats import next_pairings
 from upcard_referee.schedule.pairing import Pairing, dealt_again
 from upcard_referee.store.results import SPEED_KEY, read_progress, stored_results
 from upcard_referee.store.writer import PendingContests, Writer
@@ -388,8 +388,7 @@ def add_unfinished(
     def next_round() -> list[tuple[Pairing, Executor]]:
         # One seed deals all rounds, so the hash that is printed at the start commits to them all.
         results = stored_results(writer)
-        new = chosen_format(writer.conditions)(results)
-        pairings = writer.schedule(new, results.pairings[-1].seed_id)
+        pairings = writer.schedule(next_pairings(results), results.pairings[-1].seed_id)
         return [(pairing, executor_of(pairing)) for pairing in pairings]
 
     if writer.conditions.has_rounds:

@@ -11,7 +11,7 @@ from upcard_referee.bots.spec import numbered, parse_bot
 from upcard_referee.errors import InputError, flag
 from upcard_referee.net.address import Listen
 from upcard_referee.records.game import Entry
-from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.formats import next_pairings
 from upcard_referee.schedule.pairing import NewPairing, Results
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions, Settings
@@ -51,8 +51,7 @@ class Plan:
                 f"A table needs {players} bots, and you gave {plural(len(self.bots), 'bot')}.",
                 hint=f"Add a file, a folder or a house bot: {', '.join(HOUSE_BOTS)}.",
             )
-        results = Results(self.conditions, [bot.id for bot in self.bots])
-        return chosen_format(self.conditions)(results)
+        return next_pairings(Results(self.conditions, [bot.id for bot in self.bots]))
 
     @property
     def folder(self) -> Path:

@@ -16,7 +16,7 @@ from upcard_referee.bots.spec import parse_bot
 from upcard_referee.errors import InputError, suggestion
 from upcard_referee.host.event_loop import run_referee
 from upcard_referee.records.game import Entry
-from upcard_referee.schedule.formats import chosen_format, still_playing
+from upcard_referee.schedule.formats import next_pairings, still_playing
 from upcard_referee.schedule.pairing import NewPairing, Pairing, whole_rotations
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.settings.run_options import ExecutionOptions, Settings
@@ -230,7 +230,7 @@ def store_additions(writer: Writer, bots: Sequence[Entry], games: int | None, se
             new += [NewPairing(table, more) for table in tables if current.issuperset(table)]
         if bots:
             # The old schedule, before any of it was cut short, says how much a table plays.
-            late = chosen_format(before.conditions)(replace(after, pairings=before.pairings))
+            late = next_pairings(replace(after, pairings=before.pairings))
             if before.conditions.deals == "shared":
                 _schedule_old_deals(writer, late, before.pairings)
                 late = [each._replace(contests=0) for each in late if more]

@@ -10,8 +10,8 @@ import pytest
 from upcard import Rules
 from upcard_referee.errors import InputError
 from upcard_referee.schedule.formats import (
-    chosen_format,
     contests_to_come,
+    next_pairings,
     rounds_of,
     still_playing,
 )
@@ -25,7 +25,7 @@ def play(bots, match, broken=(), **conditions):
     results = Results(
         Conditions(games=4, **conditions), range(1, bots + 1), pairings, lambda: scores
     )
-    while new := chosen_format(results.conditions)(results):
+    while new := next_pairings(results):
         for table, games, round_, _ in new:
             pairings.append(Pairing(len(pairings) + 1, table, True, games, 0, 0, 1, b"", round_))
             for bot, (wins, points) in zip(table, match(*table, games), strict=True):
@@ -118,7 +118,7 @@ def test_a_stored_bracket_that_sent_a_forfeiting_bot_on_still_opens():
         scores |= {(id_, bot): Tally(games, games * (bot == 1)) for bot in table}
     results = Results(Conditions(format="knockout"), range(1, 5), pairings, lambda: scores)
     assert opponents(results) == [[(1, 4), (2, 3)], [(1, 2)]]
-    assert chosen_format(results.conditions)(results) == []
+    assert next_pairings(results) == []
 
 
 def test_points_decide_a_match_when_they_decide_the_ranks():

@@ -13,7 +13,7 @@ from tests.support.viewer import MARKUP, PHONE, api, serving
 from upcard import Rules
 from upcard.bots import house_bot
 from upcard_referee.records.game import Entry
-from upcard_referee.schedule.formats import chosen_format
+from upcard_referee.schedule.formats import next_pairings
 from upcard_referee.settings.conditions import Conditions
 from upcard_referee.store.results import stored_results
 from upcard_referee.store.writer import create_store, open_writer
@@ -31,7 +31,7 @@ def write_rounds(path, names, play, *, stages=None, **conditions):
     create_store(path, conditions, entries)
     with open_writer(path) as writer:
         for stage in count():
-            if not (new := chosen_format(conditions)(stored_results(writer))):
+            if not (new := next_pairings(stored_results(writer))):
                 break
             writer.schedule(new, writer.add_seed(bytes([stage]) * 32))
             if stage == stages:

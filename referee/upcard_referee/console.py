@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import cache
 from typing import TYPE_CHECKING
@@ -14,6 +15,8 @@ from upcard_referee.text import lines
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
+    from rich.table import Table
+    from rich.text import Text
 
 _PIPE_WIDTH = 10_000  # a pipe has no edge to wrap at
 SECONDS_BETWEEN_LINES = 10.0
@@ -104,3 +107,13 @@ def _new_bar() -> Progress:
     )
     bar.add_task("")
     return bar
+
+
+def table_lines(out: Console, table: Table) -> Iterator[Text]:
+    """Lay a table out as lines with no spaces at their ends."""
+    from rich.text import Text
+
+    for segments in out.render_lines(table, pad=False):
+        line = Text.assemble(*((each.text, each.style or "") for each in segments))
+        line.rstrip()
+        yield line

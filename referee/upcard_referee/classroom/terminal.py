@@ -74,10 +74,8 @@ def _table(*headings: str) -> Table:
 
 def _print(table: Table, grades: Sequence[Grade], doing: str) -> None:
     out = console.results()
-    for line in out.render_lines(table, pad=False):
-        text = Text.assemble(*((part.text, part.style or "") for part in line))
-        text.rstrip()
-        out.print(text)
+    for line in console.table_lines(out, table):
+        out.print(line)
     notes: dict[str, list[str]] = {}
     for grade in grades:
         for note in filter(None, (grade.reason, grade.member.remark)):

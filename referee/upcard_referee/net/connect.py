@@ -23,7 +23,6 @@ from upcard_referee.bots.files import BotFiles
 from upcard_referee.bots.program import Program, program_in_place
 from upcard_referee.bots.spec import settings_of
 from upcard_referee.errors import InputError, InterruptedRunError, UpcardError
-from upcard_referee.host.child import OWN_GROUP
 from upcard_referee.host.event_loop import kill_descendants, no_orphans
 from upcard_referee.host.java import with_java_compiled
 from upcard_referee.host.launcher import Launcher
@@ -200,13 +199,7 @@ def _play_command(program: Program, arena: ArenaClient, tables: int) -> None:
         _on_interrupt(relay.leave)
         try:
             # The bot has a process group of its own, so that it plays on after the first Ctrl-C.
-            process = subprocess.Popen(
-                launch.command,
-                cwd=launch.folder,
-                env=launch.environment,
-                stdin=subprocess.DEVNULL,
-                **OWN_GROUP,
-            )
+            process = subprocess.Popen(launch.command, **launch.options)
         except OSError as error:
             raise UpcardError(f"{name} cannot start: {error.strerror}. Check bot.toml.") from None
         try:

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 
 from rich.table import Table
-from rich.text import Text
 
 from upcard import Rules
 from upcard.rules.game import MOST_SCORELESS_HANDS
@@ -47,10 +46,8 @@ def print_rules(rules: Rules, *, as_json: bool) -> None:
         table.add_row(_assignment(rules, name), sentence)
     out = console.results()
     out.print(f"Rules: {rules_name(rules)}\n", style="bold")
-    for line in out.render_lines(table, pad=False):
-        text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
-        text.rstrip()
-        out.print(text)
+    for line in console.table_lines(out, table):
+        out.print(line)
     out.print(
         "\nIn every form of the game the ace is low, and a card taken from the pile cannot be"
         f" discarded in the same turn. A hand is dead after {MOST_TURNS} turns, and a game stops"

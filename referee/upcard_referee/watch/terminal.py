@@ -209,10 +209,7 @@ def _standings(out: Console, standings: Standings, room: int, page: int) -> list
         more = [Text()] * (size - len(rows))
         more += [Text(f"{start + 1} to {start + len(rows)} of {len(standings.rows)} bots", "dim")]
     table = standings_table(replace(standings, rows=rows), out.width)
-    return [
-        Text.assemble(*((segment.text, segment.style or "") for segment in line))
-        for line in out.render_lines(table, pad=False)
-    ] + more
+    return [*console.table_lines(out, table), *more]
 
 
 def _news(heading: str, news: Sequence[str], room: int, style: str) -> list[Text]:

@@ -253,12 +253,11 @@ class Pool:
     def fits(self, new: Sequence[BotState], beside: Iterable[int] | None = None) -> bool:
         """Return True if these bots fit beside those sessions, or all. One game always fits."""
         bots = [self.local[id_].bot for id_ in (self.local if beside is None else beside)]
+        bots += new
         largest = max([0, *self._measured.values(), *(bot.memory for bot in bots)])
-        needed = sum(bot.memory for bot in bots)
-        needed += sum(max(bot.memory, self._measured.get(bot.id, largest)) for bot in new)
-        count = len(bots) + len(new)
-        return count <= self._conditions.rules.players or (
-            count <= self._most and needed <= self._budget
+        needed = sum(bot.memory if bot.id in self._measured else largest for bot in bots)
+        return len(bots) <= self._conditions.rules.players or (
+            len(bots) <= self._most and needed <= self._budget
         )
 
     def make_room(self, new: Sequence[BotState], spare: Iterable[Member]) -> None:

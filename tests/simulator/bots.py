@@ -65,6 +65,8 @@ class Client:
         self.latency = world.scenario.latency
         self.games = {}
         self.deals = {}
+        self.stalls = []
+        """For each stall at a game's end that has not been used yet, the games that were open."""
         self.link = None
         """Stands for the present stream. A message on any other stream is lost."""
         self.work = None
@@ -160,6 +162,7 @@ class Client:
                 self.world.violations.append(f"bot {self.bot} has more tables than it asked for")
             game = self.games[table]
             game.decisions += 1
+            self._use_stalls(game)
             sudden = self.style.sudden and game.roll(game.decisions) < self.style.sudden
             owed += self.move_time * (0.95 if sudden else self.style.think)
             move = self._choose(game, ask, discards, knocks)
@@ -173,6 +176,12 @@ class Client:
         yield from self.compute(owed)
         self.flush()
         self.batch_done()
+
+    def _use_stalls(self, game):
+        """A stall is time gained once the bot decides in a game that was open during it."""
+        used = sum(game in games for games in self.stalls)
+        self.world.time_used[self.bot] += 0.9 * self.move_time * used
+        self.stalls = [games for games in self.stalls if game not in games]
 
     def _choose(self, game, ask, discards, knocks):
         if ask != pb.ASK_DISCARD:
@@ -211,11 +220,7 @@ class Client:
 
     def game_ends(self, game):
         if self.style.trick == "stall at end":
-            # Only time that could go into an unfinished game counts as gained. The bot may not
-            # have heard yet that its other games are over.
-            member = self.world.core.pool.members.get(self.session)
-            if self.games and member and member.session.queue.seats:
-                self.world.time_used[self.bot] += 0.9 * self.move_time
+            self.stalls.append(set(self.games.values()))
             yield 0.9 * self.move_time
 
     def compute(self, seconds):

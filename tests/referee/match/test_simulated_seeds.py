@@ -27,13 +27,13 @@ def test_many_more_scenarios_keep_every_invariant(first):
         check_seed(seed)
 
 
-@pytest.mark.parametrize("seed", [1158, 1495, 2609, 3033])
+@pytest.mark.parametrize("seed", [1158, 1495, 2609, 3033, 54192])
 def test_a_bot_whose_processes_play_little_still_counts_with_all_its_memory(seed):
     check_seed(seed)
 
 
-@pytest.mark.parametrize("seed", [23646, 32426])
-def test_a_stall_gains_no_time_once_all_the_bots_games_are_over(seed):
+@pytest.mark.parametrize("seed", [23646, 32426, 44304])
+def test_a_stall_gains_no_time_if_the_bot_has_no_decision_left(seed):
     check_seed(seed)
 
 

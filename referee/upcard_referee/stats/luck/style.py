@@ -362,7 +362,10 @@ class Styles:
         """Rank both hands of each position, and list seat 0's first."""
         at = all_of([at, at.turned()])
         at = at.select(np.argsort(2 * np.tile(np.arange(len(at.row) // 2), 2) + (at.row & 1)))
-        loose = cards.unmelded(at.own)
+        return self._ranked(at, cards.unmelded(at.own))
+
+    def _ranked(self, at: Positions, loose: Array) -> Rankings:
+        """Rank the hand of the seat that is to act."""
         first_three, sure = np.zeros((3, len(loose)), np.int64), np.ones(len(loose), np.float32)
         first_three[0] = loose * (cards.count(loose) == 1)
         index, source, bit, chances = self._weigh(at, loose, loose)
@@ -384,8 +387,8 @@ class Styles:
         choices = choices_of(at, loose)
         feeding = self._plain_discard(at, choices)
         safe, chance = feeding.copy(), (feeding & wanted != 0).astype(np.float64)
-        # A card that changes no meld is weighed only against the two that were next to go.
-        rivals = at.picked | before.first_three[0] | before.first_three[1]
+        # A card that changes no meld is weighed only against the three that were next to go.
+        rivals = at.picked | column_sums(before.first_three)
         weighed = np.where(loose == before.loose | at.picked, choices & rivals, choices)
         index, source, bit, chances = self._weigh(at, loose, weighed)
         feeds = wanted.take(index).take(source) >> bit & 1
@@ -395,21 +398,27 @@ class Styles:
         chance[index] = np.bincount(source, chances * feeds)
         return feeding, safe, chance
 
-    def next_discards(self, at: Positions, loose: Array, before: Rankings) -> Array:
-        """Return the three cards that the seat would part with first.
+    def next_discards(self, at: Positions, loose: Array, before: Rankings) -> tuple[Array, Array]:
+        """Return the three cards that the seat would part with first, and the first's chance.
 
-        The ranked cards keep their order. A new card in no combination goes before any lower one.
+        A hand whose melds have changed is ranked again. In any other, the ranked cards keep their
+        order, and a new card in no combination goes before any lower one.
         """
+        weighs = ~self.plain.take(at.row)
+        again = weighs & (cards.count(loose) != cards.count(before.loose))
+        first_three, sure = before.first_three.copy(), before.sure.copy()
+        index = np.flatnonzero(again)
+        _, first_three[:, index], sure[index] = self._ranked(at.select(index), loose[index])
         new = cards.highest(loose & ~before.loose & ~cards.in_combinations(loose, at.unseen))
-        new *= ~self.plain.take(at.row)
+        new *= weighs & ~again
         found, left = [], loose
         for _ in range(3):
             card = self._plain_discard(at, left)
-            for ranked in before.first_three[::-1] & left:
+            for ranked in first_three[::-1] & left:
                 card = np.where(ranked, ranked, card)
             found.append(np.maximum(card, new & left))
             left = left ^ found[-1]
-        return np.array(found)
+        return np.array(found), sure
 
     def _plain_discard(self, at: Positions, choices: Array) -> Array:
         """Throw by each seat's plain rule, or by the first if it has none."""

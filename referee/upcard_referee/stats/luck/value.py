@@ -129,7 +129,7 @@ def _look_at(at: Positions, styles: Styles, before: Rankings) -> tuple[Array, ..
     first = cards.highest(loose)
     second = cards.highest(loose ^ first)
     worth = cards.points_of_highest(np.stack([first, second, loose ^ first ^ second]))
-    next_cards = styles.next_discards(at, loose, before)
+    next_cards, sure = styles.next_discards(at, loose, before)
 
     # Try each card that melds, followed by a discard of the highest loose card.
     melding = cards.outs(hand) & (at.stock | at.other)
@@ -163,7 +163,7 @@ def _look_at(at: Positions, styles: Styles, before: Rankings) -> tuple[Array, ..
         loose_count <= 2,
         loose_count <= 4,
         cards.points_of_highest(next_cards[0]),
-        before.sure,
+        sure,
         points_needed(at.row, styles.played),
         *signs_of_progress(at)[1:],
     ]

@@ -240,7 +240,7 @@ def _is_in_play(bot: Entry, entrant: Entrant) -> bool:
 def changing(path: Path, *, create: bool = False) -> Iterator[Folder]:
     """Make all of the organizer's changes or none, and see that they reach arena.db."""
     with open_folder(path, create=create) as folder:
-        with folder.entrants.transaction():
+        with folder.entrants.revising():
             yield folder
         _pass_on_changes(folder)
 

@@ -74,7 +74,8 @@ def serve(
                 each.mkdir(0o700, exist_ok=True)
             writer.set_meta("arena", True)
             writer.set_meta("conditions", replace(conditions, sandbox=all_sandboxed).to_json())
-            folder.entrants.remember(**{k: v for k, v in given.items() if v is not None})
+            with folder.entrants.revising():
+                folder.entrants.remember(**{k: v for k, v in given.items() if v is not None})
             run_referee(lambda: _play(folder, writer, conditions, launcher, chosen.execution, site))
     log("Stopped. Start it again to play on.")
 

@@ -72,7 +72,7 @@ class Remembered(NamedTuple):
     newest_bot: int = 0
     """The id of the last accepted bot, which shows an arena.db that is too old."""
     revision: int = 0
-    """Counts the writes. arena.db has a copy, which shows an entrants.db that is too old."""
+    """Counts the organizer's changes. arena.db has a copy, which shows an older entrants.db."""
 
 
 def token_hash(token: str) -> str:
@@ -96,6 +96,15 @@ class EntrantStore:
         with self.db:
             self.db.execute("BEGIN IMMEDIATE")
             migrations.ENTRANTS.migrate(self.db)
+            yield
+
+    @contextmanager
+    def revising(self) -> Iterator[None]:
+        """Open a transaction for a change of the organizer's, and count it.
+
+        An upload's writes are not counted, since a copy of this file that lacks them is still good.
+        """
+        with self.transaction():
             self.remember(revision=self.remembered().revision + 1)
             yield
 
@@ -179,6 +188,8 @@ def open_entrants(path: Path) -> Iterator[EntrantStore]:
     schema.require_sqlite()
     try:
         with closing(sqlite3.connect(path, isolation_level=None, timeout=30)) as db:
+            # A power cut must not undo a change that arena.db has recorded.
+            db.execute("PRAGMA synchronous = EXTRA")
             if schema.pragma(db, "schema_version") == 0:
                 db.executescript(f"BEGIN IMMEDIATE; {schema.ENTRANTS_TABLES} COMMIT;")
             if schema.pragma(db, "application_id") != schema.ENTRANTS_APPLICATION_ID:

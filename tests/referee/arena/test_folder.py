@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.arenas import serve_here, stored_arena
+from tests.support.arenas import TRUSTING, Arena, serve_here, stored_arena
 from upcard_referee.arena import admin, invitations
 from upcard_referee.arena.folder import current_bots, open_folder
 from upcard_referee.arena.server import plan_final
@@ -131,6 +131,16 @@ def test_a_file_of_entrants_from_before_the_last_change_is_refused(folder, chang
     assert current_bots(folder.with_name("whole"))
     (folder / "entrants.db").write_bytes(older)
     check_refused(folder, "entrants.db lacks the latest changes")
+
+
+@pytest.mark.slow
+def test_a_copy_that_took_the_file_of_entrants_just_before_an_upload_is_whole(tmp_path):
+    arena = Arena(tmp_path, "ann")
+    with arena.serving(TRUSTING):
+        older = (arena.folder / "entrants.db").read_bytes()
+        arena.accept("ann")
+    (arena.folder / "entrants.db").write_bytes(older)
+    assert [each.bot.version for each in current_bots(arena.folder)] == [1]
 
 
 def test_new_tokens_are_shown_even_if_the_file_of_games_cannot_be_written(folder, monkeypatch):

@@ -73,14 +73,14 @@ def test_a_restart_deals_the_unfinished_games_anew_and_keeps_the_stored_ones(tmp
     with arena.serving(TRUSTING):
         arena.wait_until_complete()
         kept, again = arena.games()[: len(before)], arena.games()[len(before) :]
-        before_the_upload = (arena.folder / "entrants.db").read_bytes()
-        arena.accept("ann")
+        before_the_alias = (arena.folder / "entrants.db").read_bytes()
+        admin.set_alias(arena.folder, "ann", "Grey Heron")
     assert kept == before
     assert [game.pairing for game in again] == [interrupted.id] * 2
     assert all(game.redeal for game in again)
     verify(arena.file)  # This checks that each game has the cards of its `redeal`.
 
-    (arena.folder / "entrants.db").write_bytes(before_the_upload)
+    (arena.folder / "entrants.db").write_bytes(before_the_alias)
     with pytest.raises(InputError, match="lacks the latest changes"):
         admin.overview(arena.folder)
 

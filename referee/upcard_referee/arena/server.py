@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import replace
@@ -49,7 +50,7 @@ def serve(
     check_options(names, upload_limit)
     with open_folder(site.folder, create=True) as folder:
         layout = folder.layout
-        if has_writer(layout.games):
+        if _is_served(layout.games):
             raise InputError(f"The arena in {site.folder} is running already. Stop it first.")
         conditions, all_sandboxed = _conditions(folder, chosen)
         folder.current_bots()  # Damaged code is refused before anything is written.
@@ -78,6 +79,14 @@ def serve(
                 folder.entrants.remember(**{k: v for k, v in given.items() if v is not None})
             run_referee(lambda: _play(folder, writer, conditions, launcher, chosen.execution, site))
     log("Stopped. Start it again to play on.")
+
+
+def _is_served(games: Path) -> bool:
+    """A command such as `invite` writes the file too, but only for a moment."""
+    give_up = time.monotonic() + 1
+    while (is_written := has_writer(games)) and time.monotonic() < give_up:
+        time.sleep(0.05)
+    return is_written
 
 
 def _launcher(folder: Folder, conditions: Conditions, chosen: Settings) -> Launcher:

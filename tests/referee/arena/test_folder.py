@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -13,6 +13,7 @@ from upcard_referee.arena.server import plan_final
 from upcard_referee.errors import InputError
 from upcard_referee.settings.run_options import read_settings
 from upcard_referee.store.files import WriteError
+from upcard_referee.store.lock import sole_writer
 
 UNSAFE = {"unsafe_no_sandbox": True}
 
@@ -194,6 +195,14 @@ def test_an_alias_cannot_be_cleared_if_a_house_bot_has_the_real_name(folder):
         opened.entrants.remember(house=["expert"])
     with pytest.raises(InputError, match="Expert is a house bot's"):
         admin.set_alias(folder, "Red Fox", "none")
+
+
+def test_a_command_that_writes_for_a_moment_is_not_taken_for_a_running_arena(folder, monkeypatch):
+    with ExitStack() as command:
+        command.enter_context(sole_writer(folder / "arena.db"))
+        monkeypatch.setattr("time.sleep", lambda _: command.close())
+        with pytest.raises(InputError, match="under other rules"):  # That is checked next.
+            serve_here(folder, rules="oklahoma", **UNSAFE)
 
 
 def test_the_rules_of_an_arena_with_games_cannot_change(folder):

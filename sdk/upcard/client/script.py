@@ -93,10 +93,14 @@ def replaces_standard_module(path: Path, users: list[str]) -> bool:
 
 
 def _compile(source: str, file: str) -> CodeType:
-    # Tracebacks and `inspect` then show the lines that run, even if the file is edited later.
+    _keep_lines(source, file)
+    return compile(source, file, "exec", dont_inherit=True)
+
+
+def _keep_lines(source: str, file: str) -> None:
+    """Have tracebacks and `inspect` show the lines that run, even if the file is edited later."""
     lines = [f"{line}\n" for line in source.split("\n")]
     linecache.cache[file] = len(source), None, lines, file
-    return compile(source, file, "exec", dont_inherit=True)
 
 
 def _module_name(script: Path) -> str:
@@ -169,8 +173,15 @@ class _Loader(machinery.SourceFileLoader):
     def get_source(self, fullname: str) -> str:
         return read_source(self._source)
 
-    def get_code(self, fullname: str) -> CodeType:
+    def source_to_code(self, *_: Any, **__: Any) -> CodeType:  # type: ignore[override]
         return _compile(read_source(self._source), self.path)
+
+    def get_code(self, fullname: str) -> CodeType | None:
+        """A large module takes seconds to compile at each launch, so one in place has a .pyc."""
+        if self._source != Path(self.path):
+            return self.source_to_code()
+        _keep_lines(read_source(self._source), self.path)
+        return super().get_code(fullname)
 
 
 _LOADERS: Any = (

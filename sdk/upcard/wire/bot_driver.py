@@ -90,7 +90,7 @@ class BotDriver:
         "_setting",
         "bot",
         "bot_class",
-    )  # fmt: skip
+    )
 
     _seat: int
     _setting: Setting

@@ -1,3 +1,5 @@
+import linecache
+
 import pytest
 
 from tests.support.bot_files import load_bot, loading_undone, write
@@ -72,6 +74,15 @@ def test_a_bot_and_its_helper_load_as_windows_saves_them(load, tmp_path, encodin
         load("1 / 0  # é".encode(encoding))
 
 
+def test_a_helper_is_compiled_once_and_its_tracebacks_keep_their_lines(load, tmp_path):
+    write(tmp_path, {"odds.py": "1 / 0  # é".encode("utf-16")})
+    for _ in "compiled", "cached":
+        linecache.clearcache()
+        with pytest.raises(LoadError, match="1 / 0  # é"):
+            load("import odds")
+        assert list(tmp_path.glob("__pycache__/odds.*.pyc"))
+
+
 @pytest.mark.parametrize("init", ["", "from .bot import A"])
 def test_relative_imports_work_and_the_file_runs_once(load, tmp_path, init):
     write(tmp_path, {"__init__.py": init, "helper.py": "RUNS = []"})
@@ -93,6 +104,7 @@ def test_a_copy_runs_under_its_original_paths_whatever_happens_to_the_original(t
     home = write(tmp_path / "home", {"me.py": "edited", "lib/odds.py": "edited"})
     bot = load_from_arguments("file", str(tmp_path / "copy/me.py"), str(home / "me.py"))
     assert bot.seen == (str(home / "me.py"), (str(home / "lib/odds.py"),) * 2)
+    assert not list(tmp_path.rglob("*.pyc"))  # The edited original must not get the copy's code.
 
 
 def test_a_named_class_plays_with_its_parameters_set_before_setup(tmp_path):

@@ -100,10 +100,11 @@ def _render(path: Path, pairings: list[Pairing], pages: Sequence[_Page]) -> list
 
     The analysis and the replays' charts are most of a page's cost, so they are made only once.
     """
+    bot = pairings[0].bots[0] if pairings else 0  # No bot has the id 0.
+    benchmarks = [each.bots[1] for each in pairings]
     rendered, charts = [], dict[int, Json]()
     with open_store(path) as store:
         narrow_to(store, pairings)
-        bot, benchmarks = pairings[0].bots[0] if pairings else 0, [p.bots[1] for p in pairings]
         has_played = pairings and pages[0].data["status"] == "ok"
         analysis = analyze(store, store.bots()[bot]) if has_played else None
         for page in pages:

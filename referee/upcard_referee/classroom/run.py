@@ -141,11 +141,8 @@ def try_own_bot(request: Request, settings: Settings) -> tuple[Grade, float | No
             (grade,) = grade_games(grading, store, store, code)
             played = games.counted_attempts(store, grading.benchmarks).get(grade.member.bot, {})
     first = {fault.kind: fault.detail for each in played.values() for fault in each.faults[::-1]}
-    return (
-        grade,
-        full_marks(grading.benchmarks),
-        list(map(grade.member.with_own_name, first.values())),
-    )
+    tracebacks = list(map(grade.member.with_own_name, first.values()))
+    return grade, full_marks(grading.benchmarks), tracebacks
 
 
 def verify_grades(out: Path) -> str:

@@ -247,7 +247,8 @@ def _with_earlier(
     before = _earlier_selves(found, earlier, roster)
     members = [_newer(each, before.get(each.name)) for each in found]
     claimed = set(map(id, before.values()))
-    # A submission that matched nobody stays until its code comes again, perhaps renamed.
+    # A submission that matched nobody stays until its code comes again, perhaps renamed. One
+    # that had no bot, whose fingerprint is "", stays until anything is handed in.
     come_again = {each.bot for each in found if each.origin}
     replaced = {"", *come_again} if roster and come_again else set()
     for each in earlier:

@@ -113,9 +113,8 @@ class HumanSeat:
         if version != self.version:
             raise StaleMoveError("The game has moved on, perhaps in another tab.")
         if move == "again" and self._shows_finished_game:
-            if (
-                self._end and self._stored
-            ):  # Otherwise this is a second request, and the next game has begun.
+            # A second request does nothing, since the next game has begun by then.
+            if self._end and self._stored:
                 self.wants_another_game.set()
             return
         view = self._view

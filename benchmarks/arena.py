@@ -95,7 +95,8 @@ def speed(count: int) -> Rows:
         began = time.perf_counter()
         arena.submit_at_once(arena.tokens)
         accepted, early = time.perf_counter(), arena.count("games")
-        while arena.count("games") < games:
+        # A run's time includes the luck of its games, so the arena's does too.
+        while arena.count("games WHERE luck IS NOT NULL") < games:
             time.sleep(0.2)
         ended = time.perf_counter()
         return [

@@ -110,7 +110,7 @@ def time_everything(path: Path) -> dict[str, str]:
 def time_verify(folder: Path) -> None:
     """Verify as many games in one pairing, and in pairings of two games each."""
     rows = []
-    for bots in 2, 24:
+    for bots in 2, 24, 256:
         path, pairings = folder / f"verify-{bots}.db", bots * (bots - 1) // 2
         field = {f"bot-{number}": "simple" for number in range(bots)}
         write_tournament(path, field, games=max(2, VERIFIED_GAMES // pairings))

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from upcard import Rules
+from upcard.rules.settings import SETTINGS
 from upcard_referee import limits
 from upcard_referee.errors import InputError, flag, suggestion
 from upcard_referee.settings.conditions import (
@@ -26,6 +27,7 @@ from upcard_referee.settings.conditions import (
 )
 from upcard_referee.settings.option import MANY_GAMES, PLAYING, Option, option, options_of
 from upcard_referee.settings.toml_file import known_keys, plain_key, read_toml
+from upcard_referee.text import one_line
 
 output_option = partial(option, section="Output", from_file="run")
 machine_option = partial(option, section="Cores and machines", commands="run resume")
@@ -282,7 +284,12 @@ def _read(name: str, value: Any, folder: Path = Path()) -> Any:
 
 def _read_file(command: str, path: Path) -> dict[str, Any]:
     """Check the whole file, and return the values that apply to the command."""
-    table = known_keys(read_toml(path), FILE_KEYS, path)
+    typed = read_toml(path)
+    for key, value in typed.items():
+        if (name := plain_key(key)) in SETTINGS:
+            line = one_line(f'set = ["{name}={str(value).lower():.20}"]')
+            raise InputError(f"{path}: {name} is a rule of the game.", hint=f"Write {line}.")
+    table = known_keys(typed, FILE_KEYS, path)
     if not table:
         raise InputError(
             f"{path} has no settings.", hint="Write lines such as games = 200 in it, and save it."

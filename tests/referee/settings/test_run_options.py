@@ -198,3 +198,12 @@ def test_any_file_gives_a_plan_or_an_input_error(tmp_path, options, noise):
     for content in text, text + noise:
         with suppress(InputError):
             assert plan(tmp_path, content).first_pairings
+
+
+def test_a_rule_at_the_top_of_a_file_gets_the_line_that_sets_it(tmp_path):
+    path = tmp_path / "cup.toml"
+    path.write_text("Best-Of = 3")
+    with pytest.raises(InputError, match="best_of is a rule") as refusal:
+        read_settings("run", {"config": path})
+    path.write_text(refusal.value.hint.removeprefix("Write ").removesuffix("."))
+    assert read_settings("run", {"config": path}).conditions.rules.best_of == 3

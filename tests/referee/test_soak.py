@@ -18,6 +18,7 @@ import time
 import traceback
 from collections import Counter
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 
@@ -92,12 +93,13 @@ class Audit:
                 id_: house_bot(bot.source if bot.kind == "house" else "simple")
                 for id_, bot in store.bots().items()
             }
-        expected = [
-            facts(game)
-            for pairing in pairings
-            for place in range(pairing.contests)
-            for game in play_contest(pairing.contest(place), classes, rules)
-        ]
+        # A contest that was dealt again after a kill has other cards, and says which.
+        redeals = {game.contest: game.redeal for game in self.seen.values()}
+        expected = []
+        for pairing in pairings:
+            for place in range(pairing.contests):
+                dealt = replace(pairing, redeal=redeals[pairing.contest(place).number])
+                expected += map(facts, play_contest(dealt.contest(place), classes, rules))
         assert list(map(facts, self.seen.values())) == expected, "games differ from unbroken play"
         return len(expected)
 

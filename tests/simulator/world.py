@@ -13,8 +13,8 @@ from upcard_referee.match import messages as reports
 from upcard_referee.match.match_core import MatchCore
 from upcard_referee.records.game import Entry
 
-LONGEST_RUN = 1000.0
-"""A run that takes longer than this, in virtual seconds, is stuck."""
+LONGEST_WAIT = 1000.0
+"""A run in which no contest ends for this many virtual seconds is stuck."""
 
 
 class World:
@@ -112,7 +112,8 @@ class World:
                 assert deadline is not None, "games are left, and nothing is going to happen"
                 self.now = max(self.now + 1e-4, deadline)
                 self.handle(events.TimerFired(self.now))
-            assert self.now < LONGEST_RUN, f"the run is stuck with {sorted(self._unfinished)[:9]}"
+            waited = self.now - (self.finished[-1][1] if self.finished else 0)
+            assert waited < LONGEST_WAIT, f"the run is stuck with {sorted(self._unfinished)[:9]}"
 
     def _sample_memory(self):
         clients = self.clients.items()

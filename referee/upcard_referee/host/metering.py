@@ -18,7 +18,6 @@ from upcard_referee import limits
 
 MOST_THREADS = 512  # a fork bomb must not slow the referee down
 TICK = 0.01  # the unit of the times in /proc/PID/stat
-_WHOLE = -1  # the size with which to read a file to its end
 _OUR_NICENESS = 0
 if sys.platform == "linux":
     _OUR_NICENESS = os.nice(0)
@@ -169,9 +168,18 @@ def _stat(folder: str) -> list[bytes]:
     return _read(f"{folder}/stat").rpartition(b") ")[2].split()
 
 
-def _read(path: str, most: int = 16384) -> bytes:
+def _read(path: str) -> bytes:
+    """Read a short file. Each CPU sample reads dozens, and `open` takes a third longer."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 16384)
+    finally:
+        os.close(descriptor)
+
+
+def _read_whole(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - pathlib is slower
-        return file.read(most)
+        return file.readall()
 
 
 _RESIDENT = re.compile(rb"\n(?:RssAnon|VmSwap):\s*(\d+)")
@@ -209,10 +217,10 @@ def _measure(processes: list[int], *, exact: bool) -> int:
 def _living_thread(pid: int) -> tuple[str, bytes]:
     """Return a thread's folder in /proc and its status. An ended main thread shows no memory."""
     folder = f"/proc/{pid}"
-    if b"\nRssAnon" in (status := _read(f"{folder}/status", _WHOLE)):
+    if b"\nRssAnon" in (status := _read_whole(f"{folder}/status")):
         return folder, status
     folder = f"/proc/{max(Path(folder, 'task').iterdir(), default=Path(folder)).name}"
-    return folder, _read(f"{folder}/status", _WHOLE)
+    return folder, _read_whole(f"{folder}/status")
 
 
 def _add_open_memfds(folder: str, files: dict[int, int]) -> None:
@@ -230,7 +238,7 @@ def _add_file(link: str, files: dict[int, int]) -> None:
 
 def _other_shared_bytes(folder: str, files: dict[int, int], *, exact: bool) -> int:
     """Count the shared memory that is mapped but has no open descriptor."""
-    maps, total = _read(f"{folder}/{'smaps' if exact else 'maps'}", _WHOLE), 0
+    maps, total = _read_whole(f"{folder}/{'smaps' if exact else 'maps'}"), 0
     if b"/memfd:" not in maps and b"/dev/zero" not in maps and b"[anon_shmem" not in maps:
         return 0
     for start, end, _, inode, share in _SHARED_MAPPING.findall(maps):

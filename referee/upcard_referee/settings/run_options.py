@@ -285,6 +285,10 @@ def _read(name: str, value: Any, folder: Path = Path()) -> Any:
 def _read_file(command: str, path: Path) -> dict[str, Any]:
     """Check the whole file, and return the values that apply to the command."""
     typed = read_toml(path)
+    try:
+        repr(typed)  # The messages below quote values, and Python prints no huge integer.
+    except ValueError:
+        raise InputError(f"{path} has a number that is too long.", hint="Shorten it.") from None
     for key, value in typed.items():
         if (name := plain_key(key)) in SETTINGS:
             line = one_line(f'set = ["{name}={str(value).lower():.20}"]')

@@ -207,3 +207,11 @@ def test_a_rule_at_the_top_of_a_file_gets_the_line_that_sets_it(tmp_path):
         read_settings("run", {"config": path})
     path.write_text(refusal.value.hint.removeprefix("Write ").removesuffix("."))
     assert read_settings("run", {"config": path}).conditions.rules.best_of == 3
+
+
+@pytest.mark.parametrize("key", ["games", "target"])
+def test_a_number_too_long_to_print_is_refused(key, tmp_path):
+    path = tmp_path / "cup.toml"
+    path.write_text(f"{key} = 0x{'f' * 5000}")
+    with pytest.raises(InputError, match="a number that is too long"):
+        read_settings("run", {"config": path})
